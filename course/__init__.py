@@ -1,0 +1,1 @@
+"""The `calcourse` command, the data loaders, the lessons and the site."""

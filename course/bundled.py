@@ -1,0 +1,11 @@
+"""Where the labs, data, docs and lessons lie, in a wheel and in a checkout alike."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+_ROOT = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.parent
+
+LABS = _ROOT / "labs"
+DATA = _ROOT / "data"
+DOCS = _ROOT / "docs"
+LESSONS = _PACKAGE / "lessons"

@@ -1,0 +1,1 @@
+"""An nbgrader plug-in."""

@@ -1,0 +1,1 @@
+"""Probability calibration: scores, maps, folds, tuning, stixel models and diagnostics."""
