@@ -1,0 +1,36 @@
+"""The look of every figure in the course."""
+
+import matplotlib as mpl
+from matplotlib.rcsetup import cycler
+
+# Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
+BLUE = "#0072B2"
+ORANGE = "#E69F00"
+GREEN = "#009E73"
+RED = "#D55E00"
+PURPLE = "#CC79A7"
+SKY = "#56B4E9"
+GREY = "#666666"
+
+
+def use_style() -> None:
+    """Give every later Matplotlib figure the course's colours, sizes and grid."""
+    mpl.rcParams.update(
+        {
+            "axes.axisbelow": True,
+            "axes.grid": True,
+            "axes.prop_cycle": cycler(color=[BLUE, ORANGE, GREEN, RED, PURPLE, SKY]),
+            "axes.spines.right": False,
+            "axes.spines.top": False,
+            "axes.titlesize": 11,
+            "figure.constrained_layout.use": True,
+            "figure.figsize": (6.4, 3.8),
+            "font.size": 10.5,
+            "grid.color": "#E8E8E8",
+            "image.cmap": "cividis",
+            "legend.edgecolor": "none",
+            "legend.fontsize": 9.5,
+            "lines.linewidth": 1.8,
+            "lines.markersize": 5,
+        }
+    )
