@@ -1,0 +1,64 @@
+"""The Brier score, split without bins."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._checks import check_forecasts
+from ._scores import squared_errors
+
+
+@dataclass(frozen=True)
+class BrierDecomposition:
+    """``brier = miscalibration - discrimination + uncertainty``.
+
+    Attributes
+    ----------
+    miscalibration : what the best non-decreasing correction would take off the score.
+    discrimination : how far the corrected forecasts beat the base rate.
+    uncertainty : the score of always forecasting the base rate.
+    """
+
+    brier: float
+    miscalibration: float
+    discrimination: float
+    uncertainty: float
+
+
+def brier_decomposition(
+    y: ArrayLike, p: ArrayLike, *, sample_weight: ArrayLike | None = None
+) -> BrierDecomposition:
+    """Split the Brier score by isotonic regression, so that no choice of bins is needed.
+
+    This is the CORP decomposition of Dimitriadis, Gneiting and Jordan (PNAS, 2021).
+
+    Examples
+    --------
+    These forecasts rank perfectly but are timid, so their whole score is miscalibration:
+
+    >>> parts = brier_decomposition([0, 0, 1, 1], [0.4, 0.4, 0.6, 0.6])
+    >>> round(parts.miscalibration, 6), parts.discrimination, parts.uncertainty
+    (0.16, 0.25, 0.25)
+    """
+    from scipy.optimize import isotonic_regression
+
+    y, p, weight = check_forecasts(y, p, sample_weight)
+    brier = float(np.average(squared_errors(y, p), weights=weight))
+    events, totals = _pool_equal_forecasts(y, p, weight)
+    rate = events.sum() / totals.sum()
+    corrected = isotonic_regression(events / totals, weights=totals).x
+    uncertainty = float(rate * (1 - rate))
+    discrimination = float(np.average((corrected - rate) ** 2, weights=totals))
+    miscalibration = max(brier + discrimination - uncertainty, 0.0)
+    return BrierDecomposition(brier, miscalibration, discrimination, uncertainty)
+
+
+def _pool_equal_forecasts(
+    y: np.ndarray, p: np.ndarray, weight: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The weight of the events and of all rows at each distinct forecast, lowest first."""
+    order = np.argsort(p)
+    starts = np.flatnonzero(np.diff(p[order], prepend=-1))
+    weight = np.ones(len(p)) if weight is None else weight[order]
+    return np.add.reduceat(y[order] * weight, starts), np.add.reduceat(weight, starts)

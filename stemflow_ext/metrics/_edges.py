@@ -1,0 +1,68 @@
+"""The one bin rule: a bin holds its upper edge, and the first bin holds its lower edge too.
+
+Bins are described by their inner edges alone, so no forecast can fall outside them.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from ._checks import check_count
+
+MAX_BINS = 1_000_000
+_FEW_EDGES = 100
+_ROWS_IN_CACHE = 16_384
+
+
+@lru_cache(maxsize=8)
+def uniform_edges(n_bins: int) -> np.ndarray:
+    """Edges at k / n_bins."""
+    # 0.3 and linspace's 0.30000000000000004 both mean the edge, and both stay below it.
+    return np.maximum(np.arange(n_bins + 1) / n_bins, np.linspace(0, 1, n_bins + 1))[1:-1]
+
+
+def log_edges(smallest: float, n_bins: int) -> np.ndarray:
+    """One bin up to ``smallest``, then bins of equal width on a log scale."""
+    return np.geomspace(smallest, 1, n_bins)[:-1]
+
+
+def quantile_ranks(size: int | np.ndarray, n_bins: int) -> np.ndarray:
+    """Where the edges stand among ``size`` sorted forecasts, along a new last axis."""
+    return np.multiply.outer(size - 1, np.arange(1, n_bins)) // n_bins
+
+
+def quantile_edges(p: np.ndarray, n_bins: int, weight: np.ndarray | None) -> np.ndarray:
+    """Edges that share the rows, or their weight, evenly. Tied edges merge."""
+    if weight is None:
+        return np.unique(np.sort(p)[quantile_ranks(len(p), n_bins)])
+    order = np.argsort(p)
+    # The lightest row counts as one, so that the scale of the weights does not matter.
+    rows_so_far = np.cumsum(weight[order] / max(weight.min(), weight.max() * 1e-9))
+    ranks = (rows_so_far[-1] - 1) * np.arange(1, n_bins) / n_bins
+    return np.unique(p[order[np.searchsorted(rows_so_far, ranks + 1e-6)]])
+
+
+def bin_edges(
+    p: np.ndarray, n_bins: int, strategy: str, weight: np.ndarray | None = None
+) -> np.ndarray:
+    """The inner edges of a named strategy."""
+    n_bins = check_count(n_bins, "n_bins", 1, MAX_BINS)
+    if strategy == "uniform":
+        return uniform_edges(n_bins)
+    if strategy == "quantile":
+        return quantile_edges(p, n_bins, weight)
+    if strategy == "log":
+        return log_edges(1e-6, n_bins)
+    raise ValueError(f"strategy must be 'uniform', 'quantile' or 'log', not {strategy!r}.")
+
+
+def assign_bins(p: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Each forecast's bin: the number of edges strictly below it."""
+    if len(edges) > _FEW_EDGES:
+        return np.searchsorted(edges, p)
+    # Comparing with every edge beats a binary search, whose branches cannot be predicted.
+    bins = np.empty(len(p), dtype=np.intp)
+    for start in range(0, len(p), _ROWS_IN_CACHE):
+        rows = slice(start, start + _ROWS_IN_CACHE)
+        bins[rows] = (p[rows] > edges[:, None]).view(np.uint8).sum(axis=0, dtype=np.uint8)
+    return bins
