@@ -17,6 +17,7 @@ NOT_A_RESULT = re.compile(
     | \]\([^)]*\)                  # a link's target
     | \((?:19|20)\d\d\)            # the year of a paper
     | \d+\ to\ \d+\ minutes
+    | \A\*\*Question.*             # a self-test question, whose case is invented
     """,
     re.DOTALL | re.VERBOSE,
 )
