@@ -1,0 +1,18 @@
+"""Options of every command that reads a user's table."""
+
+from typing import Annotated
+
+import typer
+
+DayFirst = Annotated[
+    bool | None,
+    typer.Option(
+        "--day-first/--month-first",
+        help="How to read dates like 01/02/2024, where the file leaves it open.",
+        show_default=False,
+    ),
+]
+Decimal = Annotated[
+    str | None,
+    typer.Option(metavar="MARK", help="The decimal mark, . or , where the file leaves it open."),
+]

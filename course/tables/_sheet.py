@@ -1,0 +1,63 @@
+"""A small table that is filled in and handed back, with every other cell as it was."""
+
+import codecs
+import csv
+import io
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from course.tables._layout import find_layout, read_bytes
+from course.tables._numbers import decimal_marks
+
+MAX_MEGABYTES = 20
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Every row of the file, titles and empty rows too. Change the cells of `rows` in place."""
+
+    file_name: str
+    rows: list[list[str]]
+    header: int
+    separator: str
+    encoding: str
+    line_end: str
+
+    @property
+    def names(self) -> list[str]:
+        return [name.strip() for name in self.rows[self.header]]
+
+    @property
+    def decimal(self) -> str:
+        """The decimal mark of the numbers that the sheet already holds."""
+        return "," if decimal_marks(cell for row in self.rows for cell in row) == {","} else "."
+
+    def to_bytes(self) -> bytes:
+        text = io.StringIO()
+        csv.writer(text, delimiter=self.separator, lineterminator=self.line_end).writerows(
+            self.rows
+        )
+        return text.getvalue().encode(self.encoding, errors="surrogateescape")
+
+
+def read_sheet(path: Path, *, expect: Iterable[str] = ()) -> Sheet:
+    """Read a CSV file for filling in. `expect` is as for `read_table`."""
+    content = read_bytes(path, MAX_MEGABYTES)
+    layout = find_layout(content, expect, path.name)
+    encoding = "utf-8-sig" if content.startswith(codecs.BOM_UTF8) else "utf-8"
+    text = content.decode(encoding, errors="surrogateescape")
+    # Spaces belong to their cell, unless the header shows that they pad every separator.
+    padded = all(
+        f"{layout.separator} {name}" in text or f'{layout.separator} "{name}' in text
+        for name in layout.names[1:]
+    )
+    reader = csv.reader(
+        io.StringIO(text, newline=""), delimiter=layout.separator, skipinitialspace=padded
+    )
+    try:
+        rows = list(reader)
+    except csv.Error as error:
+        raise ValueError(f"{path.name}, line {reader.line_num} cannot be read: {error}.") from error
+    line_end = "\r\n" if "\r\n" in text else "\n"
+    return Sheet(path.name, rows, layout.header, layout.separator, encoding, line_end)

@@ -1,0 +1,260 @@
+"""A user's table, whose columns are read as text, numbers, outcomes or dates on request."""
+
+import copy
+import io
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from course.tables._dates import is_date, parse_dates
+from course.tables._layout import Layout, find_layout, is_figures, name_key, read_bytes
+from course.tables._numbers import (
+    OUTCOME_WORDS,
+    CellError,
+    decimal_marks,
+    is_missing,
+    is_number,
+    parse_numbers,
+)
+
+MAX_MEGABYTES = 250
+MAX_CELLS = 50_000_000
+_SHIFTED_CELLS = "has more cells than the header. A cell that holds the separator needs quotes."
+
+
+def read_table(
+    path: str | Path,
+    *,
+    expect: Iterable[str] = (),
+    decimal: str | None = None,
+    day_first: bool | None = None,
+    max_megabytes: int = MAX_MEGABYTES,
+) -> "Table":
+    """Read a CSV file with any usual separator, plain or packed as .gz, .bz2 or .xz.
+
+    Titles above the header, units below it, empty rows and footnotes are passed over. `expect`
+    holds names that the header may have, to tell it from a preamble. `decimal` and `day_first`
+    settle what the cells themselves leave open.
+    """
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"--decimal takes . or , and not {decimal!r}.")
+    path = Path(path)
+    content = read_bytes(path, max_megabytes).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return Table(path.name, content, find_layout(content, expect, path.name), decimal, day_first)
+
+
+def list_lines(lines: Sequence[int]) -> str:
+    """'line 4' or 'lines 4, 9', cut short after five."""
+    shown = ", ".join(map(str, lines[:5])) + (", ..." if len(lines) > 5 else "")
+    return f"line {shown}" if len(lines) == 1 else f"lines {shown}"
+
+
+class Table:
+    """The rows below a file's header. Every Series that it gives is indexed by line number."""
+
+    def __init__(
+        self,
+        file_name: str,
+        content: bytes,
+        layout: Layout,
+        decimal: str | None,
+        day_first: bool | None,
+    ) -> None:
+        self.file_name = file_name
+        self.columns = [name for name in layout.names if name]
+        self._names = [name or f"column {n}" for n, name in enumerate(layout.names, 1)]
+        self._content, self._layout = content, layout
+        self._decimal, self._day_first = decimal, day_first
+        self._rows_above = _count_rows_above_data(layout)
+        self._width = max(map(len, layout.rows[layout.header :]))
+        if content.count(b"\n") * self._width > MAX_CELLS:
+            raise ValueError(f"{file_name} has more than {MAX_CELLS:,} cells, the limit.")
+        cells = self._parse()
+        filled = cells.notna()
+        beyond_header = filled.iloc[:, len(self._names) :].any(axis=1)
+        count = filled.sum(axis=1)
+        lines = cells.index[count > 0]
+        while len(lines) and len(self.columns) > 1 and _is_footnote(cells.loc[lines[-1]]):
+            lines = lines[:-1]
+        if lines.empty:
+            raise ValueError(f"{file_name} has a header but no rows.")
+        if beyond_header[lines].any():
+            raise self.error_at(beyond_header.idxmax(), _SHIFTED_CELLS)
+        self._cells = cells.loc[lines]
+
+    def __len__(self) -> int:
+        return len(self._cells)
+
+    def rows(self, keep: pd.Series) -> Self:
+        """The table of the rows where `keep` is true."""
+        table = copy.copy(self)
+        table._cells = self._cells[keep]
+        return table
+
+    def find(self, *names: str) -> str | None:
+        """The first of these columns that exists, whatever its case, spaces and punctuation."""
+        for name in names:
+            found = [own for own in self._names if own == name] or [
+                own for own in self._names if name_key(own) == name_key(name)
+            ]
+            if len(found) > 1:
+                raise ValueError(
+                    f"{self.file_name} has {len(found)} columns named '{name}'. Keep one of them."
+                )
+            if found:
+                return found[0]
+        return None
+
+    def column(self, name: str) -> str:
+        """The column's name as the file writes it."""
+        found = self.find(name)
+        if found is None:
+            raise ValueError(f"{self.file_name} has no column '{name}'. {self.list_columns()}")
+        return found
+
+    def list_columns(self) -> str:
+        """A sentence for error messages."""
+        more = ", ..." if len(self.columns) > 30 else "."
+        return "Its columns are " + ", ".join(name[:40] for name in self.columns[:30]) + more
+
+    def error_at(self, line: int, problem: str) -> ValueError:
+        return ValueError(f"{self.file_name}, line {line} {problem}")
+
+    def text(self, name: str) -> pd.Series:
+        """The cells as written, trimmed."""
+        cells = self._column(name)
+        if pd.api.types.infer_dtype(cells) != "string":
+            cells = self._parse(usecols=[cells.name], dtype=str).loc[cells.index, cells.name]
+        return cells.fillna("").str.strip().rename(self.column(name))
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether most of the filled cells are numbers."""
+        return self._mostly(is_number, self._column(name))
+
+    def first_date_column(self) -> str | None:
+        """The first column, named or not, that spells out dates."""
+        for name, (_, cells) in zip(self._names, self._cells.items(), strict=False):
+            if cells.dtype.kind not in "iuf" and self._mostly(is_date, cells):
+                return name
+        return None
+
+    def numbers(self, name: str) -> pd.Series:
+        """Floats, NaN where missing. Currency signs are dropped, and 45% is 0.45."""
+        cells = self._column(name)
+        if cells.dtype.kind in "iu" or (cells.dtype.kind == "f" and self._usual_decimal == "."):
+            values = cells.astype(float).rename(self.column(name))
+        else:
+            values = self._convert(name, self._parse_numbers, float)
+        if np.isinf(values).any():
+            raise self.error_at(np.isinf(values).idxmax(), f"has an infinite '{values.name}'.")
+        return values
+
+    def outcomes(self, name: str) -> pd.Series:
+        """0.0 or 1.0, NaN where missing, from 0/1, TRUE/FALSE, yes/no or present/absent."""
+        cells = self._column(name)
+        if cells.dtype.kind in "biuf" and cells.dropna().isin([0, 1]).all():
+            return cells.astype(float).rename(self.column(name))
+        return self._convert(name, lambda cells: list(map(_outcome, cells)), float)
+
+    def dates(self, name: str) -> pd.Series:
+        """The day as written, at midnight; NaT where missing."""
+        return self._convert(name, lambda cells: parse_dates(cells, self._day_first), "M8[us]")
+
+    def _column(self, name: str) -> pd.Series:
+        return self._cells[self._names.index(self.column(name))]
+
+    def _parse(self, **options: Any) -> pd.DataFrame:
+        try:
+            cells = pd.read_csv(
+                io.BytesIO(self._content),
+                sep=self._layout.separator,
+                names=range(self._width),
+                skiprows=self._rows_above,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                keep_default_na=False,
+                na_values=[""],
+                encoding_errors="replace",
+                low_memory=False,
+                **options,
+            )
+        except pd.errors.ParserError as error:
+            if line := re.search(r"fields in line (\d+)", str(error)):
+                raise self.error_at(int(line[1]), _SHIFTED_CELLS) from error
+            if row := re.search(r"inside string starting at row (\d+)", str(error)):
+                raise self.error_at(int(row[1]) + 1, "opens a quote that never closes.") from error
+            raise ValueError(f"{self.file_name} cannot be read as a table: {error}") from error
+        cells.index += self._rows_above + 1
+        return cells
+
+    def _convert(self, name: str, parse: Callable[[list[str]], list[Any]], dtype: Any) -> pd.Series:
+        """Parse each distinct cell once."""
+        text = self.text(name)
+        codes, distinct = pd.factorize(text)
+        cells = distinct.to_numpy(dtype=object)
+        filled = np.array([not is_missing(cell) for cell in cells], dtype=bool)
+        values = np.full(len(cells), None, dtype=dtype)
+        try:
+            values[filled] = parse(cells[filled].tolist())
+        except CellError as error:
+            problem = f"has {error.cell[:40]!r} under '{text.name}', which {error}"
+            raise self.error_at((text == error.cell).idxmax(), problem) from None
+        return pd.Series(values[codes], index=text.index, name=text.name)
+
+    def _parse_numbers(self, cells: list[str]) -> list[float]:
+        return parse_numbers(cells, self._decimal, self._usual_decimal)
+
+    @cached_property
+    def _usual_decimal(self) -> str | None:
+        """The mark that the first rows prove; failing proof, the point that goes with commas."""
+        if self._decimal:
+            return self._decimal
+        marks = decimal_marks(cell for row in self._layout.rows[self._rows_above :] for cell in row)
+        if not marks and self._layout.separator == ",":
+            return "."
+        return marks.pop() if len(marks) == 1 else None
+
+    @staticmethod
+    def _mostly(test: Callable[[str], bool], cells: pd.Series) -> bool:
+        cells = cells.dropna()
+        sample = cells.iloc[:: len(cells) // 200 + 1].astype(str)
+        filled = [cell for cell in sample if not is_missing(cell)]
+        return 2 * sum(map(test, filled)) > len(filled)
+
+
+def _count_rows_above_data(layout: Layout) -> int:
+    """Pass the header, and up to three rows of units or tickers above columns of figures."""
+    first = layout.header + 1
+    filled = [n for n in range(first, len(layout.rows)) if "".join(layout.rows[n]).strip()]
+    for place, n in enumerate(filled[:4]):
+        row = layout.rows[n]
+        figures = [column for column, cell in enumerate(row) if is_figures(cell) or is_date(cell)]
+        if figures:
+            above = [layout.rows[earlier] for earlier in filled[:place]]
+            labelled = [
+                any(not is_missing(cell) for column, cell in enumerate(one) if column in figures)
+                for one in above
+            ]
+            return n if all(labelled) else first
+    return first
+
+
+def _is_footnote(row: pd.Series) -> bool:
+    """A remark, a code fence or a row of totals."""
+    cells = [str(cell) for cell in row.dropna()]
+    if len(cells) > 1:
+        return name_key(cells[0]) in ("total", "totals", "sum", "average")
+    return not (is_figures(cells[0]) or is_date(cells[0]) or cells[0].lower() in OUTCOME_WORDS)
+
+
+def _outcome(cell: str) -> float:
+    if re.fullmatch(r"[01](?:[.,]0*)?(?:[eE][-+]?0+)?", cell):
+        return float(cell[0])
+    if cell.lower() not in OUTCOME_WORDS:
+        raise CellError(cell, "is not an outcome. Use 0 and 1, TRUE and FALSE, or yes and no.")
+    return OUTCOME_WORDS[cell.lower()]
