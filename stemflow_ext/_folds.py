@@ -1,0 +1,242 @@
+"""Cross-validation folds made of whole blocks of space and time."""
+
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import BaseCrossValidator
+
+from stemflow_ext.metrics._checks import (
+    as_vector,
+    check_aligned,
+    check_between,
+    check_count,
+    check_finite,
+)
+
+MAX_BLOCKS_PER_AXIS = 1_000_000
+
+Fold = tuple[np.ndarray, np.ndarray]
+
+
+class InsufficientSplitError(ValueError):
+    """The rows cannot be split into blocked folds with the support that was asked for."""
+
+
+class FoldPlan(NamedTuple):
+    """Folds as (training, validation) positions, and how they came about."""
+
+    folds: list[Fold]
+    support: list[dict[str, Any]]
+    sufficient: bool
+    trials: int
+    status: str
+
+
+def read_coordinates(X: Any, columns: list[str]) -> np.ndarray:
+    """The named columns of a frame, as an array of finite floats."""
+    if not isinstance(X, pd.DataFrame):
+        raise TypeError(
+            f"X must be a pandas DataFrame with the columns {columns}, not {type(X).__name__}."
+        )
+    if missing := [name for name in columns if name not in X.columns]:
+        raise ValueError(
+            f"X has no column {', '.join(map(repr, missing))}. "
+            "Name its coordinate columns with Spatio1, Spatio2 and Temporal1."
+        )
+    named = [(X[name], f"Column {name!r}") for name in columns]
+    return np.array([check_finite(as_vector(values, name), name) for values, name in named]).T
+
+
+def space_time_blocks(
+    coordinates: np.ndarray, spatial_count: int, temporal_count: int, period: float | None
+) -> np.ndarray:
+    """Each row's block, numbered from 0, for an (n, 3) array of two places and a time."""
+    first, second, time = coordinates.T
+    if period is not None:
+        # Rounding lets a day and its copy in another year meet exactly.
+        time = (np.round(time - 1, 9) % period + 1).round(9)
+    cell = np.zeros(len(time), dtype=np.int64)
+    for values, cuts in ((first, spatial_count), (second, spatial_count), (time, temporal_count)):
+        cutpoints = np.linspace(values.min(), values.max(), cuts)
+        cell = cell * (cuts + 1) + np.searchsorted(cutpoints, values, side="right")
+    return pd.factorize(cell, sort=True)[0]
+
+
+def fold_support(
+    train: np.ndarray, validation: np.ndarray, events: np.ndarray | None
+) -> dict[str, Any]:
+    """The rows and events on both sides of a fold."""
+    return {
+        "n_train": len(train),
+        "n_validation": len(validation),
+        "training_events": None if events is None else int(np.count_nonzero(events[train])),
+        "validation_events": None if events is None else int(np.count_nonzero(events[validation])),
+    }
+
+
+class SpatioTemporalKFold(BaseCrossValidator):
+    """K folds that keep each block of space and time together.
+
+    Blocks are shuffled and dealt evenly, the last fold taking any left over. The deal is
+    repeated until every fold has enough of both outcomes. Each call gives the same folds.
+
+    Parameters
+    ----------
+    n_splits : the number of folds.
+    Spatio1, Spatio2, Temporal1 : the coordinate columns of X.
+    Spatio_blocks_count, Temporal_blocks_count : evenly spaced cut points on each axis, from the
+        data's minimum to its maximum. Five give four intervals and a group at the maximum.
+    random_state : attempt i is seeded ``random_state + i``. None draws a seed, once.
+    max_trials : the most attempts to make.
+    min_pos, min_neg : the ones and zeros wanted on both sides of every fold, for a 0/1 ``y``.
+    rare_policy : when no attempt has them, ``"allow"`` keeps the first and ``"raise"`` raises
+        `InsufficientSplitError`. Fewer blocks than folds always raises it.
+    period : time is folded to ``(t - 1) % period + 1``. Use None unless time is a day of the year.
+
+    Attributes
+    ----------
+    status_ : ``"supported"`` or ``"rare_fold_fallback"``, for the latest split.
+    support_sufficient_ : whether the status is ``"supported"``.
+    trials_ : the number of attempts made.
+    fold_support_ : the rows and events on both sides of each fold.
+
+    Examples
+    --------
+    Two visits to each of three sites. A site is never on both sides:
+
+    >>> X = pd.DataFrame({"longitude": [0, 0, 5, 5, 9, 9], "latitude": 40, "DOY": 150})
+    >>> [validation.tolist() for _, validation in SpatioTemporalKFold().split(X)]
+    [[4, 5], [2, 3], [0, 1]]
+    """
+
+    def __init__(
+        self,
+        n_splits: int = 3,
+        Spatio1: str = "longitude",
+        Spatio2: str = "latitude",
+        Temporal1: str = "DOY",
+        Spatio_blocks_count: int = 5,
+        Temporal_blocks_count: int = 5,
+        random_state: int | None = 42,
+        max_trials: int = 10,
+        min_pos: int = 1,
+        min_neg: int = 1,
+        rare_policy: str = "allow",
+        period: float | None = 366,
+    ) -> None:
+        self.n_splits = n_splits
+        self.Spatio1 = Spatio1
+        self.Spatio2 = Spatio2
+        self.Temporal1 = Temporal1
+        self.Spatio_blocks_count = Spatio_blocks_count
+        self.Temporal_blocks_count = Temporal_blocks_count
+        self.random_state = random_state
+        self.max_trials = max_trials
+        self.min_pos = min_pos
+        self.min_neg = min_neg
+        self.rare_policy = rare_policy
+        self.period = period
+        self._check_settings()
+        self._drawn_seed = (
+            0
+            if isinstance(random_state, Integral)
+            else int(np.random.default_rng(random_state).integers(2**32))
+        )
+
+    @property
+    def metadata_columns(self) -> list[str]:
+        """The columns that splitting needs."""
+        return [self.Spatio1, self.Spatio2, self.Temporal1]
+
+    @property
+    def feature_exclusions(self) -> list[str]:
+        """The columns that wrappers keep from their models by default."""
+        return [self.Spatio1, self.Spatio2]
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """The number of folds."""
+        return self.n_splits
+
+    def split(self, X: pd.DataFrame, y: Any = None, groups: Any = None) -> Iterator[Fold]:
+        """The (training, validation) row positions of each fold. ``groups`` is not used."""
+        coordinates = read_coordinates(X, self.metadata_columns)
+        check_aligned(X=X, y=y)
+        plan = self.plan(coordinates, y)
+        self.fold_support_, self.support_sufficient_ = plan.support, plan.sufficient
+        self.trials_, self.status_ = plan.trials, plan.status
+        return iter(plan.folds)
+
+    def plan(self, coordinates: np.ndarray, y: Any = None) -> FoldPlan:
+        """The folds for an (n, 3) array of finite coordinates, leaving the splitter unchanged."""
+        self._check_settings()
+        if not len(coordinates):
+            raise InsufficientSplitError("X has no rows to split.")
+        block = space_time_blocks(
+            coordinates, self.Spatio_blocks_count, self.Temporal_blocks_count, self.period
+        )
+        if block.max() + 1 < self.n_splits:
+            raise InsufficientSplitError(
+                f"The rows fall in {block.max() + 1} space-time block(s), too few for "
+                f"n_splits={self.n_splits}. Use fewer folds, or more blocks on each axis."
+            )
+        events = _events(y)
+        fold_of_block, sufficient, trials = self._search(block, events)
+        if not sufficient and self.rare_policy == "raise":
+            raise InsufficientSplitError(
+                f"None of {trials} attempts gave every fold {self.min_pos} one(s) and "
+                f"{self.min_neg} zero(s). Use fewer folds, or rare_policy='allow'."
+            )
+        fold = fold_of_block[block]
+        folds = [
+            (np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(self.n_splits)
+        ]
+        support = [fold_support(*sides, events) for sides in folds]
+        status = "supported" if sufficient else "rare_fold_fallback"
+        return FoldPlan(folds, support, sufficient, trials, status)
+
+    def _search(self, block: np.ndarray, events: np.ndarray | None) -> tuple[np.ndarray, bool, int]:
+        """Each block's fold, whether that has the support wanted, and the attempts made."""
+        sizes = np.bincount(block)
+        if events is None:
+            return self._deal(len(sizes), 0), True, 1
+        ones = np.bincount(block, events)
+        for attempt in range(self.max_trials):
+            fold = self._deal(len(sizes), attempt)
+            # A training side holds another fold's validation side, so it needs no check.
+            if (
+                np.bincount(fold, ones).min() >= self.min_pos
+                and np.bincount(fold, sizes - ones).min() >= self.min_neg
+            ):
+                return fold, True, attempt + 1
+        return self._deal(len(sizes), 0), False, self.max_trials
+
+    def _deal(self, n_blocks: int, attempt: int) -> np.ndarray:
+        seed = self.random_state if isinstance(self.random_state, Integral) else self._drawn_seed
+        place = np.random.default_rng(int(seed) + attempt).permutation(n_blocks).argsort()
+        return np.minimum(place // (n_blocks // self.n_splits), self.n_splits - 1)
+
+    def _check_settings(self) -> None:
+        for name, minimum in (("n_splits", 2), ("max_trials", 1), ("min_pos", 0), ("min_neg", 0)):
+            check_count(getattr(self, name), name, minimum)
+        for name in ("Spatio_blocks_count", "Temporal_blocks_count"):
+            check_count(getattr(self, name), name, 1, MAX_BLOCKS_PER_AXIS)
+        if not isinstance(self.random_state, np.random.Generator | None):
+            check_count(self.random_state, "random_state", 0)
+        if self.period is not None:
+            check_between(self.period, "period", 0, np.inf)
+        if self.rare_policy not in ("allow", "raise"):
+            raise ValueError(f"rare_policy must be 'allow' or 'raise', not {self.rare_policy!r}.")
+
+
+def _events(y: Any) -> np.ndarray | None:
+    """Where y is 1, or None unless it is all 0 and 1."""
+    if y is None:
+        return None
+    y = np.asarray(y)
+    if y.size != len(y) or pd.isna(y).any():
+        return None
+    events = y.ravel() == 1
+    return events if (events | (y.ravel() == 0)).all() else None
