@@ -1,0 +1,140 @@
+"""Estimators whose predictions pass through a map fitted on out-of-fold predictions."""
+
+from typing import Any
+
+import numpy as np
+
+from stemflow_ext._fitting import ConstantClassifier, predict_values
+from stemflow_ext._folds import InsufficientSplitError, fold_support
+from stemflow_ext._maps import AffineCalibrator, BetaCalibrator, apply_map, fit_map
+from stemflow_ext._splits import Folds
+from stemflow_ext._training_data import Rows
+from stemflow_ext._wrapper import ClassifierWrapper, RegressorWrapper, Wrapper
+
+
+class _CrossValidatedCalibrated(Wrapper):
+    _default_map: type
+
+    def __init__(
+        self, estimator: Any, calibrator: Any = None, cv: Any = None, exclude_features: Any = None
+    ) -> None:
+        self.estimator = estimator
+        self.calibrator = calibrator
+        self.cv = cv
+        self.exclude_features = exclude_features
+
+    def _fit(self, estimator: Any, rows: Rows, folds: Folds) -> None:
+        self.n_train_ = len(rows.y)
+        self.events_ = int(rows.y.sum()) if self._classifier else None
+        if not folds.pairs:
+            self._fit_without_folds(rows)
+            return
+        models = [self._fit_inner(estimator, rows.take(train)) for train, _ in folds.pairs]
+        predictions = [
+            predict_values(model, rows.take(held).X, self._classifier)
+            for model, (_, held) in zip(models, folds.pairs, strict=True)
+        ]
+        validated = np.concatenate([held for _, held in folds.pairs])
+        self.calibrator_ = fit_map(
+            self._default_map() if self.calibrator is None else self.calibrator,
+            np.concatenate(predictions),
+            rows.y[validated],
+            None if rows.weights is None else rows.weights[validated],
+        )
+        self.fold_models_ = models
+        events = rows.y == 1 if self._classifier else None
+        self.fold_support_ = [
+            {**fold_support(*pair, events), "estimator_status": getattr(model, "status_", "fitted")}
+            for model, pair in zip(models, folds.pairs, strict=True)
+        ]
+        self.status_ = "calibrated" if folds.supported else "rare_fold_fallback"
+
+    def _fit_without_folds(self, rows: Rows) -> None:
+        if not self._classifier:
+            raise InsufficientSplitError(
+                f"These rows (n_samples={len(rows.y)}) cannot be split into the folds of cv, so "
+                "no prediction can be held out to fit the map. Use more rows or fewer folds."
+            )
+        self.fold_models_ = [ConstantClassifier().fit(None, rows.y, rows.weights)]
+        self.fold_support_ = []
+        self.calibrator_ = None
+        self.status_ = "no_nonempty_st_split_constant"
+
+    def _models(self) -> list:
+        return self.fold_models_
+
+    def _combine(self, predictions: list[np.ndarray]) -> np.ndarray:
+        if self.calibrator_ is None:
+            return predictions[0]
+        mean = apply_map(self.calibrator_, np.array(predictions, dtype=float)).mean(axis=0)
+        return mean.clip(0, 1) if self._classifier else mean
+
+
+class CrossValidatedCalibratedClassifier(ClassifierWrapper, _CrossValidatedCalibrated):
+    """A classifier fitted once per fold, with one probability map for all the folds.
+
+    The map is fitted on the pooled out-of-fold probabilities. A prediction is the mean, over the
+    fold models, of their mapped probabilities.
+
+    Parameters
+    ----------
+    estimator : a classifier with ``predict_proba``. It is cloned, and it sees labels 0 and 1.
+    calibrator : a map with ``fit(p, y)`` and ``predict(p)``. The default is ``BetaCalibrator()``.
+    cv : a splitter, a list of (training, validation) positions, or a number of shuffled,
+        stratified folds (default 3). No row may be validated twice; rows that are never
+        validated, like the first of a ``TimeSeriesSplit``, only train.
+    exclude_features : columns of X that are not predictors. The default is the splitter's own
+        exclusions, which for ``SpatioTemporalKFold`` are the two spatial columns.
+
+    Attributes
+    ----------
+    fold_models_, calibrator_ : the fitted models and map.
+    status_ : ``"calibrated"``; ``"rare_fold_fallback"`` if the folds lack a class, though a map
+        was fitted; or ``"no_nonempty_st_split_constant"`` if the rows could not be split, so that
+        the model is a constant and ``calibrator_`` is None.
+    fold_support_ : for each fold, its counts of rows and events, and its model's status.
+    n_train_, events_ : the number of rows, and of those in the second class.
+    cv_, features_, classes_ : the splitter as used, the predictors and the two labels.
+
+    Examples
+    --------
+    Naive Bayes counts the same evidence five times here, and the map takes that back:
+
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.normal(size=(5000, 1))
+    >>> y = rng.random(5000) < 1 / (1 + np.exp(-x[:, 0]))
+    >>> model = CrossValidatedCalibratedClassifier(GaussianNB()).fit(np.tile(x, 5), y)
+    >>> model.status_
+    'calibrated'
+    >>> at_one = np.ones((1, 5))  # The truth is 0.73.
+    >>> GaussianNB().fit(np.tile(x, 5), y).predict_proba(at_one).round(1)
+    array([[0., 1.]])
+    >>> model.predict_proba(at_one).round(1)
+    array([[0.3, 0.7]])
+    """
+
+    _default_map = BetaCalibrator
+    _calibrates_probabilities = True
+
+
+class CrossValidatedCalibratedRegressor(RegressorWrapper, _CrossValidatedCalibrated):
+    """A regressor fitted once per fold, with one map that corrects its predicted means.
+
+    It calibrates point predictions, not intervals or distributions. The parameters and attributes
+    are those of `CrossValidatedCalibratedClassifier`, but the default map is
+    ``AffineCalibrator()``, the default folds are not stratified, and rows that cannot be split
+    raise ``InsufficientSplitError``.
+
+    Examples
+    --------
+    A heavy penalty flattens a ridge regression, and the map restores the slope:
+
+    >>> from sklearn.linear_model import Ridge
+    >>> x = np.linspace(0, 10, 3000).reshape(-1, 1)
+    >>> model = CrossValidatedCalibratedRegressor(Ridge(alpha=20_000)).fit(x, 2 * x[:, 0])
+    >>> model.predict([[9.0]]).round()
+    array([18.])
+    """
+
+    _default_map = AffineCalibrator

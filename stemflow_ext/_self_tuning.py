@@ -1,0 +1,193 @@
+"""Estimators that choose their own hyperparameters by cross-validation."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import check_random_state
+
+from stemflow_ext._fitting import array_columns, as_float32, predict_values
+from stemflow_ext._search import Loss, optuna_search, random_search, space_parts
+from stemflow_ext._splits import Folds
+from stemflow_ext._training_data import Rows
+from stemflow_ext._wrapper import ClassifierWrapper, RegressorWrapper, Wrapper
+from stemflow_ext.metrics._checks import check_count
+from stemflow_ext.metrics._scores import log_losses
+
+
+def check_search(search: Any) -> None:
+    if search not in ("random", "optuna"):
+        raise ValueError(f"search must be 'random' or 'optuna', not {search!r}.")
+
+
+class _SelfTuning(Wrapper):
+    def __init__(
+        self,
+        estimator: Any,
+        param_distributions: Any,
+        cv: Any = None,
+        n_trials: int = 4,
+        random_state: Any = 42,
+        search: str = "random",
+        search_estimator_params: dict[str, Any] | None = None,
+        exclude_features: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.estimator = estimator
+        self.param_distributions = param_distributions
+        self.cv = cv
+        self.n_trials = n_trials
+        self.random_state = random_state
+        self.search = search
+        self.search_estimator_params = search_estimator_params
+        self.exclude_features = exclude_features
+        self.verbose = verbose
+
+    def _fit(self, estimator: Any, rows: Rows, folds: Folds) -> None:
+        parts = self._checked_space()
+        self.best_params_: dict[str, Any] = {}
+        self.trials_ = []
+        if folds.supported:
+            loss = self._loss(_with(estimator, self.search_estimator_params or {}), rows, folds)
+            if self.search == "random":
+                self.trials_ = random_search(loss, parts, self.n_trials, self._seed())
+            else:
+                self.trials_ = optuna_search(
+                    loss,
+                    parts[0],
+                    self.n_trials,
+                    self._seed(),
+                    estimator.get_params(),
+                    self.verbose,
+                )
+            best = min(self.trials_, key=lambda trial: trial["loss"])
+            if not np.isfinite(best["loss"]):
+                raise ValueError("Every candidate of the search predicted NaN or infinity.")
+            self.best_params_, self.best_score_ = dict(best["params"]), best["loss"]
+        self.estimator_ = self._fit_inner(_with(estimator, self.best_params_), rows)
+        self.status_ = "tuned" if folds.supported else "insufficient_nested_class_support"
+
+    def _checked_space(self) -> list:
+        check_count(self.n_trials, "n_trials", 1)
+        check_search(self.search)
+        parts = space_parts(self.param_distributions)
+        if self.search == "optuna" and len(parts) > 1:
+            raise ValueError("search='optuna' takes one dict of param_distributions, not several.")
+        searched = {name for part in parts for name in part}
+        if both := sorted(searched.intersection(self.search_estimator_params or ())):
+            raise ValueError(f"{both} cannot be both searched and in search_estimator_params.")
+        return parts
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, int | np.integer):
+            return int(self.random_state)
+        # Without a seed, scikit-learn would draw from NumPy's global generator.
+        if self.random_state is None or isinstance(self.random_state, np.random.Generator):
+            return int(np.random.default_rng(self.random_state).integers(2**31))
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _loss(self, estimator: Any, rows: Rows, folds: Folds) -> Loss:
+        """The function from a candidate's settings to its loss, pooled over the validated rows."""
+        sides = [_Fold(rows.take(train), rows.take(held).X) for train, held in folds.pairs]
+        validated = np.concatenate([held for _, held in folds.pairs])
+        y, weights = rows.y[validated], None if rows.weights is None else rows.weights[validated]
+
+        def loss(params: dict[str, Any]) -> float:
+            candidate = _with(estimator, params)
+            predicted = np.concatenate([self._try(candidate, fold) for fold in sides])
+            if not np.isfinite(predicted).all():
+                return float("inf")
+            losses = log_losses(y == 1, predicted) if self._classifier else (y - predicted) ** 2
+            return float(np.average(losses, weights=weights))
+
+        return loss
+
+    def _try(self, candidate: Any, fold: "_Fold") -> np.ndarray:
+        """What a candidate, fitted on a fold's training rows, predicts for its other rows."""
+        train = fold.training
+        if hasattr(candidate, "fit_trial"):
+            model = clone(candidate).fit_trial(train.X, train.y, train.weights, fold.matrices)
+            if array_columns(model) is not None:
+                return model.predict_array(fold.held_array).astype(float)
+        else:
+            model = self._fit_inner(candidate, train)
+        return predict_values(model, fold.held, self._classifier)
+
+    def _models(self) -> list:
+        return [self.estimator_]
+
+    def _combine(self, predictions: list[np.ndarray]) -> np.ndarray:
+        return np.asarray(predictions[0], dtype=float)
+
+
+class _Fold:
+    """One fold's rows, and the conversions of them that all trials of XGBoost share."""
+
+    def __init__(self, training: Rows, held: Any) -> None:
+        self.training, self.held = training, held
+        self.matrices: dict = {}
+
+    @cached_property
+    def held_array(self) -> np.ndarray:
+        return as_float32(self.held)
+
+
+def _with(estimator: Any, params: dict[str, Any]) -> Any:
+    # A choice may itself be an estimator, whose own settings may be searched too.
+    copies = {name: clone(value, safe=False) for name, value in params.items()}
+    return clone(estimator).set_params(**copies) if params else estimator
+
+
+class SelfTuningClassifier(ClassifierWrapper, _SelfTuning):
+    """A classifier that picks the settings of least cross-validated log loss, then refits.
+
+    Parameters
+    ----------
+    estimator : a classifier with ``predict_proba``. It is cloned, and it sees labels 0 and 1.
+    param_distributions : for each parameter name, a list of choices or a SciPy distribution.
+    cv : a splitter, a list of (training, validation) positions, or a number of shuffled,
+        stratified folds (default 3). Every trial uses the same folds.
+    n_trials : how many candidates to try.
+    random_state : the search's seed. It does not seed the estimator or the folds.
+    search : ``"random"`` for scikit-learn's sampler, or ``"optuna"`` for TPE, which tries the
+        estimator's own settings first if they all lie in the space.
+    search_estimator_params : settings for the search alone, such as fewer trees.
+    exclude_features : columns of X that are not predictors; by default the splitter's exclusions.
+    verbose : whether Optuna logs each trial.
+
+    Attributes
+    ----------
+    estimator_ : the estimator with ``best_params_``, fitted on all rows.
+    best_params_, best_score_ : the winner and its loss (lower is better).
+    trials_ : each trial's ``params`` and ``loss``, in order.
+    status_ : ``"tuned"``, or ``"insufficient_nested_class_support"`` if the folds lack a class.
+        Then there is no search and no ``best_score_``, and the estimator keeps its settings.
+
+    Examples
+    --------
+    Where one threshold is all there is to learn, a deep tree learns noise:
+
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(600, 2))
+    >>> y = rng.random(600) < np.where(X[:, 0] > 0, 0.8, 0.2)
+    >>> tree = DecisionTreeClassifier(random_state=0)
+    >>> SelfTuningClassifier(tree, {"max_depth": [1, 6, 12]}).fit(X, y).best_params_
+    {'max_depth': 1}
+    """
+
+
+class SelfTuningRegressor(RegressorWrapper, _SelfTuning):
+    """A regressor that picks the settings of least cross-validated squared error, then refits.
+
+    The parameters and attributes are those of `SelfTuningClassifier`. The search is skipped only
+    if the rows cannot be split.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import Ridge
+    >>> x = np.linspace(0, 1, 30).reshape(-1, 1)
+    >>> SelfTuningRegressor(Ridge(), {"alpha": [0.01, 100]}).fit(x, 3 * x[:, 0]).best_params_
+    {'alpha': 0.01}
+    """

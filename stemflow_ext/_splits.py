@@ -1,0 +1,111 @@
+"""From a wrapper's `cv` argument to checked folds."""
+
+import copy
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.model_selection import KFold, StratifiedKFold
+
+from stemflow_ext._fitting import has_one_class
+from stemflow_ext._folds import InsufficientSplitError, SpatioTemporalKFold
+from stemflow_ext.metrics._checks import check_count
+
+Pair = tuple[np.ndarray, np.ndarray]
+
+_DEFAULT_FOLDS = 3
+_DEFAULT_SEED = 42
+
+
+class Folds(NamedTuple):
+    """The splitter used, its (training, validation) rows, and whether both classes suffice.
+
+    `pairs` is empty where the rows allow no split at all.
+    """
+
+    cv: Any
+    pairs: list[Pair]
+    supported: bool
+
+
+def make_folds(
+    cv: Any,
+    X: Any,
+    y: np.ndarray,
+    weights: np.ndarray | None = None,
+    groups: Any = None,
+    classifier: bool = True,
+) -> Folds:
+    """Split the rows, leaving out those of zero weight. A classifier's y is 0 or 1."""
+    if cv is None or np.isscalar(cv):
+        cv, pairs, supported = _shuffled(_DEFAULT_FOLDS if cv is None else cv, y, classifier)
+    elif hasattr(cv, "split"):
+        cv = copy.deepcopy(cv)  # A splitter may record what it did.
+        pairs = _split(cv, X, y, groups, classifier)
+        supported = getattr(cv, "support_sufficient_", True)
+    else:
+        cv = pairs = list(cv)
+        supported = True
+        if not pairs:
+            raise ValueError("cv holds no folds. If it is a generator, it has been used up.")
+
+    pairs = _checked(pairs, len(y))
+    if weights is not None:
+        pairs = [(train[weights[train] > 0], held[weights[held] > 0]) for train, held in pairs]
+    usable = [(train, held) for train, held in pairs if len(train) and len(held)]
+    supported = bool(supported and usable and len(usable) == len(pairs))
+    if supported and classifier:
+        validated = np.concatenate([held for _, held in usable])
+        sides = [validated, *(train for train, _ in usable)]
+        supported = not any(has_one_class(y[rows]) for rows in sides)
+    return Folds(cv, usable, supported)
+
+
+def _shuffled(count: Any, y: np.ndarray, classifier: bool) -> tuple[Any, list[Pair], bool]:
+    check_count(count, "cv", 2)
+    cv = (StratifiedKFold if classifier else KFold)(count, shuffle=True, random_state=_DEFAULT_SEED)
+    sizes = np.bincount(y, minlength=2) if classifier else np.array([len(y)])
+    if sizes.min() >= count:
+        return cv, list(cv.split(y, y)), True
+    if sizes.max() < count:
+        return cv, [], False
+    with warnings.catch_warnings():
+        # The wrapper's status reports this.
+        warnings.filterwarnings("ignore", "The least populated class")
+        return cv, list(cv.split(y, y)), False
+
+
+def _split(cv: Any, X: Any, y: np.ndarray, groups: Any, classifier: bool) -> list[Pair]:
+    if not isinstance(cv, SpatioTemporalKFold):
+        return list(cv.split(X, y, groups))
+    try:
+        # A regression target that happens to be 0 or 1 needs no events in every fold.
+        return list(cv.split(X, y if classifier else None))
+    except InsufficientSplitError:
+        if cv.rare_policy == "raise":
+            raise
+        return []
+
+
+def _checked(pairs: list[Pair], n_rows: int) -> list[Pair]:
+    positions = np.arange(n_rows)
+    validations = np.zeros(n_rows, dtype=int)
+    checked = []
+    for pair in pairs:
+        try:
+            train, held = (positions[rows] for rows in pair)
+        except (IndexError, TypeError, ValueError) as error:
+            raise ValueError(
+                f"Each fold of cv must be a pair of lists of row positions below {n_rows}."
+            ) from error
+        in_fold = np.bincount(held, minlength=n_rows)
+        if in_fold[train].any():
+            raise ValueError("A fold of cv validates on rows that it also trains on.")
+        validations += in_fold
+        checked.append((train, held))
+    if validations.max() > 1:
+        raise ValueError(
+            "cv validates some rows more than once, which would count them twice. "
+            "Use folds that do not overlap, such as KFold, TimeSeriesSplit or SpatioTemporalKFold."
+        )
+    return checked

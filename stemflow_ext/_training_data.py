@@ -1,0 +1,95 @@
+"""The wrappers' inputs, checked once. What X's values may be is left to the inner estimator."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import column_or_1d
+from sklearn_compat.utils.validation import check_array
+
+from stemflow_ext.metrics._checks import check_aligned, check_finite, check_weights
+
+
+class Rows(NamedTuple):
+    """Training rows."""
+
+    X: Any
+    y: np.ndarray
+    weights: np.ndarray | None
+    groups: np.ndarray | None
+
+    def take(self, rows: np.ndarray) -> "Rows":
+        X = self.X.take(rows) if isinstance(self.X, pd.DataFrame) else self.X[rows]
+        weights, groups = (None if v is None else v[rows] for v in (self.weights, self.groups))
+        return Rows(X, self.y[rows], weights, groups)
+
+
+def as_table(X: Any) -> Any:
+    """X as a frame, a two-dimensional array or a sparse matrix whose rows can be indexed."""
+    if not isinstance(X, pd.DataFrame):
+        return check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
+    if not X.columns.is_unique:
+        raise ValueError(f"X repeats the column {X.columns[X.columns.duplicated()][0]!r}.")
+    if X.empty:
+        raise ValueError(f"X is empty: it has shape {X.shape}.")
+    return X
+
+
+def training_rows(X: Any, y: Any, sample_weight: Any, groups: Any, classifier: bool) -> Rows:
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    X = as_table(X)
+    target = column_or_1d(np.asarray(y), warn=True)
+    if (missing := pd.isna(target)).any():
+        raise ValueError(f"y is missing (NaN) in {missing.sum():,} rows. Leave those rows out.")
+    if not classifier or target.dtype.kind == "f":
+        check_finite(target.astype(float), "y")
+    rows = Rows(
+        X,
+        target if classifier else target.astype(float),
+        check_weights(sample_weight),
+        None if groups is None else np.asarray(groups),
+    )
+    given = {"y": y, "sample_weight": sample_weight, "groups": groups}
+    check_aligned(
+        X=X if isinstance(X, pd.DataFrame) else range(X.shape[0]),
+        **{
+            name: values if hasattr(values, "iloc") else array
+            for (name, values), array in zip(given.items(), rows[1:], strict=True)
+        },
+    )
+    return rows
+
+
+def encode_labels(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The two classes in order, and for each row 1 if it holds the second, else 0."""
+    kind = type_of_target(y)
+    if kind not in ("binary", "multiclass"):
+        raise ValueError(f"Unknown label type: {kind}. A classifier needs two labels in y.")
+    classes = np.unique(y)
+    if len(classes) > 2:
+        raise ValueError(
+            f"Only binary classification is supported. y has {len(classes):,} labels; "
+            "for presence and absence from counts, pass y > 0."
+        )
+    if len(classes) == 1:
+        if classes[0] not in (0, 1):
+            raise ValueError(
+                f"y holds one class, {classes.tolist()[0]!r}, so the other label is unknown. "
+                "Code the outcomes as 0 and 1 to get a constant forecast."
+            )
+        classes = np.array([0, 1], dtype=y.dtype)
+    return classes, (y == classes[1]).astype(int)
+
+
+def balances_classes(y: np.ndarray, weights: np.ndarray | None) -> bool:
+    """Whether the weights do nothing but give two unequal classes the same total."""
+    if weights is None:
+        return False
+    absent, present = weights[y == 0], weights[y == 1]
+    if len(absent) == len(present) or not (len(absent) and len(present)):
+        return False
+    by_class_alone = np.ptp(absent) == np.ptp(present) == 0 and absent[0] != present[0]
+    # stemflow rounds its weights to single precision.
+    return bool(by_class_alone and np.isclose(absent.sum(), present.sum(), rtol=1e-5, atol=0))

@@ -1,0 +1,157 @@
+"""XGBoost's scikit-learn models, less the overhead that dominates on a few hundred rows.
+
+The subclasses here keep every setting and grow the same trees. What the short path cannot
+reproduce exactly goes through XGBoost's own `fit`.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import xgboost
+from xgboost.core import _LIB, _check_call
+
+from stemflow_ext._fitting import as_float32, is_numeric
+
+# With any of these set, fitting needs XGBoost's callbacks or the columns' names and types.
+_UNSUPPORTED = (
+    "callbacks",
+    "early_stopping_rounds",
+    "feature_types",
+    "feature_weights",
+    "interaction_constraints",
+    "monotone_constraints",
+)
+
+
+class _Native(xgboost.XGBModel):
+    """What the classifier and the regressor share."""
+
+    _array_columns: list | None = None
+
+    @property
+    def fits_arrays(self) -> bool:
+        """Whether these settings allow the short path, on which a bare array is enough."""
+        return (
+            all(getattr(self, name) is None for name in _UNSUPPORTED)
+            and self.booster in (None, "gbtree")
+            and self.tree_method in (None, "auto", "hist")
+            and self.device in (None, "cpu")
+            and isinstance(self.objective, str)
+            and isinstance(self.eval_metric, str | None)
+        )
+
+    def _can_learn(self, y: np.ndarray) -> bool:
+        return y.ndim == 1
+
+    def fit(  # type: ignore[override]
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sample_weight: Any = None,
+        feature_names: Sequence[str] | None = None,
+        **options: Any,
+    ) -> Self:
+        """Fit as XGBoost does. `feature_names` names the columns of a bare array."""
+        if options or not self._is_short(X, y):
+            self._array_columns = None
+            super().fit(X, y, sample_weight=sample_weight, **options)
+            return self
+        self._grow(self._quantise(X, y, sample_weight))
+        self._Booster.reset()  # Frees the training buffers, which outweigh the trees.
+        names = X.columns.tolist() if hasattr(X, "columns") else feature_names
+        if names is not None and all(isinstance(name, str) for name in names):
+            self._array_columns = list(names)
+            # XGBoost refuses these characters in a name, but needs no names.
+            if not set("[]<") & set("".join(names)):
+                self._Booster.feature_names = self._array_columns
+        return self
+
+    def fit_trial(self, X: Any, y: np.ndarray, weights: np.ndarray | None, matrices: dict) -> Self:
+        """Fit a short-lived model; trials on the same rows share their quantised `matrices`."""
+        if not self._is_short(X, y):
+            return self.fit(X, y, sample_weight=weights)
+        key = (self.max_bin, repr(self.missing))
+        if key not in matrices:
+            matrices[key] = self._quantise(X, y, weights)
+        self._grow(matrices[key])
+        return self
+
+    def predict_array(self, X: np.ndarray) -> np.ndarray:
+        """The second class's probability, or the value, for an array that is not checked."""
+        return self._Booster.inplace_predict(X, missing=self.missing, validate_features=False)
+
+    def _is_short(self, X: Any, y: Any) -> bool:
+        return self.fits_arrays and is_numeric(X) and self._can_learn(np.asarray(y))
+
+    def _quantise(self, X: Any, y: Any, weights: Any) -> xgboost.QuantileDMatrix:
+        return xgboost.QuantileDMatrix(
+            as_float32(X),
+            np.asarray(y),
+            weight=weights,
+            missing=self.missing,
+            nthread=self.n_jobs,
+            max_bin=self.max_bin,
+        )
+
+    def _grow(self, matrix: xgboost.QuantileDMatrix) -> None:
+        with xgboost.config_context(verbosity=self.verbosity):
+            booster = xgboost.Booster(self.get_xgb_params(), [matrix])
+            # Booster.update compares the columns' names anew for every tree, which on small data
+            # costs a quarter as much as the tree. This is the C function that it then calls.
+            for tree in range(self.get_num_boosting_rounds()):
+                _check_call(_LIB.XGBoosterUpdateOneIter(booster.handle, tree, matrix.handle))
+        self._Booster = booster
+        self._array_columns = list(range(matrix.num_col()))
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        if hasattr(self, "kwargs"):
+            twin.kwargs = dict(self.kwargs)
+        return twin
+
+    def __sklearn_clone__(self) -> Self:
+        # Plain settings need no deep copy, and a search clones its model for every fit.
+        if self.fits_arrays and not self.__sklearn_is_fitted__():
+            return self.__copy__()
+        return super().__sklearn_clone__()
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A pickled Booster opens only in the same XGBoost; this format opens in later ones.
+        state = self.__dict__.copy()
+        if "_Booster" in state:
+            state["_Booster"] = bytes(self._Booster.save_raw("ubj"))
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if "_Booster" in state:
+            trees = bytearray(state["_Booster"])
+            self._Booster = xgboost.Booster({"nthread": self.n_jobs}, model_file=trees)
+
+
+class NativeXGBClassifier(_Native, xgboost.XGBClassifier):  # type: ignore[misc]
+    """An `XGBClassifier` that fits and predicts small numeric data faster."""
+
+    def _can_learn(self, y: np.ndarray) -> bool:
+        binary = y.ndim == 1 and np.unique(y).tolist() == [0, 1]
+        return binary and self.objective == "binary:logistic"
+
+    def _grow(self, matrix: xgboost.QuantileDMatrix) -> None:
+        super()._grow(matrix)
+        self.n_classes_ = 2
+
+
+class NativeXGBRegressor(_Native, xgboost.XGBRegressor):  # type: ignore[misc]
+    """An `XGBRegressor` that fits and predicts small numeric data faster."""
+
+
+_ADAPTERS = {xgboost.XGBClassifier: NativeXGBClassifier, xgboost.XGBRegressor: NativeXGBRegressor}
+
+
+def native(estimator: Any) -> Any:
+    """An unfitted adapter with the same settings. Subclasses may behave otherwise, so they stay."""
+    adapter = _ADAPTERS.get(type(estimator))
+    return adapter(**estimator.get_params(deep=False)) if adapter else estimator
