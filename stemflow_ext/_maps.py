@@ -49,7 +49,7 @@ class BetaCalibrator(BaseEstimator):
     Eight rows are little evidence, so the default ridge hardly moves them:
 
     >>> BetaCalibrator().fit(p, y).predict([0.1, 0.9]).round(3)
-    array([0.102, 0.898])
+    array([0.103, 0.897])
     """
 
     def __init__(self, ridge: float = 100.0, eps: float = 1e-10) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from ._checks import check_count
 
 MAX_BINS = 1_000_000
+SMALLEST_LOG_EDGE = 1e-6
 _FEW_EDGES = 100
 _ROWS_IN_CACHE = 16_384
 
@@ -52,7 +53,7 @@ def bin_edges(
     if strategy == "quantile":
         return quantile_edges(p, n_bins, weight)
     if strategy == "log":
-        return log_edges(1e-6, n_bins)
+        return log_edges(SMALLEST_LOG_EDGE, n_bins)
     raise ValueError(f"strategy must be 'uniform', 'quantile' or 'log', not {strategy!r}.")
 
 

@@ -1,0 +1,78 @@
+"""The ways of saying which rows belong to which group."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from stemflow_ext.metrics._checks import check_aligned
+
+
+class Membership(NamedTuple):
+    """A row of labels per group, and (group, row) pairs as two arrays of positions."""
+
+    labels: pd.DataFrame
+    groups: np.ndarray
+    rows: np.ndarray
+
+
+def read_groups(groups: Any, y: Any, p: Any) -> Membership:
+    """Understand the ``groups`` of `calibration_by_group`."""
+    if isinstance(groups, Mapping):
+        names = pd.DataFrame({"group": list(groups)})
+        return _from_positions(names, list(groups.values()), len(y))
+    if isinstance(groups, str) or not isinstance(groups, Iterable):
+        raise ValueError(
+            "groups must be a label per row, a DataFrame of labels, or a mapping from names to "
+            f"row positions, not {groups!r}."
+        )
+    if not hasattr(groups, "shape"):
+        groups = list(groups)
+        if groups and isinstance(groups[0], tuple) and isinstance(groups[0][0], Mapping):
+            labels, positions = zip(*groups, strict=True)
+            return _from_positions(pd.DataFrame(list(labels)), positions, len(y))
+    elif len(groups.shape) != 1 and not isinstance(groups, pd.DataFrame):
+        raise ValueError(f"groups has shape {groups.shape}; pass several labels as a DataFrame.")
+    check_aligned(y=y, p=p, groups=groups)
+    if not isinstance(groups, pd.DataFrame):
+        groups = pd.Series(groups).to_frame("group")
+    return from_labels(groups)
+
+
+def from_labels(labels: pd.DataFrame) -> Membership:
+    """One group per combination that occurs, sorted. A missing label is a label too."""
+    labels = labels.reset_index(drop=True)
+    by_label = labels.groupby(list(labels.columns), dropna=False, observed=True)
+    groups, rows = by_label.ngroup().to_numpy(), np.arange(len(labels))
+    example = np.empty(groups.max() + 1, dtype=np.intp)
+    example[groups] = rows
+    return Membership(labels.iloc[example].reset_index(drop=True), groups, rows)
+
+
+def _from_positions(labels: pd.DataFrame, positions: Iterable[Any], n_rows: int) -> Membership:
+    if labels.empty:
+        raise ValueError("groups is empty; at least one group is needed.")
+    members = [_row_positions(rows, n_rows) for rows in positions]
+    groups = np.repeat(np.arange(len(members)), list(map(len, members)))
+    rows = np.concatenate(members)
+    outside = (rows < 0) | (rows >= n_rows)
+    if outside.any():
+        first = outside.argmax()
+        raise ValueError(
+            f"Group {labels.iloc[groups[first], 0]} lists row {rows[first]}, but positions run "
+            f"from 0 to {n_rows - 1}. Pass row positions, not index labels."
+        )
+    return Membership(labels, groups, rows)
+
+
+def _row_positions(rows: Any, n_rows: int) -> np.ndarray:
+    rows = np.asarray(rows)
+    if rows.dtype == bool and rows.shape == (n_rows,):
+        return np.flatnonzero(rows)
+    if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
+        raise ValueError(
+            "Each group must be a list of whole-number row positions, or a True/False mask with "
+            "a value per row. For several columns of labels, pass a DataFrame."
+        )
+    return rows.astype(np.intp, copy=False)

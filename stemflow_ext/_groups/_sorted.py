@@ -1,0 +1,74 @@
+"""Rows sorted by group and then by forecast, so that every bin and every tie is a run of rows."""
+
+from typing import Any
+
+import numpy as np
+
+from stemflow_ext.metrics._checks import check_outcomes, check_pairs, check_probabilities
+from stemflow_ext.metrics._edges import quantile_ranks
+
+_GROUP_SHIFT = 32
+_MAX_QUANTILE_BINS = 50_000_000
+
+
+class Forecasts:
+    """Outcomes and forecasts, ranked once for all groupings. Either may be missing in a row."""
+
+    def __init__(self, y: Any, p: Any) -> None:
+        y, p, _ = check_pairs(y, p)
+        self.valid = np.isfinite(y) & np.isfinite(p)
+        events = check_outcomes(np.where(np.isfinite(y), y, 0))
+        p = check_probabilities(np.where(np.isfinite(p), p, 0))
+        self.levels, level = np.unique(p, return_inverse=True)
+        # A row's code holds the rank of its forecast among the distinct ones, and its outcome.
+        self.codes = (level << 1 | events).astype(np.uint32)
+        self.complete = bool(self.valid.all())
+
+
+class SortedGroups:
+    """The valid rows of each group. Group g holds rows ``bounds[g]`` up to ``bounds[g + 1]``."""
+
+    def __init__(
+        self, forecasts: Forecasts, groups: np.ndarray, rows: np.ndarray, n_groups: int
+    ) -> None:
+        if not forecasts.complete:
+            valid = forecasts.valid[rows]
+            groups, rows = groups[valid], rows[valid]
+        keys = groups.astype(np.int64) << _GROUP_SHIFT | forecasts.codes[rows]
+        keys.sort()
+        self.bounds = keys.searchsorted(np.arange(n_groups + 1) << _GROUP_SHIFT)
+        self.sizes = np.diff(self.bounds)
+        self.y = (keys & 1).astype(bool)
+        self._keys = keys >> 1
+        self.p = forecasts.levels[self._keys & (2 ** (_GROUP_SHIFT - 1) - 1)]
+        self.events_before = np.zeros(len(keys) + 1, dtype=np.int64)
+        np.cumsum(self.y, out=self.events_before[1:])
+
+    def group_at(self, positions: np.ndarray) -> np.ndarray:
+        """The group of the rows at these positions."""
+        return self._keys[positions] >> (_GROUP_SHIFT - 1)
+
+    def runs(self, values: np.ndarray) -> np.ndarray:
+        """The bounds of the runs over which neither the group nor ``values`` changes."""
+        changed = np.zeros(len(values) + 1, dtype=bool)
+        np.not_equal(values[1:], values[:-1], out=changed[1:-1])
+        changed[self.bounds] = True
+        return np.flatnonzero(changed)
+
+    def quantile_runs(self, n_bins: int) -> np.ndarray:
+        """The bounds of every group's quantile bins."""
+        filled = self.sizes > 0
+        if np.count_nonzero(filled) * n_bins > _MAX_QUANTILE_BINS:
+            raise ValueError(
+                f"Groups times n_bins can be at most {_MAX_QUANTILE_BINS:,}. Use fewer of either."
+            )
+        edges = self.bounds[:-1][filled, None] + quantile_ranks(self.sizes[filled], n_bins)
+        return np.union1d(self.bounds, self._keys.searchsorted(self._keys[edges], side="right"))
+
+
+def run_sums(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """The sum of ``values`` between each bound and the next; 0 for an empty run."""
+    filled = bounds[1:] > bounds[:-1]
+    sums = np.zeros(len(filled))
+    sums[filled] = np.add.reduceat(values, bounds[:-1][filled])
+    return sums

@@ -1,0 +1,160 @@
+"""The score and bin tables as users get them."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from stemflow_ext.metrics._checks import as_vector, check_count
+from stemflow_ext.metrics._edges import MAX_BINS, SMALLEST_LOG_EDGE, log_edges, uniform_edges
+
+from ._columns import Columns, GroupBins, bin_columns, score_columns
+from ._membership import Membership, read_groups
+from ._sorted import Forecasts, SortedGroups
+
+COMMON_EDGES = log_edges(1e-8, 65)
+_LOG_BINS = 17
+
+
+class GroupScorer:
+    """Scores one set of forecasts under any number of groupings."""
+
+    def __init__(
+        self,
+        y: ArrayLike,
+        p: ArrayLike,
+        n_bins: int,
+        include_bins: bool = True,
+        common_edges: np.ndarray = COMMON_EDGES,
+        min_events: int = 20,
+        min_samples: int = 200,
+    ) -> None:
+        self.n_bins = check_count(n_bins, "n_bins", 1, MAX_BINS)
+        self.min_events = check_count(min_events, "support_min_events", 0)
+        self.min_samples = check_count(min_samples, "support_min_samples", 0)
+        self.include_bins, self.common_edges = include_bins, common_edges
+        self.forecasts = Forecasts(y, p)
+
+    def tables(self, membership: Membership) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The scores and the bins, each led by the groups' labels."""
+        labels, groups, positions = membership
+        rows = SortedGroups(self.forecasts, groups, positions, len(labels))
+        n_total = rows.sizes if self.forecasts.complete else np.bincount(groups, None, len(labels))
+        scores, binnings = score_columns(rows, n_total, self.n_bins)
+        rarer = np.minimum(scores["detections"], scores["non_detections"])
+        scores["supported"] = (rarer >= self.min_events) & (rows.sizes >= self.min_samples)
+        if not self.include_bins:
+            return _labelled(labels, scores), pd.DataFrame()
+        group, bins = bin_columns(rows, binnings | {"common": GroupBins(rows, self.common_edges)})
+        return _labelled(labels, scores), _labelled(labels.take(group), bins)
+
+
+def calibration_by_group(
+    y: ArrayLike,
+    p: ArrayLike,
+    groups: Any,
+    n_bins: int = 8,
+    include_bins: bool = True,
+    common_bin_edges: ArrayLike | None = None,
+    *,
+    support_min_events: int = 20,
+    support_min_samples: int = 200,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The tables ``(scores, bins)``: a row per group, and a row per non-empty bin of each group.
+
+    Parameters
+    ----------
+    y, p : outcomes and forecasts. A row that lacks either counts against ``coverage``.
+    groups : a label per row; a DataFrame of label columns; a mapping from names to row
+        positions or masks, which may overlap; or pairs of (dict of labels, row positions).
+    n_bins : the number of uniform bins, and of quantile bins.
+    include_bins : False leaves ``bins`` empty, which is quicker.
+    common_bin_edges : edges from 0 to 1 for the ``common`` strategy. By default 0, then 65
+        geometric edges from 1e-8 to 1.
+    support_min_events, support_min_samples : what a group needs, of each outcome and of rows,
+        to be flagged ``supported``.
+
+    Examples
+    --------
+    >>> y, p = [0, 1, 1, 1], [0.5, 0.5, 0.8, None]
+    >>> scores, bins = calibration_by_group(y, p, ["east", "east", "west", "west"])
+    >>> scores[["group", "coverage", "Brier", "ECE_pp", "chance_ECE_pp"]]
+      group  coverage  Brier  ECE_pp  chance_ECE_pp
+    0  east       1.0   0.25     0.0           25.0
+    1  west       0.5   0.04    20.0           32.0
+    """
+    edges = COMMON_EDGES if common_bin_edges is None else _inner(common_bin_edges)
+    scorer = GroupScorer(y, p, n_bins, include_bins, edges, support_min_events, support_min_samples)
+    return scorer.tables(read_groups(groups, y, p))
+
+
+def calibration_scores(
+    y: ArrayLike, p: ArrayLike, n_bins: int = 8
+) -> tuple[dict[str, Any], pd.DataFrame]:
+    """The scores of `calibration_by_group` for all rows together, as a dict, and their bins.
+
+    Examples
+    --------
+    >>> scores, bins = calibration_scores([0, 1, 1], [0.2, 0.6, 0.7])
+    >>> scores["AUC"], scores["detections"]
+    (1.0, 2)
+    """
+    rows, n_total = _one_group(y, p)
+    n_bins = check_count(n_bins, "n_bins", 1, MAX_BINS)
+    scores, binnings = score_columns(rows, np.array([n_total]), n_bins)
+    bins = pd.DataFrame(bin_columns(rows, binnings)[1])
+    return {name: values.item() for name, values in scores.items()}, bins
+
+
+def calibration_bins(
+    y: ArrayLike,
+    p: ArrayLike,
+    strategy: str = "quantile",
+    n_bins: int = 8,
+    bin_edges: ArrayLike | None = None,
+) -> pd.DataFrame:
+    """The bins of `calibration_by_group` for all rows together, under one strategy.
+
+    ``"uniform"`` and ``"quantile"`` make ``n_bins`` bins. ``"log"`` has the edges 0, then 17
+    geometric ones from 1e-6 to 1. ``"common"`` has 65 bins, or those of ``bin_edges``; giving
+    ``bin_edges`` selects it.
+
+    Examples
+    --------
+    >>> calibration_bins([0, 1, 1], [0.2, 0.6, 0.7], bin_edges=[0, 0.5, 1])[["n", "observed"]]
+       n  observed
+    0  1       0.0
+    1  2       1.0
+    """
+    n_bins = check_count(n_bins, "n_bins", 1, MAX_BINS)
+    choices: dict[str, np.ndarray | int] = {
+        "uniform": uniform_edges(n_bins),
+        "quantile": n_bins,
+        "log": log_edges(SMALLEST_LOG_EDGE, _LOG_BINS),
+        "common": COMMON_EDGES if bin_edges is None else _inner(bin_edges),
+    }
+    strategy = strategy if bin_edges is None else "common"
+    if strategy not in choices:
+        raise ValueError(f"strategy must be one of {list(choices)}, not {strategy!r}.")
+    rows, _ = _one_group(y, p)
+    return pd.DataFrame(bin_columns(rows, {strategy: GroupBins(rows, choices[strategy])})[1])
+
+
+def _one_group(y: ArrayLike, p: ArrayLike) -> tuple[SortedGroups, int]:
+    forecasts = Forecasts(y, p)
+    rows = np.arange(len(forecasts.valid))
+    return SortedGroups(forecasts, np.zeros_like(rows), rows, 1), len(rows)
+
+
+def _inner(edges: ArrayLike) -> np.ndarray:
+    edges = as_vector(edges, "Bin edges")
+    if len(edges) < 2 or edges[0] != 0 or edges[-1] != 1 or not (np.diff(edges) > 0).all():
+        raise ValueError("Bin edges must rise from 0 to 1, both included.")
+    return edges[1:-1]
+
+
+def _labelled(labels: pd.DataFrame, columns: Columns) -> pd.DataFrame:
+    if clashes := [name for name in labels.columns if name in columns]:
+        raise ValueError(f"The result has its own column {clashes[0]!r}; rename that label.")
+    return pd.concat([labels.reset_index(drop=True), pd.DataFrame(columns, copy=False)], axis=1)
