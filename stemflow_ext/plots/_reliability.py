@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _CURVE, _BAND, _COUNTS = "reliability curve", "consistency band", "rows per bin"
-_STRIP_HEIGHT = 0.2
+_STRIP_DEPTH = 0.23
 
 
 def plot_reliability(
@@ -104,24 +104,31 @@ def _draw_bands(ax: "Axes", table: "pd.DataFrame", color: Any, confidence: float
         linewidth=7,
         zorder=1,
         gid=_BAND,
-        label=None if explained else f"{100 * confidence:g}% range if calibrated",
+        label="" if explained else f"{100 * confidence:g}% range if calibrated",
     )
 
 
 def _draw_counts(ax: "Axes", table: "pd.DataFrame", color: Any) -> None:
     strip: Any = next((child for child in ax.child_axes if child.get_gid() == _COUNTS), None)
     if strip is None:
-        strip = ax.inset_axes((0, -_STRIP_HEIGHT - 0.03, 1, _STRIP_HEIGHT), sharex=ax, gid=_COUNTS)
-        strip.set_ylabel("Rows")
-        strip.locator_params(axis="y", nbins=3, integer=True)
-        ax.tick_params(labelbottom=False)
-        # The label stays on the main axes, where callers look to change it.
-        ax.xaxis.set_label_coords(0.5, 0, transform=_below_tick_labels(strip))
+        strip = _add_strip(ax)
     strip.vlines(table["mean_predicted"], 0, table["count"], color=color, linewidth=5, alpha=0.8)
     strip.set_ylim(0, strip.dataLim.y1 * 1.1)
 
 
-def _below_tick_labels(ax: "Axes") -> Any:
+def _add_strip(ax: Any) -> "Axes":
+    """Give the foot of the axes' own place to the counts, so that no layout can clip them."""
     from matplotlib.transforms import offset_copy
+    from mpl_toolkits.axes_grid1 import axes_size, make_axes_locatable
 
-    return offset_copy(ax.transAxes, ax.get_figure(), y=-22, units="points")
+    room = make_axes_locatable(ax)
+    room.append_size("bottom", axes_size.AxesY(ax, aspect=_STRIP_DEPTH))
+    ax.set_axes_locator(room.new_locator(nx=0, ny=1))
+    strip = ax.inset_axes((0, -_STRIP_DEPTH, 1, _STRIP_DEPTH - 0.03), sharex=ax, gid=_COUNTS)
+    strip.set_ylabel("Rows")
+    strip.locator_params(axis="y", nbins=3, integer=True)
+    ax.tick_params(labelbottom=False)
+    # The label stays on the main axes, where callers look to change it.
+    below_ticks = offset_copy(ax.transAxes, ax.figure, y=-22, units="points")
+    ax.xaxis.set_label_coords(0.5, -_STRIP_DEPTH, transform=below_ticks)
+    return strip
