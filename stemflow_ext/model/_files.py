@@ -1,0 +1,159 @@
+"""Parquet and DuckDB files, queried without loading them whole."""
+
+import glob
+import json
+import os
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from stemflow_ext.model._tables import Schema, categories_of
+
+try:
+    import duckdb
+    import pyarrow
+except ImportError as error:
+    raise ImportError(
+        "Reading Parquet and DuckDB files needs the `files` extra: "
+        "pip install 'calibration-course[files]'"
+    ) from error
+
+PANDAS_INDEX = "__index_level_0__"
+_CHUNK_VALUES = 2**21
+
+
+def _quote(name: Hashable) -> str:
+    return '"' + str(name).replace('"', '""') + '"'
+
+
+class FileTable:
+    """The one table of a file. Its rows keep the file's order."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, path: Path) -> None:
+        self._connection = connection
+        index = {PANDAS_INDEX}
+        if path.suffix.lower() == ".duckdb":
+            self._source, self._row_id = self._only_table(path), "rowid"
+            stored = connection.table(self._source)
+        else:
+            pattern = glob.escape(str(path))  # DuckDB expands wildcards in paths
+            stored = connection.read_parquet(pattern, hive_partitioning=False)
+            self._source, self._row_id = "source", "file_row_number"
+            numbered = connection.read_parquet(
+                pattern, hive_partitioning=False, file_row_number=True
+            )
+            numbered.create_view(self._source)
+            index |= self._pandas_index(pattern)
+        self._types: dict[Hashable, str] = dict(
+            zip(stored.columns, map(str, stored.types), strict=True)
+        )
+        self.index_columns = [name for name in stored.columns if name in index]
+        self.columns: list[Hashable] = [name for name in stored.columns if name not in index]
+        # Row ids ascend, but have gaps where rows were deleted from a database.
+        self._ids = connection.sql(f"SELECT {self._row_id} FROM {self._source}").fetchnumpy()[
+            self._row_id
+        ]
+
+    def _only_table(self, path: Path) -> str:
+        tables = self._connection.sql("SELECT schema_name, table_name FROM duckdb_tables()")
+        found = tables.fetchall()
+        if len(found) != 1:
+            names = [name for _, name in found]
+            raise ValueError(f"{path} must hold exactly one table, but holds {names}.")
+        return ".".join(map(_quote, found[0]))
+
+    def _pandas_index(self, pattern: str) -> set[str]:
+        query = "SELECT value FROM parquet_kv_metadata(?) WHERE key = 'pandas'"
+        return {
+            name
+            for (metadata,) in self._connection.execute(query, [pattern]).fetchall()
+            for name in json.loads(metadata)["index_columns"]
+            if isinstance(name, str)
+        }
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def column(self, name: Hashable) -> pd.Series:
+        return self._connection.sql(f"SELECT {_quote(name)} FROM {self._source}").df().iloc[:, 0]
+
+    def categories(self, name: Hashable) -> pd.CategoricalDtype | None:
+        if self._types[name] in ("DOUBLE", "FLOAT", "BIGINT", "INTEGER"):
+            return None
+        query = f"SELECT DISTINCT {_quote(name)} FROM {self._source}"
+        found = categories_of(name, self._connection.sql(query).df().iloc[:, 0])
+        # DuckDB calls every ENUM ordered, whatever the frame that it came from said.
+        return None if found is None else pd.CategoricalDtype(found.categories)
+
+    def read(self, schema: Schema, rows: np.ndarray | None = None) -> np.ndarray:
+        ids = self._ids if rows is None else self._ids[rows]
+        matrix = np.empty((len(ids), len(schema.names)))
+        if not len(ids):
+            return matrix
+        selected = ", ".join([*map(_quote, schema.names), self._row_id])
+        # The range lets DuckDB skip whole row groups of a file that is sorted by time.
+        query = (
+            f"SELECT {selected} FROM {self._source} "
+            f"WHERE {self._row_id} BETWEEN {ids[0]} AND {ids[-1]}"
+        )
+        if ids[-1] - ids[0] >= len(ids):
+            self._connection.register("wanted_rows", pyarrow.table({"id": ids}))
+            query += f" AND {self._row_id} IN (SELECT id FROM wanted_rows)"
+        result = self._connection.execute(query)
+        vectors = max(1, _CHUNK_VALUES // (duckdb.__standard_vector_size__ * len(schema.names)))
+        while len(chunk := result.fetch_df_chunk(vectors)):
+            columns = [
+                schema.encode(name, chunk.iloc[:, position])
+                for position, name in enumerate(schema.names)
+            ]
+            matrix[ids.searchsorted(chunk.iloc[:, -1].to_numpy())] = np.transpose(columns)
+        return matrix
+
+
+@contextmanager
+def open_file(location: str | os.PathLike, max_mem: str) -> Iterator[FileTable]:
+    path = Path(location).expanduser().absolute()
+    kind = path.suffix.lower()
+    if kind not in (".parquet", ".pq", ".duckdb"):
+        raise ValueError(
+            f"{path} is neither a .parquet nor a .duckdb file. Read it with pandas and pass the "
+            "frame."
+        )
+    if not path.is_file():
+        raise FileNotFoundError(f"There is no file {path}.")
+    try:
+        with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
+            connection.execute("SET memory_limit = ?", [max_mem])
+            connection.execute("SET temp_directory = ''; SET enable_progress_bar = false")
+            if kind == ".duckdb":
+                literal = str(path).replace("'", "''")
+                connection.execute(f"ATTACH '{literal}' AS stored (READ_ONLY); USE stored")
+            yield FileTable(connection, path)
+    except duckdb.OutOfMemoryException as error:
+        raise MemoryError(f"Reading {path} needs more than max_mem={max_mem!r}.") from error
+    except duckdb.Error as error:
+        raise ValueError(f"Cannot read {path}: {error}") from error
+
+
+def read_target(location: str | os.PathLike, X: object, max_mem: str) -> pd.Series:
+    """A file's first column besides its saved index, checked against X if that is a file too."""
+    with open_file(location, max_mem) as table:
+        if not table.columns:
+            raise ValueError(f"{location} has no column to use as y.")
+        name = table.columns[0]
+        if name in getattr(X, "columns", ()):
+            raise ValueError(
+                f"y is the first column of {location}, {name!r}, but X has that column too. "
+                "Keep the outcome out of X, and first in y."
+            )
+        if isinstance(X, FileTable):
+            for index in set(table.index_columns) & set(X.index_columns):
+                if not table.column(index).equals(X.column(index)):
+                    raise ValueError(
+                        f"X and y are misaligned: their index column {index!r} differs. "
+                        "Write both files with the same rows in the same order."
+                    )
+        return table.column(name)

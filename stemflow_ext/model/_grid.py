@@ -1,0 +1,123 @@
+"""The square cells of one time window, and which cell a point lies in.
+
+Cells are the leaves of a quadtree. Along the Z-order curve every leaf is one run of codes, so
+both building the tree and locating points come down to binary searches.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+MAX_DEPTH = 30  # two 30-bit coordinates interleave into one int64
+_SPREAD = (
+    (16, 0x0000FFFF0000FFFF),
+    (8, 0x00FF00FF00FF00FF),
+    (4, 0x0F0F0F0F0F0F0F0F),
+    (2, 0x3333333333333333),
+    (1, 0x5555555555555555),
+)
+# A cell excludes its high edges, so the root reaches a little beyond the farthest point.
+_ROOM = 1 + 1e-9
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Cells within a square of `2**depth` by `2**depth` units."""
+
+    corner: np.ndarray  # (u, v) of the square's lower left
+    unit: float  # side of the smallest possible cell
+    depth: int
+    first: np.ndarray  # each cell's first Z-order code, ascending
+    level: np.ndarray  # each cell's side is unit * 2**level
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def locate(self, points: np.ndarray) -> np.ndarray:
+        """The cell of each point of a (2, n) array, or -1."""
+        if not len(self):
+            return np.full(points.shape[1], -1)
+        codes = _codes(points, self.corner, self.unit, self.depth)
+        cells = self.first.searchsorted(codes, side="right") - 1
+        cells[(codes - self.first[cells]) >> (2 * self.level[cells]) != 0] = -1
+        return cells
+
+    def squares(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each cell's left edge, lower edge and side."""
+        bits = np.arange(self.depth)
+        left, lower = (
+            self.corner[axis]
+            + self.unit * (((self.first[:, None] >> (2 * bits + axis)) & 1) << bits).sum(axis=1)
+            for axis in (0, 1)
+        )
+        return left, lower, self.unit * 2.0**self.level
+
+
+def adaptive_grid(
+    points: np.ndarray, offset: np.ndarray, upper: float, lower: float, enough: int, fewest: int
+) -> Grid:
+    """Split cells wider than `upper`, and those whose quarters each hold over `enough` points.
+
+    No cell is split below `lower`, and cells with under `fewest` points are dropped.
+    """
+    low = points.min(axis=1)
+    spans = points.max(axis=1) - low
+    # The offset moves the lines by up to one smallest cell. More would add half-empty cells at
+    # the edge of the data, which get dropped and cost coverage.
+    margin = offset % lower
+    side = max(float((spans + margin).max()) * _ROOM, lower * _ROOM)
+    depth = math.floor(math.log2(side / lower))
+    return _split(points, low - margin, side / 2**depth, depth, upper, enough, fewest)
+
+
+def uniform_grid(points: np.ndarray, offset: np.ndarray, side: float, fewest: int) -> Grid:
+    """Tile the points with squares of one side, dropping those with under `fewest` points."""
+    low = points.min(axis=1)
+    spans = points.max(axis=1) - low
+    counts = np.floor(spans * _ROOM / side) + 1
+    # The offset slides the tiling within the room it has, so it never adds a row of cells.
+    margin = offset % ((counts * side - spans) / _ROOM)
+    depth = math.ceil(math.log2(counts.max()))
+    return _split(points, low - margin, side, depth, side, 0, fewest)
+
+
+def _split(
+    points: np.ndarray,
+    corner: np.ndarray,
+    unit: float,
+    depth: int,
+    upper: float,
+    enough: int,
+    fewest: int,
+) -> Grid:
+    if depth > MAX_DEPTH:
+        raise ValueError(
+            f"The coordinates span {np.ptp(points, axis=1).max():g}, over a billion cells of side "
+            f"{unit:g}. Look for placeholder coordinates, or set larger grid lengths."
+        )
+    codes = np.sort(_codes(points, corner, unit, depth))
+    nodes = np.zeros(int(len(codes) >= fewest), dtype=np.int64)
+    leaves = []
+    for level in range(depth, 0, -1):
+        edges = nodes[:, None] + np.arange(5) * 4 ** (level - 1)
+        counts = np.diff(codes.searchsorted(edges))
+        splits = (counts.min(axis=1) > enough) | (unit * 2**level > upper)
+        leaves.append(nodes[~splits])
+        nodes = edges[:, :4][splits[:, None] & (counts >= fewest)]
+    leaves.append(nodes)
+    first = np.concatenate(leaves)
+    levels = np.repeat(np.arange(depth, -1, -1), [len(found) for found in leaves])
+    order = first.argsort()
+    return Grid(corner, unit, depth, first[order], levels[order])
+
+
+def _codes(points: np.ndarray, corner: np.ndarray, unit: float, depth: int) -> np.ndarray:
+    """Z-order codes of the unit squares that hold the points; -1 outside the root."""
+    scaled = (points - corner[:, None]) / unit
+    inside = ((scaled >= 0) & (scaled < 2**depth)).all(axis=0)
+    index = np.where(inside, scaled, 0).astype(np.int64)
+    for shift, mask in _SPREAD:
+        if shift < depth:
+            index = (index | (index << shift)) & mask
+    return np.where(inside, index[0] | (index[1] << 1), -1)

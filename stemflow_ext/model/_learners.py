@@ -1,0 +1,177 @@
+"""What happens inside one stixel: fitting a base model or a map, and asking it."""
+
+import copy
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from stemflow_ext._fitting import adapt, array_columns, fit_model, predict_values
+from stemflow_ext._maps import AffineCalibrator, BetaCalibrator, apply_map, fit_map
+from stemflow_ext._wrapper import metadata_columns, withhold
+from stemflow_ext.model._tables import Schema, Table, infer_schema, require_columns
+
+NO_MODEL = ("too_few_rows", "no_predictors")
+COEFFICIENTS = ("map_a", "map_b", "map_c", "map_slope", "map_intercept")
+
+
+class Outcome(NamedTuple):
+    """What fitting one stixel gave."""
+
+    status: str
+    model: Any = None
+    columns: np.ndarray | None = None  # mask of the columns that the model was given
+    constant: float = np.nan  # a dummy's answer
+    coefficients: tuple[float, ...] = (np.nan,) * len(COEFFICIENTS)
+
+
+class Learner(Protocol):
+    """Fits and asks one stixel at a time. It travels to the workers."""
+
+    def prepare(self, values: np.ndarray, start: float) -> np.ndarray:
+        """A window's matrix as its stixels should see it."""
+
+    def fit(self, values: np.ndarray, y: np.ndarray, rows: np.ndarray) -> Outcome: ...
+
+    def predict(
+        self, model: Any, columns: np.ndarray, values: np.ndarray, rows: np.ndarray
+    ) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class ModelLearner:
+    """Gives each stixel its own copy of a base model."""
+
+    schema: Schema  # the predictors, then the columns that only the model's folds need
+    n_predictors: int
+    classifies: bool
+    time_name: Hashable
+    period: float | None
+    # For fitting:
+    template: Any = None
+    metadata: Sequence[Hashable] = ()  # columns that the model's folds need, predictors or not
+    balance: bool = False
+    min_class_sample: int = 1
+    drop_constant: bool = False
+    # For predicting:
+    method: str | None = None
+    keywords: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, model: Any, table: Table, left_out: list[Hashable], **settings: Any) -> Self:
+        """The learner of a model whose predictors are the table's other columns."""
+        predictors = [name for name in table.columns if name not in left_out]
+        if not predictors:
+            raise ValueError("X has no predictor besides the coordinates.")
+        metadata = metadata_columns(model)
+        require_columns(table, metadata, "The base model's folds or exclusions name them.")
+        extra = [name for name in metadata if name not in predictors]
+        return cls(
+            schema=infer_schema(table, [*predictors, *extra]),
+            n_predictors=len(predictors),
+            template=withhold(adapt(model), extra),
+            metadata=metadata,
+            **settings,
+        )
+
+    @property
+    def predictors(self) -> list[Hashable]:
+        return self.schema.names[: self.n_predictors]
+
+    def for_predicting(self) -> "ModelLearner":
+        return ModelLearner(
+            self.schema, self.n_predictors, self.classifies, self.time_name, self.period
+        )
+
+    def prepare(self, values: np.ndarray, start: float) -> np.ndarray:
+        if self.period is None or self.time_name not in self.schema.names:
+            return values
+        # Time runs on through the year's end, so that the model sees neighbours as neighbours.
+        values = values.copy()
+        time = values[:, self.schema.names.index(self.time_name)]
+        time -= np.floor((time - start) / self.period) * self.period
+        return values
+
+    def fit(self, values: np.ndarray, y: np.ndarray, rows: np.ndarray) -> Outcome:
+        weights = None
+        if self.classifies:
+            present = int(y.sum())
+            absent = len(y) - present
+            if not present:
+                return Outcome("all_absent", constant=0.0)
+            if not absent:
+                return Outcome("all_present", constant=1.0)
+            if min(present, absent) < self.min_class_sample:
+                return Outcome("rare_class_constant", constant=float(present > absent))
+            if self.balance:
+                weights = len(y) / (2 * np.where(y, present, absent))
+        columns = np.ones(values.shape[1], dtype=bool)
+        if self.drop_constant:
+            gaps = np.isnan(values)
+            varies = ((values != values[0]) & ~(gaps & gaps[0])).any(axis=0)
+            if not varies[: self.n_predictors].any():
+                return Outcome("no_predictors")
+            columns = varies | self.schema.labels.isin(self.metadata)
+            values = values[:, columns]
+        if getattr(self.template, "fits_arrays", False) and not self.schema.categories:
+            model = copy.copy(self.template)
+            names = self.schema.select(columns).tolist()
+            model.fit(values, y, sample_weight=weights, feature_names=names)
+        else:
+            model = copy.deepcopy(self.template)
+            fit_model(model, self.schema.frame(values, columns, rows), y, weights)
+        return Outcome(
+            str(getattr(model, "status_", "fitted")),
+            model,
+            columns,
+            coefficients=_coefficients(getattr(model, "calibrator_", None)),
+        )
+
+    def predict(
+        self, model: Any, columns: np.ndarray, values: np.ndarray, rows: np.ndarray
+    ) -> np.ndarray:
+        if not columns.all():
+            values = values[:, columns]
+        if self.method is not None or self.keywords:
+            method = self.method or ("predict_proba" if self.classifies else "predict")
+            frame = self.schema.frame(values, columns, rows)
+            answer = np.asarray(getattr(model, method)(frame, **self.keywords))
+            return answer.reshape(len(rows), -1)[:, -1]
+        if (wanted := array_columns(model)) is None:
+            return predict_values(model, self.schema.frame(values, columns, rows), self.classifies)
+        if len(wanted) < values.shape[1]:
+            position = {name: at for at, name in enumerate(self.schema.select(columns).tolist())}
+            values = values.take([position[name] for name in wanted], axis=1)
+        return model.predict_array(values)
+
+
+@dataclass(frozen=True)
+class MapLearner:
+    """Gives each stixel a probability map. The matrix is one column of probabilities."""
+
+    calibrator: Any
+
+    def prepare(self, values: np.ndarray, start: float) -> np.ndarray:
+        return values
+
+    def fit(self, values: np.ndarray, y: np.ndarray, rows: np.ndarray) -> Outcome:
+        fitted = fit_map(self.calibrator, values[:, 0], y)
+        return Outcome("calibrated", fitted, coefficients=_coefficients(fitted))
+
+    def predict(
+        self, model: Any, columns: np.ndarray, values: np.ndarray, rows: np.ndarray
+    ) -> np.ndarray:
+        return apply_map(model, values[:, 0])
+
+
+def check_model(model: Any, parameter: str, classifies: bool) -> None:
+    method = "predict_proba" if classifies else "predict"
+    if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, method)):
+        raise TypeError(f"{parameter} must be an estimator with fit and {method}, not {model!r}.")
+
+
+def _coefficients(calibrator: Any) -> tuple[float, ...]:
+    beta = calibrator.theta_ if isinstance(calibrator, BetaCalibrator) else [np.nan] * 3
+    affine = calibrator.theta_ if isinstance(calibrator, AffineCalibrator) else [np.nan] * 2
+    return (*beta, *affine)

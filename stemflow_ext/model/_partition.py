@@ -1,0 +1,246 @@
+"""Random partitions of space and time: members, their windows, and the rows in each stixel."""
+
+import math
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from stemflow_ext.model._grid import Grid
+
+MAX_WINDOWS = 100_000
+
+
+class Points:
+    """The coordinates of a table's rows, indexed by time."""
+
+    def __init__(self, coordinates: np.ndarray, period: float | None) -> None:
+        self.x, self.y, self.time = coordinates
+        self.period = period
+        phase = self.time if period is None else self.time % period
+        self._order = phase.argsort()
+        self._sorted = phase[self._order]
+        if period is not None:
+            # A second lap makes a window across the year's end one run of rows.
+            self._order = np.tile(self._order, 2)
+            self._sorted = np.concatenate([self._sorted, self._sorted + period])
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def during(self, starts: np.ndarray, length: float) -> Iterator[tuple[int, np.ndarray]]:
+        """For each window that holds rows: its position in `starts`, and the rows in order."""
+        if self.period is not None:
+            starts = starts % self.period
+        first, last = self._sorted.searchsorted([starts, starts + length])
+        for window in np.flatnonzero(last > first).tolist():
+            yield window, np.sort(self._order[first[window] : last[window]])
+
+
+@dataclass(frozen=True)
+class Window:
+    """One member's cells during one stretch of time."""
+
+    number: int
+    start: float
+    grid: Grid
+    first_stixel: int  # stixels are numbered through the whole partition
+
+
+@dataclass(frozen=True)
+class Member:
+    """One rotation and offset of the plane, with its time windows."""
+
+    angle: float
+    offset: np.ndarray
+    bootstrap_seed: int | None
+    windows: list[Window] = field(default_factory=list)
+
+    def _rotation(self) -> tuple[float, float]:
+        return math.cos(math.radians(self.angle)), math.sin(math.radians(self.angle))
+
+    def to_grid(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        cos, sin = self._rotation()
+        return np.array([x * cos + y * sin + self.offset[0], y * cos - x * sin + self.offset[1]])
+
+    def to_map(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+        cos, sin = self._rotation()
+        u, v = u - self.offset[0], v - self.offset[1]
+        return np.array([u * cos - v * sin, u * sin + v * cos])
+
+    def bootstrap(self, n_rows: int) -> np.ndarray:
+        """How often this member takes each row."""
+        if self.bootstrap_seed is None:
+            return np.ones(n_rows, dtype=int)
+        drawn = np.random.default_rng(self.bootstrap_seed).integers(n_rows, size=n_rows)
+        return np.bincount(drawn, minlength=n_rows)
+
+
+class Visit(NamedTuple):
+    """The rows that lie in the stixels of one window."""
+
+    member: int
+    start: float
+    rows: np.ndarray  # ascending
+    stixels: np.ndarray  # of each row
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Every member's stixels."""
+
+    members: list[Member]
+    window_length: float
+    period: float | None
+    counts: np.ndarray  # rows in each stixel when the partition was drawn
+
+    def visits(self, points: Points, wanted: np.ndarray) -> Iterator[Visit]:
+        """Walk through the windows, member by member; `wanted` marks the stixels that count."""
+        for number in range(len(self.members)):
+            yield from self.member_visits(number, points, wanted)
+
+    def member_visits(self, number: int, points: Points, wanted: np.ndarray) -> Iterator[Visit]:
+        member = self.members[number]
+        starts = np.array([window.start for window in member.windows])
+        for position, rows in points.during(starts, self.window_length):
+            window = member.windows[position]
+            cells = window.grid.locate(member.to_grid(points.x[rows], points.y[rows]))
+            stixels = cells + window.first_stixel
+            keep = (cells >= 0) & wanted[stixels]
+            if keep.any():
+                yield Visit(number, window.start, rows[keep], stixels[keep])
+
+    def membership(
+        self, number: int, points: Points, wanted: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """One member's pairs of stixel and row, sorted."""
+        pairs = [np.empty((2, 0), dtype=int)]
+        for visit in self.member_visits(number, points, wanted):
+            order = _stable_order(visit.stixels)
+            pairs.append(np.array([visit.stixels[order], visit.rows[order]]))
+        stixels, rows = np.hstack(pairs)
+        return stixels, rows
+
+    def windows(self) -> Iterator[tuple[int, Window, Member]]:
+        for number, member in enumerate(self.members):
+            for window in member.windows:
+                yield number, window, member
+
+    def names(self) -> list[str]:
+        return [
+            f"{number}_{window.number}_{cell}"
+            for number, window, _ in self.windows()
+            for cell in range(len(window.grid))
+        ]
+
+    def table(self, time_name: Hashable) -> pd.DataFrame:
+        """A row per stixel, with the columns of stemflow's `ensemble_df`."""
+        windows = list(self.windows())
+        sizes = [len(window.grid) for _, window, _ in windows]
+        left, lower, side = np.hstack(
+            [np.empty((3, 0)), *(window.grid.squares() for _, window, _ in windows)]
+        )
+        shared = [(number, w.first_stixel, w.start, m.angle, *m.offset) for number, w, m in windows]
+        number, first, start, angle, x_offset, y_offset = (
+            np.reshape(shared, (-1, 6)).repeat(sizes, axis=0).T
+        )
+        bound = "stixel_calibration_point_transformed_{}_bound".format
+        table = pd.DataFrame(
+            {
+                "ensemble_index": number.astype(int),
+                "unique_stixel_id": self.names(),
+                "stixel_indexes": np.arange(len(first)) - first.astype(int),
+                "stixel_width": side,
+                "stixel_height": side,
+                "stixel_checklist_count": self.counts,
+                "rotation": angle,
+                f"{time_name}_start": start,
+                f"{time_name}_end": start + self.window_length,
+                "calibration_point_x_jitter": x_offset,
+                "calibration_point_y_jitter": y_offset,
+                "stixel_calibration_point(transformed)": list(
+                    zip(left.tolist(), lower.tolist(), strict=True)
+                ),
+                bound("left"): left,
+                bound("right"): left + side,
+                bound("lower"): lower,
+                bound("upper"): lower + side,
+            }
+        )
+        if self.members[0].bootstrap_seed is not None:
+            seeds = np.array([member.bootstrap_seed for member in self.members])
+            table["bootstrap_random_state"] = seeds[table["ensemble_index"]]
+        return table
+
+
+@dataclass(frozen=True)
+class Design:
+    """How partitions are drawn. None stands for "adaptive"."""
+
+    n_members: int
+    time_range: tuple[float, float]
+    step: float
+    window_length: float
+    time_shift: float | None
+    offset_range: float | None
+    random_rotation: bool
+    bootstrap: bool
+    make_grid: Callable[[np.ndarray, np.ndarray], Grid]  # from points and the member's offset
+
+    def draw(self, points: Points, rng: np.random.Generator) -> Partition:
+        reach = self.offset_range
+        if reach is None:
+            reach = max(np.ptp(points.x), np.ptp(points.y))
+        members = []
+        counts: list[int] = []
+        for number, seed in enumerate(rng.integers(2**63, size=self.n_members)):
+            own = np.random.default_rng(seed)
+            turn, shift = own.random(2)
+            member = Member(
+                angle=90 * (turn if self.random_rotation else number / self.n_members),
+                offset=own.uniform(-reach, reach, size=2),
+                bootstrap_seed=int(own.integers(2**32)) if self.bootstrap else None,
+            )
+            copies = member.bootstrap(len(points))
+            starts = self._starts(shift, points.period)
+            for position, present in points.during(starts, self.window_length):
+                rows = present.repeat(copies[present])
+                if not len(rows):
+                    continue
+                turned = member.to_grid(points.x[rows], points.y[rows])
+                grid = self.make_grid(turned, member.offset)
+                if len(grid):
+                    member.windows.append(Window(position, starts[position], grid, len(counts)))
+                    counts.extend(np.bincount(grid.locate(turned) + 1)[1:].tolist())
+            members.append(member)
+        return Partition(members, self.window_length, points.period, np.array(counts, dtype=int))
+
+    def _starts(self, random_shift: float, period: float | None) -> np.ndarray:
+        shift = random_shift * self.window_length if self.time_shift is None else self.time_shift
+        first = self.time_range[0] - shift
+        count = math.ceil((period or self.time_range[1] - first) / self.step)
+        if count > MAX_WINDOWS:
+            raise ValueError(
+                f"temporal_step={self.step:g} gives each member {count:,} time windows, and the "
+                f"limit is {MAX_WINDOWS:,}. Give it in the units of the time column."
+            )
+        return first + self.step * np.arange(count, dtype=float)
+
+
+def group_by_stixel(stixels: np.ndarray) -> list[tuple[int, np.ndarray]]:
+    """Each stixel that occurs, with the ascending positions at which it does."""
+    order = _stable_order(stixels)
+    ordered = stixels[order]
+    starts = [0, *(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1).tolist()]
+    return [
+        (int(ordered[start]), order[start:end]) for start, end in pairwise([*starts, len(order)])
+    ]
+
+
+def _stable_order(stixels: np.ndarray) -> np.ndarray:
+    # NumPy sorts integers of up to 16 bits by radix, in linear time.
+    relative = stixels - stixels.min()
+    return relative.astype(np.min_scalar_type(relative.max())).argsort(kind="stable")

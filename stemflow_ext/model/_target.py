@@ -1,0 +1,73 @@
+"""Checking y, and turning class labels into 0/1 and back."""
+
+import os
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stemflow_ext.model._tables import FrameTable, Table
+
+
+def read_target(y: Any, table: Table, max_mem: str) -> np.ndarray:
+    """y as a flat array without gaps, in the order of the table's rows."""
+    if isinstance(y, str | os.PathLike):
+        from stemflow_ext.model import _files
+
+        y = _files.read_target(y, table, max_mem).to_numpy()
+    values = np.asarray(y)
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if values.ndim != 1:
+        raise ValueError(f"y must be one column of outcomes, but has the shape {values.shape}.")
+    if len(values) != len(table):
+        raise ValueError(f"X has {len(table):,} rows but y has {len(values):,}.")
+    if (
+        isinstance(y, pd.Series | pd.DataFrame)
+        and isinstance(table, FrameTable)
+        and not y.index.equals(table.frame.index)
+    ):
+        raise ValueError(
+            "X and y are misaligned: their indexes differ. Pass y.loc[X.index] to match them by "
+            "label, or y.to_numpy() to match them by position."
+        )
+    if (gaps := pd.isna(values)).any():
+        raise ValueError(
+            f"y is missing in {gaps.sum():,} rows, first at position {gaps.argmax()}. "
+            "Drop those rows."
+        )
+    return pd.Series(values).infer_objects().to_numpy() if values.dtype == object else values
+
+
+def as_numbers(y: np.ndarray) -> np.ndarray:
+    if y.dtype.kind not in "biuf" or not np.isfinite(y).all():
+        raise ValueError("A regressor's y must hold finite numbers.")
+    return y.astype(float)
+
+
+def find_classes(y: np.ndarray) -> np.ndarray:
+    """The two labels in order. The second is the event."""
+    classes = np.unique(y)
+    if len(classes) == 1 and classes[0] in (0, 1):
+        return np.array([0, 1], dtype=classes.dtype)
+    if len(classes) != 2:
+        raise ValueError(
+            f"A classifier's y needs two labels, but has {len(classes):,}: "
+            f"{classes[:5].tolist()}. For counts, pass y > 0 or use a regressor."
+        )
+    return classes
+
+
+def as_events(y: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    events = pd.Index(classes.tolist(), dtype=object).get_indexer(y.astype(object))
+    if (events < 0).any():
+        raise ValueError(f"y holds {y[events.argmin()]!r}, not one of {classes.tolist()}.")
+    return events
+
+
+def as_labels(p: np.ndarray, classes: np.ndarray, threshold: float) -> np.ndarray:
+    """The label for each probability; NaN stays NaN, so numeric labels come back as floats."""
+    labels = classes.astype(float if classes.dtype.kind in "biuf" else object)
+    chosen = labels[(p >= threshold).astype(int)]
+    chosen[np.isnan(p)] = np.nan
+    return chosen
