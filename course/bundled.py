@@ -9,3 +9,8 @@ LABS = _ROOT / "labs"
 DATA = _ROOT / "data"
 DOCS = _ROOT / "docs"
 LESSONS = _PACKAGE / "lessons"
+
+# The grader finds this module through the `grader.labs` entry point. It hides LABS and
+# PRIVATE from submitted code, and lets that code read SHARED.
+PRIVATE = (LESSONS, DOCS)
+SHARED = (DATA,)

@@ -1,1 +1,18 @@
-"""An nbgrader plug-in."""
+"""A plug-in that makes `nbgrader autograde` fair, confined and fast.
+
+`configure` goes into `nbgrader_config.py`, `check` into a notebook's graded cells, and the
+rest into a lab's `checks.py`.
+"""
+
+from typing import Any
+
+from grader.exam import Build, Exam, Mistake, Remote, StudentError
+from grader.inline import check
+from grader.lab import Lab
+
+__all__ = ["Build", "Exam", "Lab", "Mistake", "Remote", "StudentError", "check", "configure"]
+
+
+def configure(config: Any) -> None:
+    """Hand `nbgrader autograde` to this grader. Its settings are under `c.Grader`."""
+    config.Autograde.exporter_class = "grader.plugin.Grader"

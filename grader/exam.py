@@ -1,0 +1,151 @@
+"""The judge's side of a check: send inputs to the student's code, and award points."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import numpy as np
+
+Ask = Callable[[dict[str, Any]], dict[str, Any]]
+
+
+class Mistake(Exception):
+    """What is wrong with an answer: a short `name` that reports count, and `advice` to read."""
+
+    def __init__(self, name: str, advice: str) -> None:
+        super().__init__(name, advice)
+        self.name = name
+        self.advice = advice
+
+
+class StudentError(Mistake):
+    """The student's code raised an exception whose class is called `error`."""
+
+    def __init__(self, error: str, call: str, message: str) -> None:
+        if error == "NotImplementedError":
+            super().__init__("not attempted", f"Write your code in place of this line:{message}")
+        else:
+            super().__init__(f"raises {error}", f"{call} failed: {message}")
+        self.error = error
+
+
+class Forbidden(Exception):
+    """The answer ran a ready-made function that its part rules out."""
+
+
+class Stopped(Exception):
+    """The student's process hit a limit or died. `cause` is cpu, wall, memory or crash."""
+
+    def __init__(self, cause: str, what_happened: str) -> None:
+        super().__init__(what_happened)
+        self.cause = cause
+
+
+class Build:
+    """An argument that is made on the student's side, such as an unfitted estimator."""
+
+    def __init__(self, path: str, /, *args: Any, **kwargs: Any) -> None:
+        self.path = path
+        self.arguments = [list(args), kwargs]
+
+
+@dataclass(frozen=True)
+class Remote:
+    """A result that is not plain data. It stays with the student; `kind` is its class's name."""
+
+    kind: str
+    handle: int
+    _exam: "Exam" = field(repr=False)
+
+    def call(self, method: str, /, *args: Any, **kwargs: Any) -> Any:
+        """Call one of the object's methods."""
+        return self._exam._send(method, self, args, kwargs)
+
+    def get(self, attribute: str) -> Any:
+        """Read one of the object's attributes."""
+        return self._exam._send(attribute, self, (), {}, call=False)
+
+
+@dataclass
+class Exam:
+    """What a check receives: random numbers, the lab's folder, and a line to the student's code."""
+
+    rng: "np.random.Generator"
+    folder: Path
+    _function: str
+    _ask: Ask
+    _terms: dict[str, Any]
+    earned: float = 0.0
+    outcomes: list[tuple[str, Mistake | None]] = field(default_factory=list)
+
+    def call(self, *args: Any, **kwargs: Any) -> Any:
+        """Call the student's function on copies of the arguments."""
+        return self._send(self._function, None, args, kwargs)
+
+    @contextmanager
+    def award(self, points: float, title: str) -> Iterator[None]:
+        """Give `points` unless the block raises a `Mistake` or fails an `assert`."""
+        try:
+            yield
+        except Mistake as mistake:
+            self.outcomes.append((title, mistake))
+        except AssertionError as failure:
+            self.outcomes.append((title, Mistake(f"fails: {title}", str(failure))))
+        else:
+            self.earned += points
+            self.outcomes.append((title, None))
+
+    def _send(
+        self,
+        name: str,
+        owner: Remote | None,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        call: bool = True,
+    ) -> Any:
+        from grader.codec import decode, encode  # Keeps pandas out of `import grader`.
+
+        def spell(value: Any) -> dict[str, Any]:
+            if isinstance(value, Remote):
+                return {"handle": value.handle}
+            if isinstance(value, Build):
+                return {"build": value.path, "arguments": encode(value.arguments, spell)}
+            raise TypeError(f"A check can send plain data or a Build, not {type(value).__name__}.")
+
+        def remote(spelled: dict[str, Any]) -> Remote:
+            return Remote(str(spelled["kind"])[:80], int(spelled["handle"]), self)
+
+        reply = self._ask(
+            {
+                "name": name,
+                "owner": None if owner is None else owner.handle,
+                "call": call,
+                "arguments": encode([list(args), kwargs], spell),
+                **self._terms,
+            }
+        )
+        if reply.get("forbidden"):
+            raise Forbidden(str(reply["forbidden"][0])[:200])
+        if "error" in reply:
+            shown = _show_call(name, args, kwargs)
+            raise StudentError(str(reply["error"])[:80], shown, str(reply.get("message"))[:1000])
+        try:
+            return decode(reply["value"], remote)
+        except Exception as error:
+            raise Mistake("unreadable result", f"{name} gave back malformed data.") from error
+
+
+def _show_call(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
+    def show(value: Any) -> str:
+        if isinstance(value, int | float | str):
+            return repr(value)
+        if getattr(value, "ndim", 0) == 1 and len(value) <= 8:
+            return repr(value.tolist())
+        size = f" of {len(value)} rows" if getattr(value, "ndim", 0) else ""
+        return f"<{type(value).__name__}{size}>"
+
+    shown = [*map(show, args), *(f"{key}={show(value)}" for key, value in kwargs.items())]
+    return f"{name}({', '.join(shown)})"

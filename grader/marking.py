@@ -1,0 +1,98 @@
+"""Mark one part, so that a mistake in an earlier part costs nothing a second time."""
+
+import textwrap
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from grader.exam import Ask, Exam, Forbidden, Mistake, Stopped
+from grader.lab import Lab, Part
+
+_STOPS = {"cpu": "does not finish", "wall": "does not finish", "memory": "runs out of memory"}
+
+
+@dataclass(frozen=True)
+class Mark:
+    """How one part went. `share` is the fraction of its points earned."""
+
+    share: float
+    outcomes: list[tuple[str, Mistake | None]]
+    borrowed: bool = False
+    stopped: Stopped | None = None
+    check_failure: str = ""
+
+    @property
+    def mistakes(self) -> list[str]:
+        return list(dict.fromkeys(mistake.name for _, mistake in self.outcomes if mistake))
+
+    def score(self, points: float) -> float:
+        return float(points) if self.share == 1 else round(self.share * points, 2)
+
+    def feedback(self, points: float) -> str:
+        lines = [f"{self.score(points):g} of {points:g} points"]
+        explained = set()
+        for title, mistake in self.outcomes:
+            if mistake is None:
+                lines.append(f"  ✓ {title}")
+                continue
+            lines.append(f"  ✗ {title}: {mistake.name}" if title else f"  ✗ {mistake.name}")
+            if mistake.name not in explained:
+                lines += map(_indent, mistake.advice.splitlines())
+            explained.add(mistake.name)
+        if self.borrowed:
+            lines.append("Marked with correct earlier parts in place of yours. Do fix those too.")
+        return "\n".join(lines)
+
+
+def _indent(paragraph: str) -> str:
+    return textwrap.fill(paragraph, 92, initial_indent=" " * 6, subsequent_indent=" " * 6)
+
+
+def mark_part(
+    lab: Lab, part: Part, ask: Ask, seed: int, folder: Path, earlier: Mapping[str, Mark]
+) -> Mark:
+    """The better of two marks: with the student's own earlier parts, and with correct ones.
+
+    `earlier` holds the marks known so far. They only spare waiting twice for one endless loop.
+    """
+    known = [earlier[other.id] for other in lab.before(part) if other.id in earlier]
+    loan = lab.loan(part)
+    loans = [None] if loan is None else [None, loan]
+    if any(mark.stopped for mark in known):
+        loans.reverse()
+    marks: list[Mark] = []
+    for lent in loans:
+        mark = _attempt(part, ask, seed, folder, lent)
+        marks.append(replace(mark, borrowed=lent is not None))
+        if mark.share == 1 or (mark.stopped and all(other.share == 1 for other in known)):
+            break
+    return max(marks, key=lambda mark: (mark.share, not mark.borrowed))
+
+
+def _attempt(part: Part, ask: Ask, seed: int, folder: Path, lent: dict[str, Any] | None) -> Mark:
+    rng = np.random.default_rng([seed, zlib.crc32(part.id.encode())])
+    exam = Exam(rng, folder, part.function, ask, {"lent": lent, "forbids": list(part.forbids)})
+    stopped, failure = None, ""
+    try:
+        part.check(exam)
+    except Mistake as mistake:
+        exam.outcomes.append(("", mistake))
+    except Forbidden as used:
+        advice = f"Your code runs {used}. In this part you write the calculation yourself."
+        return Mark(0.0, [("", Mistake("uses a forbidden ready-made function", advice))])
+    except Stopped as stop:
+        stopped = stop
+        name = _STOPS.get(stop.cause, "crashes Python")
+        exam.outcomes.append(("", Mistake(name, f"{part.function} {stop}.")))
+    except ChildProcessError:
+        raise
+    except Exception as error:
+        # Either the result is very odd or the check has a bug: a person must say which.
+        failure = f"{type(error).__name__}: {error}"[:300]
+        exam.outcomes.append(("", Mistake("the check could not judge this result", failure)))
+    share = min(1.0, round(exam.earned / part.points, 9))
+    return Mark(share, exam.outcomes, stopped=stopped, check_failure=failure)

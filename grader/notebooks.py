@@ -1,0 +1,128 @@
+"""Read notebooks as plain JSON: nbformat refuses some that run well, and is slow to import."""
+
+import ast
+import json
+import warnings
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+MAX_BYTES = 200 * 2**20
+MAX_CELLS = 2_000
+MAX_SOURCE = 2 * 2**20
+
+
+class Unreadable(ValueError):
+    """The file holds no notebook that can be marked."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A cell without its outputs. `grading` is its nbgrader metadata."""
+
+    kind: str
+    source: str
+    id: str = ""
+    grading: dict[str, Any] = field(default_factory=dict)
+    tags: tuple[Any, ...] = ()
+    attachments: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return str(self.grading.get("grade_id", ""))
+
+    @property
+    def is_answer(self) -> bool:
+        return bool(self.grading.get("solution"))
+
+    @property
+    def is_graded(self) -> bool:
+        return bool(self.grading.get("grade"))
+
+    @property
+    def is_test(self) -> bool:
+        return self.kind == "code" and self.is_graded and not self.is_answer
+
+    @property
+    def is_locked(self) -> bool:
+        return not self.is_answer and (self.is_graded or bool(self.grading.get("locked")))
+
+
+def read_cells(path: Path) -> list[Cell]:
+    """The cells of a notebook file, however little of its metadata is left."""
+    size = path.stat().st_size
+    if size == 0:
+        raise Unreadable(f"{path.name} is empty.")
+    if size > MAX_BYTES:
+        raise Unreadable(f"{path.name} is larger than {MAX_BYTES >> 20} MB. Clear its outputs.")
+    try:
+        notebook = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise Unreadable(f"{path.name} is not a notebook: its JSON is damaged ({error}).") from None
+    entries = _entry(notebook, "cells", list)
+    if not entries or not all(isinstance(entry, dict) for entry in entries):
+        raise Unreadable(f"{path.name} is not a notebook of format 4, or has no cells.")
+    if len(entries) > MAX_CELLS:
+        raise Unreadable(f"{path.name} has more than {MAX_CELLS:,} cells.")
+    cells = [_cell(entry) for entry in entries]
+    if sum(len(cell.source) for cell in cells if cell.kind == "code") > MAX_SOURCE:
+        raise Unreadable(f"{path.name} holds more than {MAX_SOURCE >> 20} MB of code.")
+    return cells
+
+
+def _entry(holder: Any, key: str, kind: type) -> Any:
+    value = holder.get(key) if isinstance(holder, dict) else None
+    return value if isinstance(value, kind) else kind()
+
+
+def _cell(entry: dict[str, Any]) -> Cell:
+    metadata = _entry(entry, "metadata", dict)
+    source = _entry(entry, "source", str) or "".join(map(str, _entry(entry, "source", list)))
+    kind = entry.get("cell_type")
+    return Cell(
+        kind if kind in ("code", "markdown") else "raw",
+        source.replace("\r\n", "\n"),
+        _entry(entry, "id", str),
+        _entry(metadata, "nbgrader", dict),
+        tuple(_entry(metadata, "tags", list)),
+        _entry(entry, "attachments", dict),
+    )
+
+
+def statements(source: str) -> list[ast.stmt]:
+    """A cell's top-level Python, without IPython's magics; nothing if it does not parse."""
+    lines = [line for line in source.split("\n") if not line.startswith(("%", "!"))]
+    try:
+        with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+            return ast.parse("\n".join(lines)).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return []
+
+
+def defined_names(source: str) -> set[str]:
+    """The functions and classes that a cell defines."""
+    nodes = statements(source)
+    return {node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+
+
+def definitions_only(source: str) -> str:
+    """A cell's imports, definitions and constants, without the statements that do the work."""
+
+    def is_definition(node: ast.stmt) -> bool:
+        if isinstance(node, ast.Assign):
+            work = ast.Call | ast.comprehension | ast.BinOp
+            lazy = isinstance(node.value, ast.Lambda)
+            return lazy or not any(isinstance(inner, work) for inner in ast.walk(node))
+        return isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef)
+
+    return "\n".join(ast.unparse(node) for node in statements(source) if is_definition(node))
+
+
+def check_call(source: str) -> tuple[str, str] | None:
+    """The lab and part of a cell that ends in `grader.check("lab", "part")`."""
+    match statements(source):
+        case [*_, ast.Expr(ast.Call(function, [ast.Constant(lab), ast.Constant(part)]))] if (
+            ast.unparse(function) == "grader.check"
+        ):
+            return str(lab), str(part)
+    return None

@@ -1,0 +1,113 @@
+"""The student's side of a check: call what the judge asks for, and report what came back."""
+
+import io
+import linecache
+import pkgutil
+import sys
+import threading
+import traceback
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from types import FrameType
+from typing import Any
+
+from grader.codec import decode, encode
+
+
+class _Discard(io.TextIOBase):
+    def write(self, text: str) -> int:
+        return len(text)
+
+
+class Responder:
+    """Answers a check's requests from the namespace of a notebook."""
+
+    def __init__(self, namespace: dict[str, Any]) -> None:
+        self._namespace = namespace
+        self._objects: list[Any] = []
+
+    def __call__(self, request: dict[str, Any]) -> dict[str, Any]:
+        used: set[str] = set()
+        # Plain nbgrader gives nothing to a cell that writes on stderr.
+        with redirect_stdout(_Discard()), redirect_stderr(_Discard()), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            try:
+                args, kwargs = decode(request["arguments"], self._fetch)
+                with self._lent(request["lent"]), _watching(request["forbids"], used):
+                    result = self._target(request)
+                    if request["call"]:
+                        result = result(*args, **kwargs)
+                    reply = {"value": encode(result, self._keep)}
+            except (Exception, SystemExit) as error:
+                reply = {"error": type(error).__name__, "message": self._explain(error)}
+        return {**reply, "forbidden": sorted(used)}
+
+    def _target(self, request: dict[str, Any]) -> Any:
+        name = request["name"]
+        if request["owner"] is not None:
+            return getattr(self._objects[request["owner"]], name)
+        if name not in self._namespace:
+            raise NameError(f"{name} is not defined. Run the cell that defines it first.")
+        return self._namespace[name]
+
+    def _keep(self, value: Any) -> dict[str, Any]:
+        self._objects.append(value)
+        return {"handle": len(self._objects) - 1, "kind": type(value).__name__}
+
+    def _fetch(self, spelled: dict[str, Any]) -> Any:
+        if "handle" in spelled:
+            return self._objects[spelled["handle"]]
+        args, kwargs = decode(spelled["arguments"], self._fetch)
+        return pkgutil.resolve_name(spelled["build"])(*args, **kwargs)
+
+    @contextmanager
+    def _lent(self, lent: dict[str, Any] | None) -> Iterator[None]:
+        """Put correct earlier parts in place of the student's own for one call."""
+        if lent is None:
+            yield
+            return
+        private: dict[str, Any] = {"__name__": "lent"}
+        exec(lent["source"], private)
+        own = {name: self._namespace[name] for name in lent["names"] if name in self._namespace}
+        self._namespace.update({name: private[name] for name in lent["names"]})
+        try:
+            yield
+        finally:
+            for name in lent["names"]:
+                self._namespace.pop(name, None)
+            self._namespace.update(own)
+
+    def _explain(self, error: BaseException) -> str:
+        """The error's message, and the last line of the student's own that led to it."""
+        where = ""
+        for frame, number in traceback.walk_tb(error.__traceback__):
+            if frame.f_globals is self._namespace:
+                line = linecache.getline(frame.f_code.co_filename, number).strip()
+                where = f"\nin {frame.f_code.co_name}, line {number} of its cell: {line}"
+        return str(error)[:500] + where[:300]
+
+
+@contextmanager
+def _watching(forbids: list[str], used: set[str]) -> Iterator[None]:
+    """Add to `used` each forbidden function that runs, under whatever alias it was imported."""
+    if not forbids:
+        yield
+        return
+    by_place = {(path.partition(".")[0], path.rpartition(".")[2]): path for path in forbids}
+    names = {name for _, name in by_place}
+
+    def watch(frame: FrameType, event: str, _: Any) -> None:
+        if event == "call" and frame.f_code.co_name in names:
+            package = str(frame.f_globals.get("__name__")).partition(".")[0]
+            if path := by_place.get((package, frame.f_code.co_name)):
+                used.add(path)
+
+    previous = sys.getprofile()
+    threading.setprofile(watch)
+    sys.setprofile(watch)
+    try:
+        yield
+    finally:
+        sys.setprofile(previous)
+        threading.setprofile(None)
