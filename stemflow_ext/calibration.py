@@ -9,6 +9,7 @@ _HOMES = {
     "CrossValidatedCalibratedClassifier": "_calibrated",
     "CrossValidatedCalibratedRegressor": "_calibrated",
     "InsufficientSplitError": "_folds",
+    "NotHeldOutWarning": "_diagnostics",
     "SpatioTemporalKFold": "_folds",
     "calibration_bins": "_groups",
     "calibration_by_group": "_groups",

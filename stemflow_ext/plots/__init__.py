@@ -1,6 +1,17 @@
 """Figures. None of them changes Matplotlib's settings."""
 
+from ._diagnostics import (
+    plot_calibration_diagnostics,
+    plot_diagnostics_overview,
+    plot_stixel_overlay,
+)
 from ._palette import PALETTE
 from ._reliability import plot_reliability
 
-__all__ = ["PALETTE", "plot_reliability"]
+__all__ = [
+    "PALETTE",
+    "plot_calibration_diagnostics",
+    "plot_diagnostics_overview",
+    "plot_reliability",
+    "plot_stixel_overlay",
+]

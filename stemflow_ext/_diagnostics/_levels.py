@@ -1,0 +1,102 @@
+"""The groups that diagnostics score: regular cells of space and time, and a model's stixels."""
+
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stemflow_ext._groups._membership import Membership, from_labels
+
+from ._stemflow import stemflow_membership, stemflow_stixels
+
+PLACE = ["longitude", "latitude", "DOY"]
+_AXES = {"spatial": [0, 1], "temporal": [2], "spatiotemporal": [0, 1, 2]}
+_PAIRS_PER_BATCH = 400_000
+
+
+def regular_groups(
+    coordinates: np.ndarray, names: list[str], spatial_width: float, temporal_width: float
+) -> Iterator[Membership]:
+    """All rows together, then cells of space, of time and of both."""
+    rows = np.arange(len(coordinates))
+    overall = pd.DataFrame({"level": ["overall"], "group": "all"})
+    yield _located(Membership(overall, np.zeros_like(rows), rows), coordinates)
+    widths, origins = np.array([spatial_width, spatial_width, temporal_width]), np.array([0, 0, 1])
+    cells = np.floor((coordinates - origins) / widths)
+    for level, axes in _AXES.items():
+        occupied, groups, rows = from_labels(pd.DataFrame(cells[:, axes]))
+        starts = occupied.to_numpy() * widths[axes] + origins[axes]
+        spans = [_spans(names[axis], starts[:, k], widths[axis]) for k, axis in enumerate(axes)]
+        group = [", ".join(parts) for parts in zip(*spans, strict=True)]
+        labels = pd.DataFrame({"level": level, "group": group})
+        yield _located(Membership(labels, groups, rows), coordinates)
+
+
+def _spans(name: str, starts: np.ndarray, width: float) -> np.ndarray:
+    distinct, which = np.unique(starts, return_inverse=True)
+    spans = [f"{name} {start:.12g} to {start + width:.12g}" for start in distinct]
+    return np.array(spans, dtype=object)[which]
+
+
+def read_stixels(
+    model: Any, X: pd.DataFrame, coordinates: np.ndarray
+) -> tuple[pd.DataFrame, Iterable[tuple[np.ndarray, np.ndarray]]]:
+    """The stixels that have a model, and for each member its (stixel, row) pairs."""
+    if hasattr(model, "stixel_membership"):
+        stixels = model.ensemble_df
+        return stixels[stixels["has_model"]], model.stixel_membership(X)
+    stixels = stemflow_stixels(model)
+    return stixels, stemflow_membership(model, stixels, coordinates)
+
+
+def stixel_groups(
+    model: Any,
+    stixels: pd.DataFrame,
+    members: Iterable[tuple[np.ndarray, np.ndarray]],
+    coordinates: np.ndarray,
+) -> Iterator[Membership]:
+    """Every stixel in order, in batches small enough to stay in the processor's cache."""
+    labels = pd.DataFrame(
+        {
+            "level": "stixel",
+            "group": stixels["unique_stixel_id"],
+            "ensemble_index": stixels["ensemble_index"],
+            "DOY_start": stixels[f"{model.Temporal1}_start"],
+            "partition_n": stixels["stixel_checklist_count"],
+            "training_n": stixels["training_n"],
+            "training_detections": stixels["training_detections"],
+        }
+    )
+    position = np.zeros(len(model.ensemble_df), dtype=np.intp)
+    position[stixels.index] = np.arange(len(stixels))
+    period, done = getattr(model, "temporal_period", None), 0
+    for stixel, rows in members:
+        cuts = np.union1d(stixel.searchsorted(stixel[::_PAIRS_PER_BATCH]), len(stixel))
+        for start, stop in pairwise(cuts):
+            groups = position[stixel[start:stop]] - done
+            batch = labels.iloc[done : done + groups[-1] + 1]
+            yield _located(Membership(batch, groups, rows[start:stop]), coordinates, period)
+            done += len(batch)
+    if done < len(labels):
+        nothing = np.empty(0, dtype=np.intp)
+        yield _located(Membership(labels.iloc[done:], nothing, nothing), coordinates)
+
+
+def _located(
+    membership: Membership, coordinates: np.ndarray, period: float | None = None
+) -> Membership:
+    """Label each group with the mean place and time of its rows."""
+    labels, groups, rows = membership
+    values = [axis[rows] for axis in coordinates.T]
+    if period is not None:
+        # Counted from the window's start, December and January average to New Year, not July.
+        start = labels["DOY_start"].to_numpy()[groups]
+        values[2] = start + (values[2] - start) % period
+    sizes = np.bincount(groups, minlength=len(labels))
+    sizes = np.where(sizes > 0, sizes, np.nan)
+    means = [np.bincount(groups, axis, len(labels)) / sizes for axis in values]
+    if period is not None:
+        means[2] = (means[2] - 1) % period + 1
+    return membership._replace(labels=labels.assign(**dict(zip(PLACE, means, strict=True))))

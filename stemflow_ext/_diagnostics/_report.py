@@ -1,0 +1,142 @@
+"""From a fitted model and held-out rows to the three tables."""
+
+import warnings
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.exceptions import NotFittedError
+
+from stemflow_ext._folds import read_coordinates
+from stemflow_ext._groups._tables import GroupScorer
+from stemflow_ext.metrics._checks import as_vector, check_aligned, check_between
+
+from ._levels import PLACE, read_stixels, regular_groups, stixel_groups
+from ._summary import summarise
+
+_LABELS = [
+    "level",
+    "group",
+    *PLACE,
+    "ensemble_index",
+    "DOY_start",
+    "partition_n",
+    "training_n",
+    "training_detections",
+]
+_FIT_RECORD = ["status", "map_a", "map_b", "map_c"]
+
+
+class NotHeldOutWarning(UserWarning):
+    """Most of the rows being diagnosed equal rows that the model was trained on."""
+
+
+def stixel_calibration_diagnostics(
+    model: Any,
+    X: pd.DataFrame,
+    y: ArrayLike,
+    pred: ArrayLike | None = None,
+    n_bins: int = 8,
+    spatial_bin_width: float = 5.0,
+    temporal_bin_width: float = 40.0,
+    include_bins: bool = True,
+    support_min_events: int = 20,
+    support_min_samples: int = 200,
+) -> dict[str, pd.DataFrame]:
+    """Score held-out forecasts overall, by place, by season, by both, and in every stixel.
+
+    Parameters
+    ----------
+    model : a fitted model of `stemflow_ext.model`, or a planar one of stemflow 1.1.6.
+    X, y : held-out rows and their outcomes, as 0/1 or as the model's two labels.
+    pred : the probability of the event in each row, NaN where there is none. By default the
+        model's own. When it comes from another model, this one only supplies the stixels, and X
+        needs only its coordinates.
+    n_bins, include_bins : as in `calibration_by_group`.
+    spatial_bin_width, temporal_bin_width : the sides of the regular cells, in X's units.
+    support_min_events, support_min_samples : a group is ``supported`` with that many held-out
+        rows of each outcome, and in all. A stixel is ``training_supported`` with
+        ``support_min_events`` training rows of each outcome.
+
+    Returns
+    -------
+    ``"scores"``, a row per group; ``"bins"``, a row per bin of each group; and ``"summary"``,
+    the quartiles of each score at each level.
+    """
+    if not hasattr(model, "Temporal1"):
+        raise TypeError(
+            f"model must be a stixel model such as AdaSTEMClassifier, not {type(model).__name__}. "
+            "calibration_by_group scores the forecasts of any other."
+        )
+    if not hasattr(model, "model_dict"):
+        raise NotFittedError(f"This {type(model).__name__} has no stixels yet. Call fit first.")
+    names = [model.Spatio1, model.Spatio2, model.Temporal1]
+    coordinates = read_coordinates(X, names)
+    check_aligned(X=X, y=y, pred=pred)
+    spatial_width = check_between(spatial_bin_width, "spatial_bin_width", 0, np.inf)
+    temporal_width = check_between(temporal_bin_width, "temporal_bin_width", 0, np.inf)
+    stixels, members = read_stixels(model, X, coordinates)
+    scorer = GroupScorer(
+        _outcomes(model, y),
+        _predict(model, X) if pred is None else as_vector(pred, "pred"),
+        n_bins,
+        include_bins,
+        min_events=support_min_events,
+        min_samples=support_min_samples,
+    )
+    _warn_unless_held_out(model, X)
+    batches = chain(
+        regular_groups(coordinates, names, spatial_width, temporal_width),
+        stixel_groups(model, stixels, members, coordinates),
+    )
+    tables = [
+        scorer.tables(batch._replace(labels=batch.labels.reindex(columns=_LABELS)))
+        for batch in batches
+    ]
+    scores, bins = (pd.concat(parts, ignore_index=True) for parts in zip(*tables, strict=True))
+    scores = scores.join(_fit_record(stixels, support_min_events, scores.index))
+    return {"scores": scores, "bins": bins, "summary": summarise(scores)}
+
+
+def _outcomes(model: Any, y: ArrayLike) -> ArrayLike:
+    """y with the model's two labels, if it uses them, turned into 0 and 1."""
+    classes = np.asarray(getattr(model, "classes_", [])).tolist()
+    if len(classes) != 2 or classes == [0, 1]:
+        return y
+    labels = pd.DataFrame(y).iloc[:, 0]
+    strangers = labels[~labels.isin(classes) & labels.notna()]
+    if strangers.empty:
+        return np.where(labels.isna(), np.nan, labels.isin(classes[1:]))
+    if labels.dropna().isin([0, 1]).all():
+        return y
+    raise ValueError(f"y holds {strangers.tolist()[0]!r}, but the model's labels are {classes}.")
+
+
+def _predict(model: Any, X: pd.DataFrame) -> np.ndarray:
+    classifies = getattr(model, "task", "classification") == "classification"
+    if not (classifies and hasattr(model, "predict_proba")):
+        raise ValueError(
+            f"{type(model).__name__} predicts no probabilities. Pass a classifier's as pred."
+        )
+    return model.predict_proba(X)[:, 1]
+
+
+def _warn_unless_held_out(model: Any, X: pd.DataFrame) -> None:
+    if hasattr(model, "training_overlap") and (share := model.training_overlap(X)) > 0.5:
+        warnings.warn(
+            f"About {share:.0%} of the rows of X equal rows that this model was trained on. "
+            "Forecasts for training rows look better calibrated than they are; pass held-out rows.",
+            NotHeldOutWarning,
+            stacklevel=3,
+        )
+
+
+def _fit_record(stixels: pd.DataFrame, min_events: int, index: pd.Index) -> pd.DataFrame:
+    """What happened in training, for the stixel rows that end the scores."""
+    events = stixels["training_detections"].astype(float)
+    supported = (events >= min_events) & (stixels["training_n"] - events >= min_events)
+    record = pd.concat([supported.astype("boolean"), stixels[_FIT_RECORD]], axis=1)
+    record.columns = pd.Index(["training_supported", *_FIT_RECORD])
+    return record.set_axis(index[len(index) - len(record) :])
