@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.base import is_classifier
 from sklearn.exceptions import NotFittedError
 
 from stemflow_ext._folds import read_coordinates
@@ -115,8 +116,7 @@ def _outcomes(model: Any, y: ArrayLike) -> ArrayLike:
 
 
 def _predict(model: Any, X: pd.DataFrame) -> np.ndarray:
-    classifies = getattr(model, "task", "classification") == "classification"
-    if not (classifies and hasattr(model, "predict_proba")):
+    if not is_classifier(model) and getattr(model, "task", None) != "classification":
         raise ValueError(
             f"{type(model).__name__} predicts no probabilities. Pass a classifier's as pred."
         )
