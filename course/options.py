@@ -1,5 +1,6 @@
-"""Options of every command that reads a user's table."""
+"""Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -16,3 +17,5 @@ Decimal = Annotated[
     str | None,
     typer.Option(metavar="MARK", help="The decimal mark, . or , where the file leaves it open."),
 ]
+Course = Annotated[Path, typer.Option(metavar="DIR", help="The course folder.")]
+Lab = Annotated[str, typer.Argument(metavar="NAME", help="The nbgrader assignment.")]

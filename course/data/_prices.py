@@ -16,13 +16,13 @@ _DATE_NAMES = [
     *["tarih", "дата", "日期", "日付", "날짜", "datetime", "timestamp", "time", "open time"],
 ]
 _TICKER_NAMES = ["ticker", "symbol", "tic", "permno", "ric", "isin", "code", "ts code", "name"]
-_CLOSE = "clos(?:e|ing)|schluss|cierre|cloture|fechamento|chiusura|zamkniecie|收盘|終値"
+_CLOSE = "clos(?:e|ing)|schluss|cierre|cloture|fechamento|chiusura|zamkniecie|收盘|終値|종가"
 # Best first. Each is searched for in a column's name without its case and punctuation.
 _PRICE_PATTERNS = [
     f"(?<!un)(?<!non)(?:adj(?:usted)?|調整後)(?:{_CLOSE}|price|last)"
     f"|(?:{_CLOSE}|price)(?:adj|adjusted|ajustado|ajuste|ajustee)$|^(?!.*(?:un|non)adj).*adjusted$",
     _CLOSE,
-    "^(?:px|trade)?last(?:price|trade|sale)?$|^(?:ultimo|dernier|zuletzt|ltp|settle)$",
+    "^(?:px|trade)?last(?:price|trade|sale)?$|^(?:ultimo|dernier|zuletzt|simdi|latest|ltp|settle)$",
     "^(?:price(?:usd|eur|gbp)?|prc|dlyprc|prccd|nav|kurs|cours|precio|preco|цена)$",
 ]
 _NOT_A_CLOSE = re.compile(

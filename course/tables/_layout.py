@@ -11,6 +11,7 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -35,9 +36,22 @@ class Layout:
         return [" ".join(cell.split()) for cell in self.rows[self.header]]
 
 
+@lru_cache(maxsize=2 * MAX_COLUMNS)
 def name_key(name: str) -> str:
     """A name without its case, accents, spaces and punctuation."""
     return "".join(c for c in unicodedata.normalize("NFKD", name).casefold() if c.isalnum())
+
+
+def find_column(columns: list[str], names: Iterable[str], file_name: str) -> int | None:
+    """The place of the first of `names` among `columns`, exactly or else by `name_key`."""
+    keys = [name_key(column) for column in columns]
+    for name in names:
+        among, wanted = (columns, name) if name in columns else (keys, name_key(name))
+        if among.count(wanted) > 1:
+            raise ValueError(f"{file_name} has several columns named '{name}'. Keep one of them.")
+        if wanted and wanted in among:
+            return among.index(wanted)
+    return None
 
 
 def is_figures(cell: str) -> bool:

@@ -5,10 +5,11 @@ import csv
 import io
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from course.tables._layout import find_layout, read_bytes
-from course.tables._numbers import decimal_marks
+from course.tables._layout import find_column, find_layout, read_bytes
+from course.tables._numbers import decimal_marks, is_number, parse_numbers
 
 MAX_MEGABYTES = 20
 
@@ -24,14 +25,30 @@ class Sheet:
     encoding: str
     line_end: str
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [name.strip() for name in self.rows[self.header]]
 
     @property
+    def body(self) -> list[list[str]]:
+        return self.rows[self.header + 1 :]
+
+    @cached_property
     def decimal(self) -> str:
         """The decimal mark of the numbers that the sheet already holds."""
-        return "," if decimal_marks(cell for row in self.rows for cell in row) == {","} else "."
+        return "," if decimal_marks({cell for row in self.body for cell in row}) == {","} else "."
+
+    def find(self, *names: str) -> int | None:
+        """The place of the first of these columns that exists."""
+        return find_column(self.names, names, self.file_name)
+
+    @staticmethod
+    def cell(row: list[str], column: int | None) -> str:
+        """A cell's trimmed text; empty if there is no such cell."""
+        return row[column].strip() if column is not None and column < len(row) else ""
+
+    def number(self, cell: str) -> float | None:
+        return parse_numbers([cell], None, self.decimal)[0] if is_number(cell) else None
 
     def to_bytes(self) -> bytes:
         text = io.StringIO()

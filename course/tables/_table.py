@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from course.tables._dates import is_date, parse_dates
-from course.tables._layout import Layout, find_layout, is_figures, name_key, read_bytes
+from course.tables._layout import Layout, find_column, find_layout, is_figures, name_key, read_bytes
 from course.tables._numbers import (
     OUTCOME_WORDS,
     CellError,
@@ -98,17 +98,8 @@ class Table:
 
     def find(self, *names: str) -> str | None:
         """The first of these columns that exists, whatever its case, spaces and punctuation."""
-        for name in names:
-            found = [own for own in self._names if own == name] or [
-                own for own in self._names if name_key(own) == name_key(name)
-            ]
-            if len(found) > 1:
-                raise ValueError(
-                    f"{self.file_name} has {len(found)} columns named '{name}'. Keep one of them."
-                )
-            if found:
-                return found[0]
-        return None
+        place = find_column(self._names, names, self.file_name)
+        return None if place is None else self._names[place]
 
     def column(self, name: str) -> str:
         """The column's name as the file writes it."""

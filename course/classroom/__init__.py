@@ -1,0 +1,1 @@
+"""From a Canvas or Moodle download to the gradebook."""

@@ -1,0 +1,44 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from course.options import Course, Lab
+
+
+def grades(
+    lab: Lab,
+    canvas: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Fill in this Canvas gradebook export.")
+    ] = None,
+    moodle: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Fill in this Moodle grading worksheet.")
+    ] = None,
+    column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The sheet's column for the totals.")
+    ] = None,
+    course: Course = Path(),
+) -> None:
+    """Print points per part, or your own sheet filled in, as CSV."""
+    from course.classroom.folder import CourseFolder
+    from course.classroom.marks import read_marks
+    from course.classroom.points import points_csv
+
+    if canvas and moodle:
+        raise ValueError("Pass --canvas or --moodle, not both.")
+    marks = read_marks(CourseFolder(course), lab)
+    notes = marks.notes()
+    if sheet := canvas or moodle:
+        from course.classroom.filling import fill
+        from course.classroom.sheets import canvas_form, moodle_form
+
+        form = canvas_form(sheet, lab, column) if canvas else moodle_form(sheet, column)
+        notes += fill(form, marks)
+        content = form.sheet.to_bytes()
+    elif column:
+        raise ValueError("--column goes with --canvas or --moodle.")
+    else:
+        content = points_csv(marks)
+    typer.echo(content, nl=False)
+    for note in notes:
+        typer.echo(note, err=True)

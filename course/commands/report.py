@@ -1,0 +1,26 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from course.options import Course, Lab
+
+
+def report(
+    lab: Lab,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The page; NAME-report.html in the course by default."),
+    ] = None,
+    course: Course = Path(),
+) -> None:
+    """Write one HTML page on how the class did."""
+    from course.classroom.folder import CourseFolder
+    from course.classroom.marks import read_marks
+    from course.classroom.report import report_page
+    from course.page import write_page
+
+    html = report_page(read_marks(CourseFolder(course), lab))
+    out = out or course / f"{lab}-report.html"
+    write_page(out, html)
+    typer.echo(out)
