@@ -19,15 +19,16 @@ _TICKER_NAMES = ["ticker", "symbol", "tic", "permno", "ric", "isin", "code", "ts
 _CLOSE = "clos(?:e|ing)|schluss|cierre|cloture|fechamento|chiusura|zamkniecie|收盘|終値|종가"
 # Best first. Each is searched for in a column's name without its case and punctuation.
 _PRICE_PATTERNS = [
-    f"(?<!un)(?<!non)(?:adj(?:usted)?|調整後)(?:{_CLOSE}|price|last)"
-    f"|(?:{_CLOSE}|price)(?:adj|adjusted|ajustado|ajuste|ajustee)$|^(?!.*(?:un|non)adj).*adjusted$",
+    f"(?:adj(?:usted)?|調整後)(?:{_CLOSE}|price|last)"
+    f"|(?:{_CLOSE}|price)(?:adj|adjusted|ajustado|ajuste|ajustee)$|adjusted$",
     _CLOSE,
     "^(?:px|trade)?last(?:price|trade|sale)?$|^(?:ultimo|dernier|zuletzt|simdi|latest|ltp|settle)$",
-    "^(?:price(?:usd|eur|gbp)?|prc|dlyprc|prccd|nav|kurs|cours|precio|preco|цена)$",
+    "^(?:price(?:usd|eur|gbp)?|prc|dlyprc|prccd|nav|navpershare|navusd|kurs|cours|precio|preco|цена)$",
 ]
 _NOT_A_CLOSE = re.compile(
     "prev|^pre(?![cç][io])|prior|yesterday|vortag|前|time|date|change|chg|pct|percent|return"
     "|open|high|low|volume|vol$|^ret$|factor|bid|ask|^dividend|rate$|yield|^index$|^unnamed"
+    "|unadj|nonadj|notadj"
 )
 _HEADER_NAMES = [*_DATE_NAMES, "open", "close", "adj close", "price", "last", "px last"]
 _LONGEST_WEEKEND = 4
@@ -84,7 +85,8 @@ def read_prices(
 def _price_column(table: Table, date_column: str) -> str:
     keys = [(name, name_key(name)) for name in table.columns if name != date_column]
     keys = [(name, key) for name, key in keys if not _NOT_A_CLOSE.search(key) and "%" not in name]
-    # The empty pattern comes last, for a lone column named after its ticker.
+    if len(keys) == 1 and len(table.columns) <= 2:
+        return keys[0][0]  # A lone column is often named after its ticker.
     for pattern in [*_PRICE_PATTERNS, ""]:
         found = [name for name, key in keys if re.search(pattern, key)]
         if len(set(found)) < len(found):
@@ -93,8 +95,8 @@ def _price_column(table: Table, date_column: str) -> str:
                 "several tickers. Export one ticker alone."
             )
         found = [name for name in found if table.is_numeric(name)]
-        # Beside an open or a volume, a column of unknown name need not be the close.
-        if len(found) == 1 and (pattern or len(table.columns) <= 2):
+        # The empty pattern only serves to list the choices: an unknown name is never a close.
+        if len(found) == 1 and pattern:
             return found[0]
         if len(found) > 1:
             raise ValueError(

@@ -37,7 +37,7 @@ def load_storms() -> pd.DataFrame:
     later = when.assign(time=when["time"] + pd.Timedelta(hours=24)).merge(tracks, how="left")
     storms = tracks.assign(
         year=tracks["time"].dt.year.astype("int64"),
-        DOY=tracks["time"].dt.dayofyear.astype("int64"),
+        DOY=tracks["time"].dt.day_of_year.astype("int64"),
         **{change: (tracks[now] - earlier[now]).round(1) for now, change in _CHANGES.items()},
         intensifies=(later["wind"] > tracks["wind"]).astype("int64"),
     )

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from datetime import date, timedelta
+from itertools import takewhile
 
 from course.tables._numbers import CellError
 
@@ -33,25 +34,24 @@ def is_date(cell: str) -> bool:
 def parse_dates(cells: list[str], day_first: bool | None) -> list[date]:
     """The day as written in each cell, whatever its time of day and time zone."""
     fields = [_fields(cell) for cell in cells]
-    orders = {None: ["dmy", "mdy", "ymd"], True: ["dmy"], False: ["mdy"]}[day_first]
     if all(_own_order(one) for one in fields):
-        orders = orders[:1]
-    readings = {order: [_date(one, order) for one in fields] for order in orders}
-    whole = {order: list(filter(None, days)) for order, days in readings.items() if all(days)}
+        day_first = True  # Either order gives the same days, so one reading is enough.
+    orders = {None: ["dmy", "mdy"], True: ["dmy"], False: ["mdy"]}[day_first]
+    readings = [[_date(one, order) for one in fields] for order in orders]
+    whole = [list(filter(None, days)) for days in readings if all(days)]
+    if day_first is None and _looks_year_first(fields, whole):
+        raise CellError(
+            cells[0],
+            "may start with its year. Write years in full, or pass --day-first or --month-first.",
+        )
     if not whole:
-        days = min(readings.values(), key=lambda days: days.count(None))
+        days = min(readings, key=lambda days: days.count(None))
         cell = cells[days.index(None)]
         if not is_date(cell):
             raise CellError(cell, "is not a date. Write it like 2024-01-31.")
         source = "the other rows" if day_first is None else "--day-first or --month-first"
         raise CellError(cell, f"does not fit the order of day and month given by {source}.")
-    # 24/01/31 is seldom year first: believe it only where nothing else puts the rows in order.
-    year_first = whole.pop("ymd", None)
-    if year_first and (
-        not whole or (_in_order(year_first) and not any(map(_in_order, whole.values())))
-    ):
-        return year_first
-    first, *others = whole.values()
+    first, *others = whole
     for other in others:
         for cell, one, another in zip(cells, first, other, strict=True):
             if one != another:
@@ -102,5 +102,10 @@ def _date(fields: Fields, order: str) -> date | None:
         return None
 
 
-def _in_order(days: list[date]) -> bool:
-    return sorted(days) in (days, days[::-1])
+def _looks_year_first(fields: list[Fields], readings: list[list[date]]) -> bool:
+    """Whether dates like 24/01/31 lie in order, and closest together, with the year first."""
+    days = list(takewhile(bool, (_date(one, "ymd") for one in fields)))
+    ordered = sorted(filter(None, days))
+    if len(days) < len(fields) or ordered not in (days, days[::-1]):
+        return False
+    return all(ordered[-1] - ordered[0] < max(other) - min(other) for other in readings)

@@ -16,6 +16,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from course.tables._dates import is_date
+
 MEGABYTE = 1_000_000
 MAX_COLUMNS = 5_000
 _SAMPLE_ROWS = 300
@@ -39,7 +41,8 @@ class Layout:
 @lru_cache(maxsize=2 * MAX_COLUMNS)
 def name_key(name: str) -> str:
     """A name without its case, accents, spaces and punctuation."""
-    return "".join(c for c in unicodedata.normalize("NFKD", name).casefold() if c.isalnum())
+    letters = filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold())
+    return unicodedata.normalize("NFC", "".join(letters))
 
 
 def find_column(columns: list[str], names: Iterable[str], file_name: str) -> int | None:
@@ -106,9 +109,9 @@ def find_layout(content: bytes, expect: Iterable[str], file_name: str) -> Layout
             ranked.append((max(ranks), Layout(separator, rows, ranks.index(max(ranks)))))
     if not ranked:
         raise ValueError(f"{file_name} is empty, or holds no table.")
-    (matches, *_), layout = max(ranked, key=lambda pair: pair[0])
+    (matches, *_), layout = max(ranked, key=lambda pair: (pair[0], -pair[1].header))
     names = [name for name in layout.names if name]
-    if not matches and 2 * sum(map(is_figures, names)) >= len(names):
+    if not matches and 2 * sum(is_figures(one) or is_date(one) for one in names) >= len(names):
         raise ValueError(f"{file_name} has no header. Add a first line that names the columns.")
     if max(map(len, layout.rows)) > MAX_COLUMNS:
         raise ValueError(f"{file_name} has more than {MAX_COLUMNS:,} columns, the limit.")

@@ -77,8 +77,9 @@ class Table:
         cells = self._parse()
         filled = cells.notna()
         beyond_header = filled.iloc[:, len(self._names) :].any(axis=1)
-        count = filled.sum(axis=1)
-        lines = cells.index[count > 0]
+        only_first = cells[0][filled[0] & ~filled.iloc[:, 1:].any(axis=1)]
+        blank = only_first.index[only_first.astype(str).str.isspace()]
+        lines = cells.index[filled.any(axis=1)].difference(blank)
         while len(lines) and len(self.columns) > 1 and _is_footnote(cells.loc[lines[-1]]):
             lines = lines[:-1]
         if lines.empty:
@@ -205,9 +206,10 @@ class Table:
         """The mark that the first rows prove; failing proof, the point that goes with commas."""
         if self._decimal:
             return self._decimal
-        marks = decimal_marks(cell for row in self._layout.rows[self._rows_above :] for cell in row)
+        cells = {cell for row in self._layout.rows[self._rows_above :] for cell in row}
+        marks = decimal_marks(cells)
         if not marks and self._layout.separator == ",":
-            return "."
+            return None if any("," in cell and is_number(cell) for cell in cells) else "."
         return marks.pop() if len(marks) == 1 else None
 
     @staticmethod
