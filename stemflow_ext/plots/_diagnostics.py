@@ -114,7 +114,7 @@ def _positive(bins: "pd.DataFrame") -> np.ndarray:
 
 
 def _reliability(ax: "Axes", bins: "pd.DataFrame") -> None:
-    draw_diagonal(ax)
+    draw_diagonal(ax, bins["predicted"].max())
     for strategy, color, marker in (("uniform", _BLUE, "o"), ("quantile", _RED, "s")):
         part = bins[bins["strategy"] == strategy]
         x = part["predicted"]
@@ -126,7 +126,7 @@ def _reliability(ax: "Axes", bins: "pd.DataFrame") -> None:
 
 
 def _stixel_means(ax: "Axes", stixels: "pd.DataFrame", trained: "pd.DataFrame") -> None:
-    draw_diagonal(ax)
+    draw_diagonal(ax, stixels["predicted_rate"].max())
     others = stixels.drop(trained.index)
     for part, color, name in ((others, _GREY, "other"), (trained, _BLUE, "training-supported")):
         x, y, label = part["predicted_rate"], part["observed_rate"], f"{name} ({len(part):,})"
@@ -177,4 +177,5 @@ def _temporal_means(ax: "Axes", cells: "pd.DataFrame") -> None:
     ax.plot(cells["DOY"], cells["observed_rate"], "o-", color=PALETTE["black"], label="observed")
     ax.plot(cells["DOY"], cells["predicted_rate"], "s--", color=_RED, label="forecast")
     ax.set(title="Rates over time", xlabel="Day of year", ylabel="Rate")
+    ax.set_ylim(bottom=0)
     ax.legend(frameon=False)

@@ -77,9 +77,9 @@ def plot_reliability(
     return ax
 
 
-def draw_diagonal(ax: "Axes") -> None:
+def draw_diagonal(ax: "Axes", top: float = 1.0) -> None:
     """The line on which forecasts come true."""
-    ax.plot([0, 1], [0, 1], color=PALETTE["grey"], linestyle="--", linewidth=1, zorder=1)
+    ax.plot([0, top], [0, top], color=PALETTE["grey"], linestyle="--", linewidth=1, zorder=1)
 
 
 def _draw_frame(ax: "Axes", logarithmic: bool) -> None:
