@@ -22,6 +22,8 @@ def check_search(search: Any) -> None:
 
 
 class _SelfTuning(Wrapper):
+    _required_parameters = ["estimator", "param_distributions"]  # noqa: RUF012 - for scikit-learn 1.5.
+
     def __init__(
         self,
         estimator: Any,

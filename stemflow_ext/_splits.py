@@ -38,7 +38,9 @@ def make_folds(
 ) -> Folds:
     """Split the rows, leaving out those of zero weight. A classifier's y is 0 or 1."""
     if cv is None or np.isscalar(cv):
-        cv, pairs, supported = _shuffled(_DEFAULT_FOLDS if cv is None else cv, y, classifier)
+        rows = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
+        cv, pairs, supported = _shuffled(_DEFAULT_FOLDS if cv is None else cv, y[rows], classifier)
+        pairs = [(rows[train], rows[held]) for train, held in pairs]
     elif hasattr(cv, "split"):
         cv = copy.deepcopy(cv)  # A splitter may record what it did.
         pairs = _split(cv, X, y, groups, classifier)

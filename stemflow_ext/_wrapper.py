@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, RegressorMixin, clone
 from sklearn.exceptions import NotFittedError
 from sklearn_compat.utils import get_tags
@@ -153,13 +154,16 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):
     def _predict(self, X: Any) -> np.ndarray:
         if not hasattr(self, "status_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        X = self._prediction_inputs(as_table(X))
+        X, columns = self._find_inputs(as_table(X))
+        if self._array_columns is not None and is_numeric(X):
+            return self.predict_array(_select(as_float32(X), columns))
+        X = _select(X, columns)
         if self._array_columns is not None and is_numeric(X):
             return self.predict_array(as_float32(X))
         return self._combine([predict_values(m, X, self._classifier) for m in self._models()])
 
-    def _prediction_inputs(self, X: Any) -> Any:
-        """The columns for the inner models: by name where both sides have names."""
+    def _find_inputs(self, X: Any) -> tuple[Any, list[int]]:
+        """X, and where the inner models' columns lie in it: by name where both sides have names."""
         names = getattr(self, "feature_names_in_", None)
         if names is None or not isinstance(X, pd.DataFrame):
             if X.shape[1] != self.n_features_in_:
@@ -168,23 +172,27 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):
                     f"{self.n_features_in_} features as input."
                 )
             if names is None:
-                return _select(X, self._inputs)
+                return X, self._inputs
             X = pd.DataFrame(X, columns=names)
         position = {name: i for i, name in enumerate(X.columns.tolist())}
         if missing := [name for name in self.features_ if name not in position]:
             raise ValueError(f"X lacks the predictors {missing}, which it had in fit.")
         wanted = self.features_ if self._array_columns is not None else names[self._inputs]
-        return _select(X, [position[name] for name in wanted if name in position])
+        return X, [position[name] for name in wanted if name in position]
 
     def __sklearn_tags__(self) -> Any:
         tags, inner = super().__sklearn_tags__(), get_tags(self.estimator).input_tags
         tags.input_tags.allow_nan, tags.input_tags.sparse = inner.allow_nan, inner.sparse
         return tags
 
-    def _more_tags(self) -> dict[str, bool]:
+    def _more_tags(self) -> dict[str, Any]:
         """The same tags as scikit-learn 1.5 asks for them."""
-        allow_nan = get_tags(self.estimator).input_tags.allow_nan
-        return {"allow_nan": allow_nan, "binary_only": self._classifier}
+        return {
+            "allow_nan": get_tags(self.estimator).input_tags.allow_nan,
+            "binary_only": self._classifier,
+            # As for scikit-learn's own CalibratedClassifierCV. Later versions fix the folds.
+            "_xfail_checks": {"check_sample_weights_invariance": "It shuffles rows between folds."},
+        }
 
 
 class ClassifierWrapper(ClassifierMixin, Wrapper):
@@ -264,4 +272,4 @@ def _distinct(items: Iterable) -> list:
 def _select(X: Any, positions: list[int]) -> Any:
     if positions == list(range(X.shape[1])):
         return X
-    return X.take(positions, axis=1) if isinstance(X, pd.DataFrame) else X[:, positions]
+    return X[:, positions] if issparse(X) else X.take(positions, axis=1)

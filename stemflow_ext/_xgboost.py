@@ -5,12 +5,14 @@ reproduce exactly goes through XGBoost's own `fit`.
 """
 
 from collections.abc import Sequence
+from functools import cache
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 import xgboost
-from xgboost.core import _LIB, _check_call
 
+from stemflow_ext import _xgboost_c
 from stemflow_ext._fitting import as_float32, is_numeric
 
 # With any of these set, fitting needs XGBoost's callbacks or the columns' names and types.
@@ -22,6 +24,12 @@ _UNSUPPORTED = (
     "interaction_constraints",
     "monotone_constraints",
 )
+_MOST_COPIED_VALUES = 2_000_000
+
+
+@cache
+def _setting_names(model_class: type) -> list[str]:
+    return list(model_class().get_xgb_params())
 
 
 class _Native(xgboost.XGBModel):
@@ -39,6 +47,8 @@ class _Native(xgboost.XGBModel):
             and self.device in (None, "cpu")
             and isinstance(self.objective, str)
             and isinstance(self.eval_metric, str | None)
+            and isinstance(self.random_state, Integral | None)
+            and isinstance(self.missing, Real)
         )
 
     def _can_learn(self, y: np.ndarray) -> bool:
@@ -80,28 +90,24 @@ class _Native(xgboost.XGBModel):
 
     def predict_array(self, X: np.ndarray) -> np.ndarray:
         """The second class's probability, or the value, for an array that is not checked."""
-        return self._Booster.inplace_predict(X, missing=self.missing, validate_features=False)
+        return _xgboost_c.predict(self._Booster, X, self.missing)
 
     def _is_short(self, X: Any, y: Any) -> bool:
         return self.fits_arrays and is_numeric(X) and self._can_learn(np.asarray(y))
 
-    def _quantise(self, X: Any, y: Any, weights: Any) -> xgboost.QuantileDMatrix:
-        return xgboost.QuantileDMatrix(
-            as_float32(X),
-            np.asarray(y),
-            weight=weights,
-            missing=self.missing,
-            nthread=self.n_jobs,
-            max_bin=self.max_bin,
-        )
+    def _quantise(self, X: Any, y: Any, weights: Any) -> xgboost.DMatrix:
+        X, y = as_float32(X), np.asarray(y)
+        options = {"weight": weights, "missing": self.missing, "nthread": self.n_jobs}
+        # Both give the same trees. The first is quicker, but keeps a copy of the values.
+        if X.size <= _MOST_COPIED_VALUES:
+            return xgboost.DMatrix(X, y, **options)
+        return xgboost.QuantileDMatrix(X, y, max_bin=self.max_bin, **options)
 
-    def _grow(self, matrix: xgboost.QuantileDMatrix) -> None:
+    def _grow(self, matrix: xgboost.DMatrix) -> None:
+        settings = {name: getattr(self, name) for name in _setting_names(type(self))}
         with xgboost.config_context(verbosity=self.verbosity):
-            booster = xgboost.Booster(self.get_xgb_params(), [matrix])
-            # Booster.update compares the columns' names anew for every tree, which on small data
-            # costs a quarter as much as the tree. This is the C function that it then calls.
-            for tree in range(self.get_num_boosting_rounds()):
-                _check_call(_LIB.XGBoosterUpdateOneIter(booster.handle, tree, matrix.handle))
+            booster = xgboost.Booster(settings | getattr(self, "kwargs", {}), [matrix])
+            _xgboost_c.grow(booster, matrix, self.get_num_boosting_rounds())
         self._Booster = booster
         self._array_columns = list(range(matrix.num_col()))
 
@@ -139,7 +145,7 @@ class NativeXGBClassifier(_Native, xgboost.XGBClassifier):  # type: ignore[misc]
         binary = y.ndim == 1 and np.unique(y).tolist() == [0, 1]
         return binary and self.objective == "binary:logistic"
 
-    def _grow(self, matrix: xgboost.QuantileDMatrix) -> None:
+    def _grow(self, matrix: xgboost.DMatrix) -> None:
         super()._grow(matrix)
         self.n_classes_ = 2
 

@@ -1,0 +1,292 @@
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.isotonic import IsotonicRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    RepeatedKFold,
+    StratifiedKFold,
+    TimeSeriesSplit,
+    cross_val_predict,
+)
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.class_weight import compute_sample_weight
+
+from stemflow_ext.calibration import (
+    AffineCalibrator,
+    BetaCalibrator,
+    InsufficientSplitError,
+    SpatioTemporalKFold,
+)
+from stemflow_ext.calibration import CrossValidatedCalibratedClassifier as Calibrated
+from stemflow_ext.calibration import CrossValidatedCalibratedRegressor as CalibratedRegressor
+from stemflow_ext.tuning import SelfTuningClassifier
+
+LOGISTIC = LogisticRegression(tol=1e-10)
+
+
+def survey(n=300, seed=0):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {
+            "longitude": rng.uniform(-80, -70, n),
+            "latitude": rng.uniform(35, 45, n),
+            "DOY": rng.uniform(1, 50, n),
+            "forest": rng.normal(size=n),
+            "effort": rng.normal(size=n),
+        }
+    )
+    return X, (rng.random(n) < expit(X["forest"] - 1)).astype(int).to_numpy()
+
+
+X, y = survey()
+PLAIN = X[["forest", "effort"]]
+
+
+class RecordingMap(BaseEstimator):
+    def fit(self, p, y, **options):
+        self.seen_ = (p, y, options)
+        return self
+
+    def predict(self, p):
+        return p
+
+
+class RecordingClassifier(ClassifierMixin, BaseEstimator):
+    def fit(self, X, y, sample_weight=None):
+        self.X_, self.weights_, self.classes_ = X, sample_weight, np.array([0, 1])
+        return self
+
+    def predict_proba(self, X):
+        return np.full((len(X), 2), 0.5)
+
+
+def test_prediction_is_the_mean_of_mapped_fold_predictions():
+    folds = list(StratifiedKFold(3, shuffle=True, random_state=42).split(PLAIN, y))
+    held_out = cross_val_predict(GaussianNB(), PLAIN, y, cv=folds, method="predict_proba")
+    beta = BetaCalibrator().fit(held_out[:, 1], y)
+    raw = [GaussianNB().fit(PLAIN.iloc[train], y[train]).predict_proba(PLAIN) for train, _ in folds]
+    model = Calibrated(GaussianNB()).fit(PLAIN, y)
+    expected = np.mean([beta.predict(p[:, 1]) for p in raw], axis=0)
+    assert model.predict_proba(PLAIN)[:, 1] == pytest.approx(expected, abs=1e-8)
+    assert (model.status_, model.n_train_, model.events_) == ("calibrated", 300, y.sum())
+    assert model.fold_support_[0] == {
+        "n_train": 200,
+        "n_validation": 100,
+        "training_events": y[folds[0][0]].sum(),
+        "validation_events": y[folds[0][1]].sum(),
+        "estimator_status": "fitted",
+    }
+
+
+def test_isotonic_map_matches_scikit_learns_and_never_gives_nan():
+    model = Calibrated(GaussianNB(), IsotonicRegression(), cv=KFold(3)).fit(PLAIN, y)
+    theirs = CalibratedClassifierCV(GaussianNB(), method="isotonic", cv=KFold(3), ensemble=False)
+    their_map = theirs.fit(PLAIN, y).calibrated_classifiers_[0].calibrators[0]
+    grid = np.linspace(0, 1, 50)
+    assert model.calibrator_.predict(grid) == pytest.approx(their_map.predict(grid))
+    assert np.isfinite(model.predict_proba(PLAIN * 100)).all()
+
+
+def test_time_series_map_is_fitted_on_the_rows_that_got_a_prediction():
+    model = Calibrated(LOGISTIC, RecordingMap(), cv=TimeSeriesSplit(3)).fit(PLAIN, y)
+    p, outcomes, options = model.calibrator_.seen_
+    assert outcomes.tolist() == y[75:].tolist()
+    first = clone(LOGISTIC).fit(PLAIN[:75], y[:75])
+    assert p[:75] == pytest.approx(first.predict_proba(PLAIN[75:150])[:, 1])
+    assert options == {}
+    assert model.status_ == "calibrated"
+
+
+@pytest.mark.parametrize("labels", [("no", "yes"), (False, True), (-1, 1), (1, 2)])
+def test_any_two_labels_give_the_same_probabilities(labels):
+    named = pd.Series(np.array(labels)[y], name="seen")
+    model = Calibrated(LOGISTIC).fit(PLAIN, named)
+    expected = Calibrated(LOGISTIC).fit(PLAIN, y).predict_proba(PLAIN)
+    assert model.classes_.tolist() == list(labels)
+    assert model.predict_proba(PLAIN) == pytest.approx(expected)
+    assert model.predict(PLAIN).tolist() == [labels[int(p >= 0.5)] for p in expected[:, 1]]
+
+
+def test_columns_are_picked_by_name_and_arrays_by_position():
+    model = Calibrated(LOGISTIC, cv=SpatioTemporalKFold()).fit(X, y)
+    expected = model.predict_proba(X)
+    for table in (X[["effort", "forest", "DOY"]].assign(note="text"), X.to_numpy()):
+        assert model.predict_proba(table) == pytest.approx(expected)
+    with pytest.raises(ValueError, match=r"lacks the predictors \['forest'\]"):
+        model.predict(X.drop(columns="forest"))
+
+
+def test_gaps_and_categories_reach_an_estimator_that_takes_them():
+    table = PLAIN.mask(PLAIN > 1.5).assign(habitat=pd.Categorical(["wood", "field"] * 150))
+    trees = HistGradientBoostingClassifier(max_iter=3, categorical_features="from_dtype")
+    assert np.isfinite(Calibrated(trees).fit(table, y).predict_proba(table)).all()
+
+
+def test_coordinates_split_the_rows_but_are_not_predictors():
+    cv = SpatioTemporalKFold()
+    model = Calibrated(DecisionTreeClassifier(max_depth=2), cv=cv).fit(X, y)
+    assert model.features_ == ["DOY", "forest", "effort"]
+    assert model.fold_models_[0].feature_names_in_.tolist() == model.features_
+    assert model.feature_importances_[:2].tolist() == [0, 0]
+    assert model.feature_importances_.argmax() == 3
+    assert model.cv_.status_ == "supported"
+    assert not hasattr(cv, "status_")
+    assert not hasattr(Calibrated(LOGISTIC).fit(PLAIN, y), "feature_importances_")
+
+
+@pytest.mark.parametrize("piped", [False, True])
+def test_a_nested_tuner_gets_its_coordinates_but_keeps_the_outer_exclusions(piped):
+    tuner = SelfTuningClassifier(LOGISTIC, {"C": [1, 2]}, cv=SpatioTemporalKFold(2))
+    inner = make_pipeline("passthrough", tuner) if piped else tuner
+    model = Calibrated(inner, exclude_features=["DOY", "effort"])
+    assert model.required_metadata_columns == ["longitude", "latitude", "DOY"]
+    fold = model.fit(X, y).fold_models_[0]
+    assert (fold[-1] if piped else fold).estimator_.feature_names_in_.tolist() == ["forest"]
+    assert model.predict_proba(X).shape == (300, 2)
+
+
+def test_weights_reach_the_models_and_the_map():
+    weights = np.arange(1.0, 301)
+    pipeline = make_pipeline("passthrough", RecordingClassifier())
+    model = Calibrated(pipeline, RecordingMap(), cv=KFold(3)).fit(PLAIN, y, weights)
+    assert model.fold_models_[0][-1].weights_.tolist() == weights[100:].tolist()
+    assert model.calibrator_.seen_[2]["sample_weight"].tolist() == weights.tolist()
+
+
+def test_a_row_of_zero_weight_is_a_row_removed():
+    kept = np.arange(300) % 7 > 0
+    weighted = Calibrated(LOGISTIC).fit(PLAIN, y, kept * 1.0)
+    removed = Calibrated(LOGISTIC).fit(PLAIN[kept], y[kept])
+    assert weighted.predict_proba(PLAIN) == pytest.approx(removed.predict_proba(PLAIN))
+
+
+@pytest.mark.parametrize("scale", [1, 7.3])
+def test_weights_that_only_balance_the_classes_are_refused(scale):
+    weights = (scale * compute_sample_weight("balanced", y)).astype("float32")
+    tuned = SelfTuningClassifier(Calibrated(LOGISTIC), {"estimator__C": [1]})
+    for model in (Calibrated(LOGISTIC), tuned):
+        with pytest.raises(ValueError, match="sample_weights_for_classifier=False"):
+            model.fit(PLAIN, y, weights)
+
+
+def test_weights_that_undo_subsampling_are_honoured():
+    weights = np.where(y, 1.0, 10.0)
+    p = Calibrated(LOGISTIC).fit(PLAIN, y, weights).predict_proba(PLAIN)[:, 1]
+    assert np.average(p, weights=weights) == pytest.approx(np.average(y, weights=weights), rel=0.1)
+
+
+def test_works_in_a_pipeline_and_a_grid_search_and_pickles():
+    pipeline = make_pipeline(StandardScaler(), Calibrated(LOGISTIC, BetaCalibrator()))
+    grid = {"crossvalidatedcalibratedclassifier__estimator__C": [1e-6, 1]}
+    search = GridSearchCV(pipeline, grid, scoring="neg_log_loss", cv=2).fit(PLAIN, y)
+    assert list(search.best_params_.values()) == [1]
+    copy = pickle.loads(pickle.dumps(search))
+    assert (copy.predict_proba(PLAIN) == search.predict_proba(PLAIN)).all()
+
+
+def test_groups_reach_both_splitters():
+    sites = np.arange(300) // 30
+    tuner = SelfTuningClassifier(RecordingClassifier(), {}, cv=GroupKFold(2))
+    model = Calibrated(tuner, cv=GroupKFold(5)).fit(PLAIN.assign(site=sites), y, groups=sites)
+    assert [fold.estimator_.X_["site"].nunique() for fold in model.fold_models_] == [8] * 5
+
+
+@pytest.mark.parametrize("cv", [None, SpatioTemporalKFold()])
+def test_one_event_falls_back_and_says_so(cv):
+    model = Calibrated(GaussianNB(), cv=cv).fit(X, np.arange(300) == 5)
+    assert model.status_ == "rare_fold_fallback"
+    statuses = [fold["estimator_status"] for fold in model.fold_support_]
+    assert sorted(statuses) == ["fitted", "fitted", "single_class_constant"]
+    constant = statuses.index("single_class_constant")
+    smoothed = 0.5 / (model.fold_support_[constant]["n_train"] + 1)
+    assert model.fold_models_[constant].predict_proba(X)[0, 1] == smoothed
+
+
+def test_rows_in_one_block_give_a_smoothed_constant_unless_told_to_raise():
+    one_place, outcomes = X[:4].assign(longitude=1, latitude=2, DOY=3), [1, 0, 0, 0]
+    model = Calibrated(LOGISTIC, cv=SpatioTemporalKFold()).fit(one_place, outcomes, [2, 1, 1, 3])
+    assert (model.status_, model.calibrator_) == ("no_nonempty_st_split_constant", None)
+    assert model.predict_proba(X)[:, 1] == pytest.approx(2.5 / 8)
+    with pytest.raises(InsufficientSplitError):
+        model.set_params(cv=SpatioTemporalKFold(rare_policy="raise")).fit(one_place, outcomes)
+    with pytest.raises(InsufficientSplitError):
+        CalibratedRegressor(Ridge(), cv=SpatioTemporalKFold()).fit(one_place, outcomes)
+
+
+@given(st.lists(st.booleans(), min_size=1, max_size=12), st.booleans())
+def test_any_few_outcomes_give_probabilities_strictly_inside_the_unit_interval(outcomes, blocked):
+    model = Calibrated(DecisionTreeClassifier(), cv=SpatioTemporalKFold() if blocked else None)
+    p = model.fit(X[: len(outcomes)], outcomes).predict_proba(X[:20])
+    assert ((p > 0) & (p < 1)).all()
+    assert p.sum(axis=1) == pytest.approx(1)
+
+
+def test_regressor_maps_out_of_fold_means_and_needs_no_events_for_a_binary_target():
+    target = 3 * PLAIN["forest"] + PLAIN["effort"] ** 2
+    folds = KFold(3, shuffle=True, random_state=42)
+    held_out = cross_val_predict(Ridge(500), PLAIN, target, cv=folds)
+    model = CalibratedRegressor(Ridge(500)).fit(PLAIN, target)
+    assert model.calibrator_.theta_ == pytest.approx(np.polyfit(held_out, target, 1))
+    strict = SpatioTemporalKFold(rare_policy="raise")
+    rare = CalibratedRegressor(LinearRegression(), AffineCalibrator(ridge=1e3), cv=strict)
+    assert rare.fit(X, np.arange(300) == 5).status_ == "calibrated"
+    assert rare.predict(X * 50).min() == 0
+
+
+@pytest.mark.parametrize(
+    ("settings", "data", "message"),
+    [
+        ({"cv": RepeatedKFold()}, (PLAIN, y), "more than once"),
+        ({"cv": [([0, 1, 2], [2, 3])]}, (PLAIN, y), "also trains on"),
+        ({"cv": [([0, 1], [300])]}, (PLAIN, y), "row positions below 300"),
+        ({"cv": iter([])}, (PLAIN, y), "no folds"),
+        ({"cv": 1}, (PLAIN, y), "cv must be an integer of at least 2"),
+        ({"cv": SpatioTemporalKFold()}, (PLAIN, y), "longitude_tmp"),
+        ({"cv": SpatioTemporalKFold()}, (X.to_numpy(), y), "must be a DataFrame"),
+        ({"exclude_features": ["forrest"]}, (PLAIN, y), "forrest"),
+        ({"exclude_features": ["forest", "effort"]}, (PLAIN, y), "No predictor"),
+        ({"estimator": LinearSVC()}, (PLAIN, y), "LinearSVC has no predict_proba"),
+        ({}, (PLAIN, pd.Series(y)[::-1]), "different indexes"),
+        ({}, (PLAIN, y[1:]), "differ in length"),
+        ({}, (PLAIN, np.where(y, 1, np.nan)), "y is missing"),
+        ({}, (PLAIN, np.arange(300) % 3), "3 labels"),
+        ({}, (PLAIN, ["yes"] * 300), "one class"),
+        ({}, (PLAIN, y, -np.ones(300)), "must not be negative"),
+        ({}, (X[["forest", "forest"]], y), "repeats the column 'forest'"),
+    ],
+)
+def test_bad_input_is_named(settings, data, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        Calibrated(**{"estimator": LOGISTIC, **settings}).fit(*data)
+
+
+def test_generic_wrappers_import_neither_xgboost_nor_optuna():
+    code = """
+import sys
+from sklearn.naive_bayes import GaussianNB
+from stemflow_ext.calibration import CrossValidatedCalibratedClassifier
+from stemflow_ext.tuning import SelfTuningClassifier, local_beta_xgboost
+tuned = SelfTuningClassifier(GaussianNB(), {"var_smoothing": [1e-9, 1]})
+CrossValidatedCalibratedClassifier(tuned).fit([[i] for i in range(30)], [0, 1] * 15).predict([[1]])
+print({"xgboost", "optuna"} & set(sys.modules))
+"""
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert run.stdout.strip() == "set()"
