@@ -1,6 +1,7 @@
 """The beta map and its solver, as plain functions on arrays that are already checked."""
 
-from itertools import count, product
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,25 +13,24 @@ _EYE = np.eye(3)
 # On each face of the box of bounds, a coefficient is at its lower bound, free, or at its upper.
 _FACES = np.array(list(product((-1, 0, 1), repeat=3)))
 _TOLERANCE = 1e-12
-_SHORTEST_STEP = 1e-14
+_STEP_LENGTHS = 0.5 ** np.arange(48)
+_ROWS_IN_CACHE = 8192
 
 
-def beta_features(p: np.ndarray, eps: float = 1e-10) -> np.ndarray:
-    """``log p``, ``-log(1 - p)`` and 1, stacked along a new first axis."""
-    features = np.ones((3, *p.shape))
-    features[0] = p
-    features[1] -= features[0]
-    logs = features[:2]
-    np.log(logs.clip(eps, 1 - eps, out=logs), out=logs)
-    features[1] *= -1
-    return features
+class BetaFit(NamedTuple):
+    """The coefficients (a, b, c), and the objective there."""
+
+    theta: np.ndarray
+    objective: float
 
 
 def beta_map(p: np.ndarray, theta: np.ndarray, eps: float = 1e-10) -> np.ndarray:
-    """``sigmoid(a log p - b log(1 - p) + c)``, with (a, b, c) along theta's last axis."""
-    log_p, minus_log_q, _ = beta_features(p, eps)
-    z = theta[..., 0] * log_p + theta[..., 1] * minus_log_q + theta[..., 2]
-    return 1 / (1 + np.exp(np.minimum(-z, 700)))
+    """``sigmoid(a log p - b log(1 - p) + c)`` for a vector of forecasts."""
+    mapped = np.empty(len(p))
+    for rows in _chunks(len(p)):
+        odds_against = np.exp(np.minimum(-theta @ _features(p[rows], eps), 700))
+        np.divide(1, odds_against + 1, out=mapped[rows])
+    return mapped
 
 
 def beta_penalty(theta: np.ndarray, ridge: float) -> float:
@@ -45,57 +45,66 @@ def fit_beta(
     weight: np.ndarray | None = None,
     ridge: float = 100.0,
     eps: float = 1e-10,
-) -> np.ndarray:
-    """The (a, b, c) within the bounds that minimise summed log loss plus the penalty."""
-    return solve_beta(beta_features(p, eps), y, weight, ridge)
-
-
-def solve_beta(
-    features: np.ndarray, y: np.ndarray, weight: np.ndarray | None, ridge: float
-) -> np.ndarray:
-    """`fit_beta` on the output of `beta_features`."""
-    return minimise_beta(features, y, weight, ridge)[0]
-
-
-def minimise_beta(
-    features: np.ndarray, y: np.ndarray, weight: np.ndarray | None, ridge: float
-) -> tuple[np.ndarray, float]:
-    """The best coefficients and the objective there, by Newton's method within the bounds.
+) -> BetaFit:
+    """Minimise summed log loss plus the penalty, by Newton's method within the bounds.
 
     The objective is convex and each step lowers it, so the search ends at the minimum.
     """
-    signed = features * (2.0 * y - 1)
     weight = np.ones(len(y)) if weight is None else weight
     negligible = _TOLERANCE * weight.mean()
-
-    def evaluate(theta: np.ndarray) -> tuple[float, np.ndarray]:
-        margin = theta @ signed
-        losses = np.log1p(np.exp(-np.abs(margin)))
-        losses -= np.minimum(margin, 0, out=margin)
-        return float(losses @ weight) + beta_penalty(theta, ridge), losses
-
-    theta = IDENTITY.copy()
-    objective, losses = evaluate(theta)
+    chunks = [
+        (_features(p[rows], eps) * (2.0 * y[rows] - 1), weight[rows]) for rows in _chunks(len(y))
+    ]
+    theta = IDENTITY
+    objective, gradient, hessian = _evaluate(theta, chunks, ridge)
     while True:
-        hit = np.exp(-losses)  # the probability that the map gives to what happened
-        miss = (1 - hit) * weight
-        gradient = ridge * (theta - IDENTITY) - signed @ miss
-        hessian = (signed * (hit * miss)) @ signed.T
         # Without a ridge, fewer than three distinct forecasts would leave it singular.
-        hessian += (ridge + _TOLERANCE * hessian.trace() + negligible) * _EYE
+        hessian += (_TOLERANCE * hessian.trace() + negligible) * _EYE
         step = _newton_step(theta, gradient, hessian)
         slope = gradient @ step
         if not -slope > _TOLERANCE * objective + negligible:
             # Too small a gain to measure, but the step still doubles the correct digits.
-            return (theta + step).clip(LOWER, UPPER), objective
-        for halvings in count():
-            length = 0.5**halvings
-            if length < _SHORTEST_STEP:
-                return theta.clip(LOWER, UPPER), objective
-            lowered, losses = evaluate(theta + length * step)
+            return BetaFit((theta + step).clip(LOWER, UPPER), objective)
+        for length in _STEP_LENGTHS:
+            lowered, gradient, hessian = _evaluate(theta + length * step, chunks, ridge)
             if lowered < objective + 1e-4 * length * slope:
                 break
+        else:
+            return BetaFit(theta.clip(LOWER, UPPER), objective)
         theta, objective = theta + length * step, lowered
+
+
+def _chunks(n_rows: int) -> list[slice]:
+    return [slice(start, start + _ROWS_IN_CACHE) for start in range(0, n_rows, _ROWS_IN_CACHE)]
+
+
+def _features(p: np.ndarray, eps: float) -> np.ndarray:
+    """The rows ``log p``, ``-log(1 - p)`` and 1."""
+    features = np.ones((3, len(p)))
+    features[0] = p
+    features[1] -= features[0]
+    logs = features[:2]
+    np.log(logs.clip(eps, 1 - eps, out=logs), out=logs)
+    features[1] *= -1
+    return features
+
+
+def _evaluate(
+    theta: np.ndarray, chunks: list[tuple[np.ndarray, np.ndarray]], ridge: float
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """The objective and its two derivatives, from features signed by their outcome."""
+    objective = beta_penalty(theta, ridge)
+    gradient, hessian = ridge * (theta - IDENTITY), ridge * _EYE
+    for signed, weight in chunks:
+        margin = theta @ signed
+        losses = np.log1p(np.exp(-np.abs(margin)))
+        losses -= np.minimum(margin, 0, out=margin)
+        hit = np.exp(-losses)  # the probability that the map gives to what happened
+        miss = (1 - hit) * weight
+        objective += float(losses @ weight)
+        gradient -= signed @ miss
+        hessian += (signed * (hit * miss)) @ signed.T
+    return objective, gradient, hessian
 
 
 def _newton_step(theta: np.ndarray, gradient: np.ndarray, hessian: np.ndarray) -> np.ndarray:

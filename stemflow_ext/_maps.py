@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.isotonic import IsotonicRegression
 from sklearn.utils.validation import check_is_fitted
 
-from stemflow_ext._beta import beta_features, beta_map, beta_penalty, minimise_beta
+from stemflow_ext._beta import beta_map, beta_penalty, fit_beta
 from stemflow_ext.metrics._checks import (
     as_vector,
     check_between,
@@ -60,8 +60,7 @@ class BetaCalibrator(BaseEstimator):
         """Learn the map from held-out forecasts and their 0/1 outcomes."""
         ridge, eps = _check_ridge(self.ridge), check_between(self.eps, "eps", 0, 0.5)
         outcomes, forecasts, weight = check_forecasts(y, p, sample_weight)
-        features = beta_features(forecasts, eps)
-        self.theta_, self.objective_ = minimise_beta(features, outcomes, weight, ridge)
+        self.theta_, self.objective_ = fit_beta(forecasts, outcomes, weight, ridge, eps)
         self.penalty_ = beta_penalty(self.theta_, ridge)
         self.n_samples_ = np.shape(p)[0]
         return self
