@@ -77,9 +77,10 @@ def format_points(points: float | None) -> str:
 def _judge(mark: Mark, record: Record | None, submitted: Path, marked: Path) -> None:
     """Set the status. Without a record, it follows from what plain nbgrader leaves behind."""
     outputs = list(marked.glob("*.ipynb"))
-    if outputs and _resubmitted(mark.receipt, submitted, outputs):
-        mark.status = NOT_MARKED
-        mark.notes = ["It was resubmitted after marking. Run nbgrader autograde --force."]
+    outdated = record.outdated if record else _resubmitted(mark.receipt, submitted, outputs)
+    if outdated and submitted.is_dir():
+        command = "nbgrader autograde" if record else "nbgrader autograde --force"
+        mark.status, mark.notes = NOT_MARKED, [f"It has changed since marking. Run {command}."]
     elif record is not None:
         mark.status, mark.needs_person = record.status, record.needs_person
         mark.notes, mark.mistakes = list(record.notes), record.mistakes
@@ -95,6 +96,8 @@ def _judge(mark: Mark, record: Record | None, submitted: Path, marked: Path) -> 
 
 
 def _resubmitted(receipt: Receipt | None, submitted: Path, outputs: list[Path]) -> bool:
+    if not outputs:
+        return False
     if receipt and receipt.collected_at > max(path.stat().st_mtime for path in outputs):
         return True
     # The exchange dates each submission, and autograde copies that date.

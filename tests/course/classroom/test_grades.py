@@ -1,0 +1,239 @@
+import csv
+import io
+import subprocess
+import sys
+
+import nbformat
+import pytest
+
+from grader.records import Record
+
+
+def rows(result):
+    return result.stdout.splitlines()
+
+
+def test_points_per_part_with_every_status(course):
+    course.mark("ann", 4, 2.5)
+    course.mark("bob", 0, 0, Record("marked"))
+    course.mark("cy", 4, 0, Record("timed out", ["Cell 3 never ended."]))
+    course.mark("di", 4, 6, Record("unreadable", ["The file is empty."]))
+    course.mark("ed", 0, 0, Record("missing"))
+    course.mark("flo", 4, None)
+    course.mark("=1+1", 4, 6, Record("repaired"))
+    course.write("submitted/gus/trees/trees.ipynb")
+    course.mark("ida", 4, 6, Record("marked", outdated=True))
+    with course.gradebook() as book:
+        book.add_student("hal")
+    result = course.run("grades", "trees")
+    assert rows(result) == [
+        "student,zeta,alpha,total,status",
+        "'=1+1,4,6,10,repaired",
+        "ann,4,2.5,6.5,marked",
+        "bob,0,0,0,marked",
+        "cy,4,0,4,timed out",
+        "di,,,,unreadable",
+        "ed,,,,missing",
+        "flo,4,,4,needs manual marks",
+        "gus,,,,not marked",
+        "hal,,,,missing",
+        "ida,,,,not marked",
+    ]
+    reported = [line.split(":")[0] for line in result.stderr.splitlines()]
+    assert reported == ["cy", "di", "ed", "flo", "gus", "hal", "ida"]
+
+
+def test_manual_marks_extra_credit_and_late_penalties_count(course):
+    course.mark("ann", 4, 2)
+    with course.gradebook() as book:
+        book.find_grade("zeta", "trees", "trees", "ann").manual_score = 0
+        book.find_grade("alpha", "trees", "trees", "ann").extra_credit = 1.5
+        book.find_submission_notebook("trees", "trees", "ann").late_submission_penalty = 1
+        book.db.commit()
+    result = course.run("grades", "trees")
+    assert rows(result)[1] == "ann,0,3.5,2.5,marked"
+    assert "late penalty of 1" in result.stderr
+
+
+def test_task_cells_and_ids_shared_between_notebooks(course):
+    with course.gradebook() as book:
+        book.add_notebook("woods", "trees")
+        book.add_grade_cell("zeta", "woods", "trees", max_score=1, cell_type="markdown")
+        book.add_solution_cell("zeta", "woods", "trees")
+        book.add_task_cell("essay", "woods", "trees", max_score=1, cell_type="markdown")
+    header = "student,trees/zeta,alpha,woods/zeta,essay,total,status"
+    assert rows(course.run("grades", "trees")) == [header]
+
+
+def test_a_mark_from_before_a_resubmission_is_withheld(course):
+    course.collect({"doe_11_501_trees.ipynb": "first"})
+    course.mark("doe_11", 4, 6)
+    course.mark("ann", 4, 6)
+    course.write("autograded/ann/trees/timestamp.txt", "2026-01-01 10:00:00 UTC")
+    course.write("submitted/ann/trees/timestamp.txt", "2026-01-02 10:00:00 UTC")
+    course.collect({"doe_11_501_trees.ipynb": "first"})
+    assert rows(course.run("grades", "trees"))[1:] == ["ann,,,,not marked", "doe_11,4,6,10,marked"]
+    course.collect({"doe_11_502_trees.ipynb": "second"})
+    assert rows(course.run("grades", "trees"))[2] == "doe_11,,,,not marked"
+
+
+def test_another_labs_moodle_ids_are_not_missing_students(course):
+    course.write("source/other/other.ipynb")
+    download = course.zip({"Sam Lee_8_assignsubmission_file_/other.ipynb": ""})
+    course.run("collect", download, "--lab", "other")
+    with course.gradebook() as book:
+        book.add_student("Sam_Lee_8")
+    assert rows(course.run("grades", "trees"))[1:] == []
+
+
+def test_the_courses_own_configuration_is_followed(course):
+    course.mark("ann", 4, 6)
+    course.write("inbox/bob/trees/trees.ipynb")
+    (course.root / "gradebook.db").rename(course.root / "marks.db")
+    with pytest.raises(ValueError, match=r"gradebook\.db is missing"):
+        course.run("grades", "trees")
+    settings = "c.CourseDirectory.db_url = 'sqlite:///marks.db'\n"
+    course.write("nbgrader_config.py", settings + "c.CourseDirectory.submitted_directory = 'inbox'")
+    assert rows(course.run("grades", "trees"))[1:] == ["ann,4,6,10,marked", "bob,,,,not marked"]
+    with pytest.raises(ValueError, match=r"no lab 'tree'\. It has: trees"):
+        course.run("grades", "tree")
+
+
+def test_totals_equal_plain_nbgraders_from_a_download(course, calcourse):
+    def notebook(answer):
+        def cell(source, **nbgrader):
+            flags = {"schema_version": 3, "grade": False, "solution": False, "locked": False}
+            return nbformat.v4.new_code_cell(source, metadata={"nbgrader": flags | nbgrader})
+
+        cells = [
+            cell(answer, grade_id="answer", solution=True),
+            cell("assert x > 0", grade_id="sign", grade=True, points=1),
+            cell("assert x == 2", grade_id="value", grade=True, points=3),
+        ]
+        kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+        return nbformat.writes(
+            nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
+        )
+
+    def nbgrader(*arguments):
+        command = [sys.executable, "-m", "nbgrader", *arguments]
+        subprocess.run(command, cwd=course.root, check=False)
+
+    course.write("source/plain/plain.ipynb", notebook("x = 2"))
+    nbgrader("generate_assignment", "plain")
+    files = {"müller_11_501_plain-1.ipynb": notebook("x = 1"), "roe_12_502_plain.ipynb": "{"}
+    calcourse("collect", course.zip(files), "--lab", "plain", cwd=course.root)
+    nbgrader("autograde", "plain")
+    assert rows(calcourse("grades", "plain", cwd=course.root)) == [
+        "student,sign,value,total,status",
+        "müller_11,1,0,1,marked",
+        "roe_12,,,,unreadable",
+    ]
+    with course.gradebook() as book:
+        assert book.find_submission("plain", "müller_11").score == 1
+
+
+CANVAS = """\
+Student,ID,SIS User ID,SIS Login ID,Section,Trees quiz (7),Lab 2: Trees (8),Final Score
+,,,,,,Manual Posting,
+    Points Possible,,,,,5.00,10.00,(read only)
+"Doe, Jane",11,0012,jdoe,A,4.50,{},90
+=Roe,12,0011,roe,A,,,
+"Poe, Al",13,,apoe,A,,EX,
+"Lee, Sam",14,,slee@example.edu,A,,{},
+"Away, Far",15,,,A,,,
+"""
+
+
+@pytest.fixture
+def canvas_class(course):
+    course.collect({f"{who}_9_trees.ipynb": "" for who in ["doe_LATE_11", "roe_12", "poe_13"]})
+    course.mark("doe_11", 4, 3.5)
+    course.mark("roe_12", 0, 0, Record("unreadable"))
+    course.mark("poe_13", 4, 6)
+    course.mark("slee", 0, 0)
+    course.mark("stranger", 1, 1)
+    return course
+
+
+def test_canvas_sheet_changes_only_the_marks(canvas_class):
+    sheet = canvas_class.write("sheet.csv", CANVAS.format("2.00", ""))
+    result = canvas_class.run("grades", "trees", "--canvas", sheet)
+    assert result.stdout == CANVAS.format("7.5", "0")
+    for note in [
+        "Canvas flags it as late",
+        "Doe, Jane: 2.00 was replaced by 7.5.",
+        "=Roe: left blank (unreadable).",
+        "Poe, Al: left 'EX' (excused).",
+        "Away, Far: left blank (missing).",
+        "stranger has 2 points, but no row.",
+        "Filled in 2 of 5 rows under 'Lab 2: Trees (8)'.",
+    ]:
+        assert note in result.stderr
+
+
+def test_canvas_sheet_saved_by_a_continental_spreadsheet(canvas_class):
+    def saved(*marks):
+        text = io.StringIO()
+        cells = csv.reader(CANVAS.format(*marks).lower().replace("10.00", "5.00").splitlines())
+        table = [[c if "@" in c else c.replace(".", ",") for c in row] for row in cells]
+        csv.writer(text, delimiter=";").writerows([["Autumn"], [], *table, [""] * 8])
+        return "\ufeff" + text.getvalue()
+
+    sheet = canvas_class.write("sheet.csv", saved("", ""))
+    result = canvas_class.run("grades", "trees", "--canvas", sheet)
+    assert result.stdout_bytes == saved("3.75", "0").encode()
+    assert "scaled to the sheet's 5" in result.stderr
+
+
+def test_a_doubtful_canvas_column_is_asked_for(canvas_class):
+    text = CANVAS.replace("Lab 2: Trees", "Forestry")
+    sheet = canvas_class.write("sheet.csv", text.format("", ""))
+    with pytest.raises(ValueError, match=r"--column with one of: Trees quiz \(7\); Forestry"):
+        canvas_class.run("grades", "trees", "--canvas", sheet)
+    result = canvas_class.run("grades", "trees", "--canvas", sheet, "--column", "forestry")
+    assert result.stdout == text.format("7.5", "0")
+
+
+@pytest.mark.parametrize(
+    ("header", "participant", "most", "filled"),
+    [
+        ("Identifier,Full name,Grade,Maximum Grade", "Participant ", "10.00", ("7.5", "10")),
+        ("ID,Name,Bewertung,Bestwertung", "Teilnehmer/in", '"5,00"', ('"3,75"', "5")),
+    ],
+)
+def test_moodle_worksheet(course, header, participant, most, filled):
+    course.collect({f"Sam Lee_{n}_assignsubmission_file_/t.ipynb": "" for n in (7, 8, 9)})
+    course.mark("Sam_Lee_7", 4, 3.5)
+    course.mark("Sam_Lee_8", 4, 8)
+    course.mark("Sam_Lee_9", 4, None)
+    course.mark("10", 4, 6)
+
+    def worksheet(*marks):
+        lines = [f"{participant}{n},Sam Lee,{mark},{most}" for n, mark in enumerate(marks, 7)]
+        return "\n".join([header, *lines, ""])
+
+    sheet = course.write("sheet.csv", worksheet("", "", "", ""))
+    result = course.run("grades", "trees", "--moodle", sheet)
+    assert result.stdout == worksheet(*filled, "", "")
+    assert "cut to Moodle's maximum" in result.stderr
+    assert "left blank (needs manual marks)" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("option", "text", "message"),
+    [
+        ("--moodle", CANVAS, "no identifiers like"),
+        ("--canvas", "Identifier,Grade\nParticipant 11,\n", "no Student and ID columns"),
+        ("--moodle", "Identifier,Grade\nParticipant 11,\n", "No student .* matches"),
+        ("--moodle", "Identifier,Betyg\nDeltagare 11,\n", "--column with one of"),
+        ("--moodle", "Identifier,Grade,Scale\nParticipant 11,,Pass\n", "on a scale"),
+        ("--canvas", "Student,ID\nDoe,11\n", "Create the assignment"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_the_wrong_sheet_is_refused(course, option, text, message):
+    course.collect({"doe_11_9_trees.ipynb": ""})
+    course.mark("doe_11", 4, 6)
+    with pytest.raises(ValueError, match=message):
+        course.run("grades", "trees", option, course.write("sheet.csv", text))

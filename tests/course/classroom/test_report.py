@@ -1,0 +1,54 @@
+import pytest
+from bs4 import BeautifulSoup
+
+from grader.records import Record
+
+
+def report(course):
+    course.run("report", "trees")
+    return BeautifulSoup((course.root / "trees-report.html").read_bytes(), "html.parser")
+
+
+def table_under(page, heading):
+    table = page.find("h2", string=heading).find_next("tbody")
+    return [[cell.get_text(" ") for cell in row("td")] for row in table("tr")]
+
+
+def test_spread_mistakes_and_who_needs_a_person(course):
+    course.mark("ann", 4, 6, Record())
+    course.mark("bob", 1, 3, Record(mistakes={"zeta": ["a sum"], "alpha": ["signed"]}))
+    course.mark("cy", 4, 0, Record("timed out", ["It slept."], True, {"alpha": ["signed"]}))
+    course.mark("di", 0, 0, Record("unreadable", ["It is empty."]))
+    page = report(course)
+    assert [row[:6] for row in table_under(page, "Marks per part")] == [
+        ["zeta", "4", "3", "3", "4", "1"],
+        ["alpha", "6", "3", "3", "3", "0"],
+        ["Total", "10", "3", "6", "4", "4"],
+    ]
+    assert page.svg["aria-label"] == "2 of 3 have full marks"
+    assert table_under(page, "Commonest mistakes") == [
+        ["2", "alpha", "signed", "bob, cy"],
+        ["1", "zeta", "a sum", "bob"],
+    ]
+    assert table_under(page, "Submissions that need a person") == [
+        ["cy", "timed out", "4", "It slept."],
+        ["di", "unreadable", "", "It is empty."],
+    ]
+
+
+def test_students_text_stays_text(course):
+    text = "<script>alert(1)</script>"
+    course.mark("<img src=x>", 0, 0, Record("repaired", [text], True, {"zeta": [text]}))
+    page = report(course)
+    assert not page(["script", "img", "link"])
+    assert page.get_text().count(text) == page.get_text().count("<img src=x>") == 2
+
+
+def test_only_an_earlier_report_is_overwritten(course):
+    assert "no submissions yet" in report(course).get_text()
+    course.mark("ann", 4, 6)
+    assert "1 marked" in report(course).get_text()
+    own = course.write("trees-report.html", "<p>My notes")
+    with pytest.raises(ValueError, match="did not write it"):
+        report(course)
+    assert own.read_text() == "<p>My notes"
