@@ -15,6 +15,7 @@ from stemflow_ext.metrics._checks import check_count
 from stemflow_ext.model import _outlines
 from stemflow_ext.model._coverage import LOW_COVERAGE, LowCoverageWarning, explain
 from stemflow_ext.model._learners import COEFFICIENTS, Learner, ModelLearner
+from stemflow_ext.model._overlap import overlap
 from stemflow_ext.model._partition import Partition, Points
 from stemflow_ext.model._settings import Settings
 from stemflow_ext.model._stixels import Stixels, fit_stixels
@@ -43,6 +44,7 @@ class StixelEnsemble(Settings, BaseEstimator):
     learner_: ModelLearner
     coverage_: float
     target_mean_: float
+    fingerprint_: np.ndarray
     _has_fallback = False  # whether rows outside the stixels get an answer
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -178,6 +180,13 @@ class StixelEnsemble(Settings, BaseEstimator):
             partition.membership(member, points, stixels.has_model)
             for member in range(len(partition.members))
         )
+
+    def training_overlap(self, X: Any) -> float:
+        """Roughly what share of X's rows were training rows; NaN if it cannot tell."""
+        check_is_fitted(self)
+        with open_table(X, self.max_mem) as table:
+            coordinates = read_coordinates(table, self._coordinate_names)
+            return overlap(self.fingerprint_, table, self.learner_.schema, coordinates)
 
     def plot_grid(
         self,

@@ -21,7 +21,7 @@ except ImportError as error:
         "pip install 'calibration-course[files]'"
     ) from error
 
-PANDAS_INDEX = "__index_level_0__"
+_PANDAS_INDEX = "__index_level_0__"
 _CHUNK_VALUES = 2**21
 
 
@@ -34,7 +34,7 @@ class FileTable:
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, path: Path) -> None:
         self._connection = connection
-        index = {PANDAS_INDEX}
+        index = {_PANDAS_INDEX}
         if path.suffix.lower() == ".duckdb":
             self._source, self._row_id = self._only_table(path), "rowid"
             stored = connection.table(self._source)
@@ -50,7 +50,7 @@ class FileTable:
         self._types: dict[Hashable, str] = dict(
             zip(stored.columns, map(str, stored.types), strict=True)
         )
-        self.index_columns = [name for name in stored.columns if name in index]
+        self._index_columns = [name for name in stored.columns if name in index]
         self.columns: list[Hashable] = [name for name in stored.columns if name not in index]
         # Row ids ascend, but have gaps where rows were deleted from a database.
         self._ids = connection.sql(f"SELECT {self._row_id} FROM {self._source}").fetchnumpy()[
@@ -76,6 +76,12 @@ class FileTable:
 
     def __len__(self) -> int:
         return len(self._ids)
+
+    def index(self) -> pd.Index | None:
+        if not self._index_columns:
+            return None
+        levels = pd.DataFrame({name: self.column(name) for name in self._index_columns})
+        return levels.set_index(self._index_columns).index
 
     def column(self, name: Hashable) -> pd.Series:
         return self._connection.sql(f"SELECT {_quote(name)} FROM {self._source}").df().iloc[:, 0]
@@ -136,24 +142,3 @@ def open_file(location: str | os.PathLike, max_mem: str) -> Iterator[FileTable]:
         raise MemoryError(f"Reading {path} needs more than max_mem={max_mem!r}.") from error
     except duckdb.Error as error:
         raise ValueError(f"Cannot read {path}: {error}") from error
-
-
-def read_target(location: str | os.PathLike, X: object, max_mem: str) -> pd.Series:
-    """A file's first column besides its saved index, checked against X if that is a file too."""
-    with open_file(location, max_mem) as table:
-        if not table.columns:
-            raise ValueError(f"{location} has no column to use as y.")
-        name = table.columns[0]
-        if name in getattr(X, "columns", ()):
-            raise ValueError(
-                f"y is the first column of {location}, {name!r}, but X has that column too. "
-                "Keep the outcome out of X, and first in y."
-            )
-        if isinstance(X, FileTable):
-            for index in set(table.index_columns) & set(X.index_columns):
-                if not table.column(index).equals(X.column(index)):
-                    raise ValueError(
-                        f"X and y are misaligned: their index column {index!r} differs. "
-                        "Write both files with the same rows in the same order."
-                    )
-        return table.column(name)

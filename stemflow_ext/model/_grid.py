@@ -63,11 +63,13 @@ def adaptive_grid(
     """
     low = points.min(axis=1)
     spans = points.max(axis=1) - low
-    # The offset moves the lines by up to one smallest cell. More would add half-empty cells at
-    # the edge of the data, which get dropped and cost coverage.
-    margin = offset % lower
-    side = max(float((spans + margin).max()) * _ROOM, lower * _ROOM)
-    depth = math.floor(math.log2(side / lower))
+    extent = max(float(spans.max()), lower) * _ROOM
+    depth = math.floor(math.log2(extent / lower))
+    # The offset pads the root by up to one smallest cell, which moves every line. It stops short
+    # of a size that would allow or force one more split, and so quadruple the cells.
+    limit = min(lower * 2 ** (depth + 1), upper * 2 ** (math.floor(math.log2(extent / upper)) + 1))
+    margin = offset % np.minimum(lower, limit / _ROOM - spans)
+    side = max(float((spans + margin).max()), lower) * _ROOM
     return _split(points, low - margin, side / 2**depth, depth, upper, enough, fewest)
 
 

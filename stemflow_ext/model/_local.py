@@ -15,6 +15,7 @@ from stemflow_ext.model import _importances, _tables, _target
 from stemflow_ext.model._combine import check_aggregation, combine
 from stemflow_ext.model._ensemble import ByStixel, StixelEnsemble
 from stemflow_ext.model._learners import ModelLearner, check_model
+from stemflow_ext.model._overlap import fingerprint
 from stemflow_ext.model._partition import Points
 from stemflow_ext.model._tables import Reader, Schema, Table
 from stemflow_ext.model._workers import Workers
@@ -92,12 +93,14 @@ class LocalModels(StixelEnsemble):
                 min_class_sample=self.min_class_sample,
                 drop_constant=self.subset_x_names,
             )
+            known = fingerprint(table, learner.schema, points.coordinates)
             with self._reader(table, learner.schema, training_data_backend, workers) as reader:
                 width = len(learner.schema.names)
                 fitted = self._fit_stixels(partition, points, y, reader, width, learner, workers)
         # Nothing is set until here, so a fit that fails leaves the earlier one whole.
         self.stixels_, self.coverage_ = fitted
         self.learner_, self.target_mean_ = learner.for_predicting(), float(y.mean())
+        self.fingerprint_ = known
         self.persist_prediction_state_ = persist_prediction_state
         self.__dict__.pop("feature_importances_", None)
         self.__dict__.update(learned)

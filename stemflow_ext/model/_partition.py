@@ -18,6 +18,7 @@ class Points:
     """The coordinates of a table's rows, indexed by time."""
 
     def __init__(self, coordinates: np.ndarray, period: float | None) -> None:
+        self.coordinates = coordinates
         self.x, self.y, self.time = coordinates
         self.period = period
         phase = self.time if period is None else self.time % period

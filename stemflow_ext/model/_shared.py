@@ -15,6 +15,7 @@ from stemflow_ext.model import _tables, _target
 from stemflow_ext.model._combine import combine
 from stemflow_ext.model._ensemble import StixelEnsemble
 from stemflow_ext.model._learners import MapLearner, ModelLearner, check_model
+from stemflow_ext.model._overlap import fingerprint
 from stemflow_ext.model._partition import Points
 from stemflow_ext.model._settings import AdaptiveGrid
 from stemflow_ext.model._tasks import Probabilities
@@ -113,6 +114,7 @@ class StixelCalibratedClassifier(Probabilities, StixelEnsemble, AdaptiveGrid):
                 time_name=self.Temporal1,
                 period=self.temporal_period,
             )
+            known = fingerprint(table, learner.schema, coordinates)
             values = learner.prepare(table.read(learner.schema), self.temporal_start)
         y = (labels == classes[1]).astype(int)
         pairs = self._folds(coordinates, y, groups).pairs
@@ -133,7 +135,7 @@ class StixelCalibratedClassifier(Probabilities, StixelEnsemble, AdaptiveGrid):
         )
         self.fold_models_, self.global_map_ = [model for _, (model, _) in folds], global_map
         self.learner_, self.classes_ = learner.for_predicting(), classes
-        self.target_mean_ = float(y.mean())
+        self.target_mean_, self.fingerprint_ = float(y.mean()), known
         self._plot_if_asked(ax)
         return self
 

@@ -69,6 +69,9 @@ class Table(Protocol):
 
     def __len__(self) -> int: ...
 
+    def index(self) -> pd.Index | None:
+        """The rows' labels, if they have any."""
+
     def categories(self, name: Hashable) -> pd.CategoricalDtype | None:
         """The column's categories, or None for numbers."""
 
@@ -88,6 +91,9 @@ class FrameTable:
 
     def __len__(self) -> int:
         return len(self.frame)
+
+    def index(self) -> pd.Index | None:
+        return self.frame.index
 
     def categories(self, name: Hashable) -> pd.CategoricalDtype | None:
         return categories_of(name, self.frame[name])

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stemflow_ext.model._tables import FrameTable, Table
+from stemflow_ext.model._tables import Table
 
 
 def read_target(y: Any, table: Table, max_mem: str) -> np.ndarray:
     """y as a flat array without gaps, in the order of the table's rows."""
     if isinstance(y, str | os.PathLike):
-        from stemflow_ext.model import _files
-
-        y = _files.read_target(y, table, max_mem).to_numpy()
+        y, index = _first_column(y, table, max_mem)
+    else:
+        index = y.index if isinstance(y, pd.Series | pd.DataFrame) else None
     values = np.asarray(y)
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
@@ -22,11 +22,7 @@ def read_target(y: Any, table: Table, max_mem: str) -> np.ndarray:
         raise ValueError(f"y must be one column of outcomes, but has the shape {values.shape}.")
     if len(values) != len(table):
         raise ValueError(f"X has {len(table):,} rows but y has {len(values):,}.")
-    if (
-        isinstance(y, pd.Series | pd.DataFrame)
-        and isinstance(table, FrameTable)
-        and not y.index.equals(table.frame.index)
-    ):
+    if index is not None and (own := table.index()) is not None and not index.equals(own):
         raise ValueError(
             "X and y are misaligned: their indexes differ. Pass y.loc[X.index] to match them by "
             "label, or y.to_numpy() to match them by position."
@@ -37,6 +33,22 @@ def read_target(y: Any, table: Table, max_mem: str) -> np.ndarray:
             "Drop those rows."
         )
     return pd.Series(values).infer_objects().to_numpy() if values.dtype == object else values
+
+
+def _first_column(
+    location: str | os.PathLike, X: Table, max_mem: str
+) -> tuple[pd.Series, pd.Index | None]:
+    from stemflow_ext.model._files import open_file
+
+    with open_file(location, max_mem) as table:
+        if not table.columns:
+            raise ValueError(f"{location} has no column to use as y.")
+        if (name := table.columns[0]) in X.columns:
+            raise ValueError(
+                f"y is the first column of {location}, {name!r}, but X has that column too. "
+                "Keep the outcome out of X, and first in y."
+            )
+        return table.column(name), table.index()
 
 
 def as_numbers(y: np.ndarray) -> np.ndarray:

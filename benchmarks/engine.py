@@ -1,0 +1,198 @@
+"""The stixel engine beside stemflow 1.1.6, whose interpreter is named by PEER_PYTHON.
+
+    python benchmarks/engine.py [SECTION ...] [--rows N]
+
+Without arguments it runs `speed` and `rest` at 20,000 rows. The other sections take longer.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from timing import Row, duration, markdown_table, print_comparison  # isort: skip
+
+import numpy as np
+import pandas as pd
+
+from course.data import load_storms, simulate_checklists
+from stemflow_ext.metrics import log_loss
+
+WORKER = Path(__file__).with_name("engine_worker.py")
+
+
+def write(folder: Path, train: pd.DataFrame, test: pd.DataFrame) -> None:
+    """Four Parquet files, with the saved index that stemflow needs."""
+    for suffix, frame in (("", train), ("_test", test)):
+        frame = frame.set_axis(pd.Index(np.arange(len(frame))))
+        frame.drop(columns="y").to_parquet(folder / f"X{suffix}.parquet", index=True)
+        frame[["y"]].to_parquet(folder / f"y{suffix}.parquet", index=True)
+
+
+def checklists(n_rows: int, n_predictors: int, seed: int) -> pd.DataFrame:
+    """Simulated checklists, with noise columns up to the number of predictors."""
+    frame = simulate_checklists(n_rows, seed=seed).drop(columns=["year", "true_probability"])
+    extra = n_predictors - len(frame.columns.drop(["longitude", "latitude", "detected"]))
+    noise = pd.DataFrame(np.random.default_rng(seed).normal(size=(n_rows, extra)))
+    return frame.rename(columns={"detected": "y"}).join(noise.add_prefix("noise_"))
+
+
+def write_checklists(folder: Path, n_rows: int, n_predictors: int = 20) -> None:
+    write(folder, checklists(n_rows, n_predictors, 0), checklists(n_rows, n_predictors, 1))
+
+
+def run(library: str, folder: Path, base: str, **job: Any) -> dict:
+    python = os.environ["PEER_PYTHON"] if library == "stemflow" else sys.executable
+    predictions = folder / "p.npy"
+    job |= {"library": library, "data": str(folder), "base": base, "predictions": str(predictions)}
+    output = subprocess.check_output([python, WORKER, json.dumps(job)], cwd=folder, text=True)
+    return json.loads(output.splitlines()[-1]) | {"p": np.load(predictions)}
+
+
+def both(folder: Path, base: str, **job: Any) -> tuple[dict, dict]:
+    return run("stemflow", folder, base, **job), run("stemflow_ext", folder, base, **job)
+
+
+def quality_row(name: str, folder: Path, pairs: list[tuple[dict, dict]]) -> list[str]:
+    """Means over seeds. Log loss is taken on the rows that both cover."""
+    y = pd.read_parquet(folder / "y_test.parquet")["y"].to_numpy()
+    figures = []
+    for pair in pairs:
+        common = np.isfinite(pair[0]["p"] + pair[1]["p"])
+        figures.append(
+            [
+                [log_loss(y[common], one["p"][common].clip(0, 1), eps=1e-6) for one in pair],
+                [np.isfinite(one["p"]).mean() for one in pair],
+                [one["stixels"] for one in pair],
+            ]
+        )
+    loss, coverage, count = np.mean(figures, axis=0)
+    return [
+        name,
+        "{:.4f} / {:.4f}".format(*loss),
+        "{:.2%} / {:.2%}".format(*coverage),
+        "{:,.0f} / {:,.0f}".format(*count),
+    ]
+
+
+def print_quality(rows: list[list[str]]) -> None:
+    header = ["Data (stemflow / ours)", "Held-out log loss", "Coverage", "Stixels"]
+    print(markdown_table(header, rows), end="\n\n", flush=True)
+
+
+def speed(folder: Path, n_rows: int) -> None:
+    write_checklists(folder, n_rows)
+    size = f"{n_rows:,} x 20, 3 members"
+    trees = both(folder, "xgboost", one_row=True)
+    rows = [
+        Row("Fit, `XGBClassifier` (40 trees, depth 4)", size, *(r["fit"] for r in trees), 1.8),
+        Row(f"Predict {n_rows:,} rows", size, *(r["predict"] for r in trees), 5),
+        Row("Predict one row", size, *(r["one_row"] for r in trees), 50),
+    ]
+    for work, files, target in (
+        ("Fit and predict, a base model that costs nothing", False, 10),
+        ("The same from Parquet, default options", True, 20),
+    ):
+        peer, ours = (r["fit"] + r["predict"] for r in both(folder, "free", files=files))
+        rows.append(Row(work, size, peer, ours, target))
+    print_comparison("Stixel engine, CPU time", rows)
+    print_quality([quality_row(f"simulated, {n_rows:,} rows", folder, [trees])])
+
+
+def tuned(folder: Path, n_rows: int) -> None:
+    """Every sixth window only, as stemflow would take most of an hour on the larger size."""
+    write_checklists(folder, n_rows)
+    pair = both(folder, "tuned", settings={"temporal_step": 120})
+    peer, ours = pair
+    size = f"{n_rows:,} x 20, 3 members, every sixth window"
+    each = peer["fit"] / peer["stixels"], ours["fit"] / ours["stixels"]
+    rows = [
+        Row("Fit, tuned local beta", size, peer["fit"], ours["fit"], 3),
+        Row("The same, per stixel", size, *each, 3),
+        Row(f"Predict {n_rows:,} rows", size, peer["predict"], ours["predict"]),
+    ]
+    print_comparison("Tuned local beta, CPU time", rows)
+    print_quality([quality_row(f"simulated, {n_rows:,} rows", folder, [pair])])
+
+
+def quality(folder: Path, n_rows: int) -> None:
+    """Every fourth year held out; 10 members of which 7 must cover a row; three seeds."""
+    tables = {"storms": load_storms().drop(columns="name").rename(columns={"intensifies": "y"})}
+    if reference := os.environ.get("REFERENCE_DATA"):
+        for path in sorted(Path(reference, "surveys").glob("*.csv.gz")):
+            tables[path.name.split(".")[0]] = pd.read_csv(path).dropna()  # stemflow refuses gaps
+    rows = []
+    for name, table in tables.items():
+        held_out = table.pop("year") % 4 == 0
+        write(folder, table[~held_out], table[held_out])
+        members = {"ensemble_fold": 10, "min_ensemble_required": 7}
+        pairs = [both(folder, "xgboost", settings=members | {"random_state": s}) for s in range(3)]
+        rows.append(quality_row(name, folder, pairs))
+    print("### Held-out quality beside stemflow\n")
+    print_quality(rows)
+
+
+def rest(folder: Path, n_rows: int) -> None:
+    write_checklists(folder, n_rows)
+    times = run("stemflow_ext", folder, "xgboost", rest=True)["rest"]
+    shared = run("stemflow_ext", folder, "xgboost", shared=True, one_row=True)
+    for step, name in (("fit", "fit"), ("predict", "predict_proba"), ("one_row", "one row")):
+        times[f"StixelCalibratedClassifier: {name}"] = shared[step]
+    header = [f"Call ({n_rows:,} x 20, 3 members)", "CPU time"]
+    table = markdown_table(header, [(name, duration(spent)) for name, spent in times.items()])
+    print(f"### Other calls, first use\n\n{table}\n", flush=True)
+
+
+def memory(folder: Path, n_rows: int) -> None:
+    """A million rows by 100 predictors, whatever --rows says."""
+    # In another process, because on Linux a child inherits its parent's peak memory.
+    with ProcessPoolExecutor(1) as pool:
+        pool.submit(write_checklists, folder, 1_000_000, 100).result()
+    result = run("stemflow_ext", folder, "xgboost", files=True, settings={"lazy_loading": True})
+    row = [
+        f"{result['stixels']:,}",
+        duration(result["fit"]),
+        duration(result["predict"]),
+        f"{result['peak_bytes'] / 2**30:.2f} GiB",
+        "1.5 GiB" + " (missed)" * (result["peak_bytes"] > 1.5 * 2**30),
+    ]
+    table = markdown_table(["Stixels", "Fit", "Predict", "Peak memory", "Target"], [row])
+    print(f"### 1,000,000 x 100 from Parquet, lazy XGBoost, 3 members\n\n{table}\n", flush=True)
+
+
+def workers(folder: Path, n_rows: int) -> None:
+    """Wall time, starting the workers included, so it needs two idle cores."""
+    write_checklists(folder, n_rows)
+    settings = [{"n_jobs": n_jobs, "ensemble_fold": 10} for n_jobs in (1, 2)]
+    one, two = (run("stemflow_ext", folder, "xgboost", settings=each) for each in settings)
+    size = f"{n_rows:,} x 20, 10 members"
+    rows = [
+        Row("Fit, `XGBClassifier`", size, one["fit_wall"], two["fit_wall"], 1.7),
+        Row(f"Predict {n_rows:,} rows", size, one["predict_wall"], two["predict_wall"]),
+    ]
+    print_comparison("Two workers (ours) against one (peer), wall time", rows)
+
+
+def main() -> None:
+    sections = {f.__name__: f for f in (speed, tuned, quality, rest, memory, workers)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="|".join(sections))
+    parser.add_argument("--rows", type=int, default=20_000)
+    arguments = parser.parse_args()
+    chosen = arguments.sections or ["speed", "rest"]
+    if unknown := set(chosen) - set(sections):
+        parser.error(f"There is no section {sorted(unknown)}.")
+    if {"speed", "tuned", "quality"} & set(chosen) and "PEER_PYTHON" not in os.environ:
+        parser.error("Set PEER_PYTHON to an interpreter that has stemflow 1.1.6.")
+    for name in chosen:
+        with tempfile.TemporaryDirectory() as folder:
+            sections[name](Path(folder), arguments.rows)
+
+
+if __name__ == "__main__":
+    main()

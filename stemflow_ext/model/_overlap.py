@@ -1,0 +1,47 @@
+"""Recognising training rows again, from a small sample of their hashes.
+
+A row is in the sample if the hash of its coordinates lies below a threshold. The same rule picks
+rows of any other table, and the share of those found in the sample estimates the overlap.
+"""
+
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+
+from stemflow_ext.model._tables import Schema, Table
+
+SAMPLE_ROWS = 2048
+_HASHED_COLUMNS = 12
+_FEWEST_TO_JUDGE = 10
+
+
+def fingerprint(table: Table, schema: Schema, coordinates: np.ndarray) -> np.ndarray:
+    """The threshold, followed by the sampled rows' hashes."""
+    places = _hash(coordinates)
+    rank = min(SAMPLE_ROWS, len(places)) - 1
+    threshold = np.partition(places, rank)[rank]
+    return np.append(threshold, _sample(table, schema, places, threshold))
+
+
+def overlap(known: np.ndarray, table: Table, schema: Schema, coordinates: np.ndarray) -> float:
+    if not set(_hashed(schema)) <= set(table.columns):
+        return np.nan
+    sample = _sample(table, schema, _hash(coordinates), known[0])
+    return float(np.isin(sample, known[1:]).mean()) if len(sample) >= _FEWEST_TO_JUDGE else np.nan
+
+
+def _hashed(schema: Schema) -> list[Hashable]:
+    return schema.names[:_HASHED_COLUMNS]
+
+
+def _sample(table: Table, schema: Schema, places: np.ndarray, threshold: np.uint64) -> np.ndarray:
+    rows = np.flatnonzero(places <= threshold)
+    return places[rows] ^ _hash(table.read(Schema(_hashed(schema), schema.categories), rows).T)
+
+
+def _hash(columns: np.ndarray) -> np.ndarray:
+    hashes = np.zeros(columns.shape[1], dtype=np.uint64)
+    for column in columns:
+        hashes = pd.util.hash_array(hashes ^ np.nan_to_num(column, nan=-1.0).view(np.uint64))
+    return hashes
