@@ -48,7 +48,7 @@ def recipe() -> None:
         size = f"{rows:,} x {columns}"
         models = [PlainRecipe(), local_beta_xgboost(), PlainRecipe(max_bin=64)]
         X_test, y_test = stixel(HELD_OUT_ROWS, columns, seed=DATA_SETS)
-        fit, predict, loss = np.zeros((3, len(models)))
+        fit, predict, loss = ([0.0] * len(models) for _ in range(3))
         for seed in range(DATA_SETS):
             X, y = stixel(rows, columns, seed)
             for i, model in enumerate(models):
@@ -61,7 +61,7 @@ def recipe() -> None:
             Row("Predict", size, predict[0], predict[1], 5),
         ]
         changes = [f"{loss[1] / peer - 1:+.2%}" for peer in (loss[0], loss[2])]
-        target = "+0.5%" + " (missed)" * bool(loss[1] > 1.005 * loss[0])
+        target = "+0.5%" + " (missed)" * (loss[1] > 1.005 * loss[0])
         losses.append([size, f"{loss[0]:.4f}", f"{loss[1]:.4f}", changes[0], target, changes[1]])
     timings.sort(key=lambda row: row.work)
     print_comparison("Tuned local_beta_xgboost beside the plain recipe", timings)

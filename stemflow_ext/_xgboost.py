@@ -28,8 +28,9 @@ _MOST_COPIED_VALUES = 2_000_000
 
 
 @cache
-def _setting_names(model_class: type) -> list[str]:
-    return list(model_class().get_xgb_params())
+def _setting_names() -> list[str]:
+    """The settings that go to the booster. Asking a model for them is slow."""
+    return list(xgboost.XGBModel().get_xgb_params())
 
 
 class _Native(xgboost.XGBModel):
@@ -104,7 +105,7 @@ class _Native(xgboost.XGBModel):
         return xgboost.QuantileDMatrix(X, y, max_bin=self.max_bin, **options)
 
     def _grow(self, matrix: xgboost.DMatrix) -> None:
-        settings = {name: getattr(self, name) for name in _setting_names(type(self))}
+        settings = {name: getattr(self, name) for name in _setting_names()}
         with xgboost.config_context(verbosity=self.verbosity):
             booster = xgboost.Booster(settings | getattr(self, "kwargs", {}), [matrix])
             _xgboost_c.grow(booster, matrix, self.get_num_boosting_rounds())

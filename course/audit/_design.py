@@ -1,0 +1,102 @@
+"""What is held out: whole years or whole space-time blocks, never single rows."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from course.audit._survey import COORDINATES, Survey
+from stemflow_ext._folds import space_time_blocks
+
+HELD_OUT_SHARE = 0.25
+MIN_ROWS = 400
+MIN_EVENTS = 10
+YEAR = 366
+
+_FEWEST_YEARS = 4
+_FEWEST_UNITS, _MOST_UNITS = 5, 30
+_CUTS_PER_AXIS = 10
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The user's choices; None leaves one to the data."""
+
+    hold_out: str | None = None
+    test_years: list[int] = field(default_factory=list)
+    members: int = 10
+    cell_size: float | None = None
+    window: int | None = None
+    seed: int = 0
+    jobs: int = -1
+
+
+@dataclass(frozen=True)
+class HoldOut:
+    """Which rows are held out, and the groups of rows that are taken to be independent."""
+
+    is_test: np.ndarray
+    years: list[int]  # Empty if blocks are held out.
+    training_units: np.ndarray
+    test_units: np.ndarray
+    unit: str
+
+    def describe(self) -> str:
+        what = "space-time blocks"
+        if self.years:
+            what = "year" + "s" * (len(self.years) > 1) + " " + ", ".join(map(str, self.years))
+        held = int(self.is_test.sum())
+        return f"Trained on {len(self.is_test) - held:,} rows, and held out {held:,}: whole {what}."
+
+
+def choose_hold_out(survey: Survey, settings: Settings) -> HoldOut:
+    if len(survey.y) < MIN_ROWS:
+        raise ValueError(f"An audit needs {MIN_ROWS} rows; {survey.name} has {len(survey.y)}.")
+    rng = np.random.default_rng(settings.seed)
+    coordinates = survey.X[COORDINATES].to_numpy(dtype=float)
+    blocks = space_time_blocks(coordinates, _CUTS_PER_AXIS, _CUTS_PER_AXIS, YEAR)
+    held_years = _held_out_years(survey, settings, rng)
+    years = survey.years if held_years and survey.years is not None else np.zeros_like(blocks)
+    is_test = np.isin(years, held_years) if held_years else np.isin(blocks, _share_of(blocks, rng))
+
+    for side, y in (("held-out", survey.y[is_test]), ("training", survey.y[~is_test])):
+        if min(y.sum(), len(y) - y.sum()) < MIN_EVENTS:
+            raise ValueError(
+                f"The {len(y):,} {side} rows have {y.sum():,} events, but {MIN_EVENTS} of each "
+                f"outcome are needed. Check '{survey.outcome}', or hold out other rows."
+            )
+    training_units = (years if len(np.unique(years[~is_test])) >= 3 else blocks)[~is_test]
+    by_year = len(held_years) >= _FEWEST_UNITS
+    test_units = np.unique((years if by_year else blocks)[is_test], return_inverse=True)[1]
+    if test_units.max() + 1 < _FEWEST_UNITS or len(np.unique(training_units)) < 3:
+        raise ValueError(
+            f"The rows of {survey.name} lie at too few places and days to be split into blocks."
+        )
+    # Unions of independent units are independent too, and far quicker to leave out in turn.
+    test_units = rng.permutation(test_units.max() + 1)[test_units] % _MOST_UNITS
+    unit = "year" if by_year else "space-time block"
+    return HoldOut(is_test, held_years, training_units, test_units, unit)
+
+
+def _held_out_years(survey: Survey, settings: Settings, rng: np.random.Generator) -> list[int]:
+    if settings.hold_out == "blocks":
+        if settings.test_years:
+            raise ValueError("--test-year holds out years, so it cannot go with --hold-out blocks.")
+        return []
+    years = [] if survey.years is None else np.unique(survey.years).tolist()
+    if len(years) < 2 and (settings.hold_out or settings.test_years):
+        raise ValueError(
+            f"Holding out years needs two of them, and {survey.name} shows {len(years)}. "
+            "Name the column with --year, or use --hold-out blocks."
+        )
+    if absent := sorted(set(settings.test_years) - set(years)):
+        raise ValueError(f"No row is from {absent[0]}; the years are {years[0]} to {years[-1]}.")
+    if settings.test_years:
+        return sorted(set(settings.test_years))
+    return _share_of(years, rng) if settings.hold_out or len(years) >= _FEWEST_YEARS else []
+
+
+def _share_of(labels: Any, rng: np.random.Generator) -> list[int]:
+    distinct = np.unique(labels)
+    count = max(1, round(HELD_OUT_SHARE * len(distinct)))
+    return sorted(rng.choice(distinct, count, replace=False).tolist())

@@ -1,0 +1,60 @@
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from course.options import DayFirst, Decimal
+
+
+class HoldOut(StrEnum):
+    years = "years"
+    blocks = "blocks"
+
+
+def _column(meaning: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar="COL", help=meaning)
+
+
+def audit(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
+    table: Annotated[
+        Path | None,
+        typer.Argument(help="A CSV file of observations. By default, the bundled storms."),
+    ] = None,
+    outcome: Annotated[str | None, _column("What happened: 0/1, TRUE/FALSE or yes/no.")] = None,
+    longitude: Annotated[str | None, _column("The first coordinate.")] = None,
+    latitude: Annotated[str | None, _column("The second coordinate, in the same units.")] = None,
+    day: Annotated[str | None, _column("The day of the year, or the date.")] = None,
+    year: Annotated[str | None, _column("The year, if the day is not a date.")] = None,
+    predictor: Annotated[list[str] | None, _column("Use only these. Repeat it for each.")] = None,
+    ignore: Annotated[list[str] | None, _column("Not a predictor. Repeat it for each.")] = None,
+    hold_out: Annotated[
+        HoldOut | None, typer.Option(help="By default, years if there are at least four.")
+    ] = None,
+    test_year: Annotated[
+        list[int] | None, typer.Option(metavar="YEAR", help="Hold out this year. Repeatable.")
+    ] = None,
+    members: Annotated[int, typer.Option(min=1, max=100, help="Partitions in an ensemble.")] = 10,
+    cell_size: Annotated[
+        float | None, typer.Option(help="A stixel's largest side, in coordinate units.")
+    ] = None,
+    window: Annotated[
+        int | None, typer.Option(min=5, max=366, metavar="DAYS", help="A stixel's length in time.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**31, help="Seeds hold-out and grids.")] = 0,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, help="Worker processes. By default, one a core.")
+    ] = None,
+    decimal: Decimal = None,
+    day_first: DayFirst = None,
+) -> None:
+    """Compare raw, globally and locally calibrated models on one held-out set."""
+    from course.audit import Columns, Settings, read_survey, run_audit, storm_survey
+
+    columns = Columns(outcome, longitude, latitude, day, year, predictor or [], ignore or [])
+    if table is None and columns != Columns():
+        raise ValueError("Options that name columns need a TABLE to name them in.")
+    survey = storm_survey() if table is None else read_survey(table, columns, decimal, day_first)
+    settings = Settings(hold_out, test_year or [], members, cell_size, window, seed, jobs or -1)
+    typer.echo(run_audit(survey, settings, out, lambda news: typer.echo(news, err=True)))
