@@ -15,6 +15,7 @@ _FACES = np.array(list(product((-1, 0, 1), repeat=3)))
 _TOLERANCE = 1e-12
 _STEP_LENGTHS = 0.5 ** np.arange(48)
 _ROWS_IN_CACHE = 8192
+_LARGEST_EXPONENT = 700
 
 
 class BetaFit(NamedTuple):
@@ -28,7 +29,7 @@ def beta_map(p: np.ndarray, theta: np.ndarray, eps: float = 1e-10) -> np.ndarray
     """``sigmoid(a log p - b log(1 - p) + c)`` for a vector of forecasts."""
     mapped = np.empty(len(p))
     for rows in _chunks(len(p)):
-        odds_against = np.exp(np.minimum(-theta @ _features(p[rows], eps), 700))
+        odds_against = np.exp(np.minimum(-theta @ _features(p[rows], eps), _LARGEST_EXPONENT))
         np.divide(1, odds_against + 1, out=mapped[rows])
     return mapped
 
@@ -96,14 +97,15 @@ def _evaluate(
     objective = beta_penalty(theta, ridge)
     gradient, hessian = ridge * (theta - IDENTITY), ridge * _EYE
     for signed, weight in chunks:
-        margin = theta @ signed
-        losses = np.log1p(np.exp(-np.abs(margin)))
-        losses -= np.minimum(margin, 0, out=margin)
-        hit = np.exp(-losses)  # the probability that the map gives to what happened
-        miss = (1 - hit) * weight
-        objective += float(losses @ weight)
+        wrongness = -theta @ signed
+        capped = np.minimum(wrongness, _LARGEST_EXPONENT)
+        odds_against = np.exp(capped)
+        hit = 1 / (1 + odds_against)  # the probability that the map gives to what happened
+        miss = odds_against * hit * weight
+        objective += float((wrongness - capped - np.log(hit)) @ weight)
         gradient -= signed @ miss
-        hessian += (signed * (hit * miss)) @ signed.T
+        # Three matrix-vector products are quicker than one matrix product this narrow.
+        hessian += [signed @ row for row in signed * (hit * miss)]
     return objective, gradient, hessian
 
 

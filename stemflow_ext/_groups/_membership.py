@@ -21,7 +21,7 @@ def read_groups(groups: Any, y: Any, p: Any) -> Membership:
     """Understand the ``groups`` of `calibration_by_group`."""
     if isinstance(groups, Mapping):
         names = pd.DataFrame({"group": list(groups)})
-        return _from_positions(names, list(groups.values()), len(y))
+        return _from_positions(names, groups.values(), y)
     if isinstance(groups, str) or not isinstance(groups, Iterable):
         raise ValueError(
             "groups must be a label per row, a DataFrame of labels, or a mapping from names to "
@@ -31,7 +31,7 @@ def read_groups(groups: Any, y: Any, p: Any) -> Membership:
         groups = list(groups)
         if groups and isinstance(groups[0], tuple) and isinstance(groups[0][0], Mapping):
             labels, positions = zip(*groups, strict=True)
-            return _from_positions(pd.DataFrame(list(labels)), positions, len(y))
+            return _from_positions(pd.DataFrame(list(labels)), positions, y)
     elif len(groups.shape) != 1 and not isinstance(groups, pd.DataFrame):
         raise ValueError(f"groups has shape {groups.shape}; pass several labels as a DataFrame.")
     check_aligned(y=y, p=p, groups=groups)
@@ -50,10 +50,11 @@ def from_labels(labels: pd.DataFrame) -> Membership:
     return Membership(labels.iloc[example].reset_index(drop=True), groups, rows)
 
 
-def _from_positions(labels: pd.DataFrame, positions: Iterable[Any], n_rows: int) -> Membership:
+def _from_positions(labels: pd.DataFrame, positions: Iterable[Any], y: Any) -> Membership:
     if labels.empty:
         raise ValueError("groups is empty; at least one group is needed.")
-    members = [_row_positions(rows, n_rows) for rows in positions]
+    n_rows = len(y)
+    members = [_row_positions(rows, y) for rows in positions]
     groups = np.repeat(np.arange(len(members)), list(map(len, members)))
     rows = np.concatenate(members)
     outside = (rows < 0) | (rows >= n_rows)
@@ -66,9 +67,10 @@ def _from_positions(labels: pd.DataFrame, positions: Iterable[Any], n_rows: int)
     return Membership(labels, groups, rows)
 
 
-def _row_positions(rows: Any, n_rows: int) -> np.ndarray:
-    rows = np.asarray(rows)
-    if rows.dtype == bool and rows.shape == (n_rows,):
+def _row_positions(members: Any, y: Any) -> np.ndarray:
+    rows = np.asarray(members)
+    if rows.dtype == bool and rows.ndim == 1:
+        check_aligned(y=y, mask=members)
         return np.flatnonzero(rows)
     if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
         raise ValueError(

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 MIN_BLOCKS = 8
 MAX_SIMULATED_BINS = 1_000
 MAX_DRAWS = 100_000
+MAX_DRAWN_BINS = 10_000_000
 _MOST_BLOCKS = 500
 _CELLS = 100
 
@@ -131,8 +132,8 @@ def _simulate(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each non-empty bin's summed ``p - y`` and size, and honest sums by method, draw and bin."""
     outcomes, forecasts, _ = check_forecasts(y, p)
-    check_count(n_bins, "n_bins", 1, MAX_SIMULATED_BINS)
-    check_count(n_draws, "n_draws", 1, MAX_DRAWS)
+    n_bins = check_count(n_bins, "n_bins", 1, MAX_SIMULATED_BINS)
+    check_count(n_draws, "n_draws", 1, min(MAX_DRAWS, MAX_DRAWN_BINS // n_bins))
     rng = np.random.default_rng(random_state)
     bins = assign_bins(forecasts, bin_edges(forecasts, n_bins, strategy))
     counts = np.bincount(bins)

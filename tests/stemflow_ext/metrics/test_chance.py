@@ -1,0 +1,118 @@
+"""The calibration test and the consistency bands."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+from scipy.special import expit, ndtr
+from scipy.stats import binom, binomtest
+
+from stemflow_ext.metrics import calibration_test, consistency_bands, expected_calibration_error
+
+RUNS = 300
+
+
+def days(rng, memory):
+    """Honest forecasts whose luck persists from one day to the next."""
+    signal, luck = lfilter([np.sqrt(1 - memory**2)], [1, -memory], rng.normal(size=(2, 1300)))
+    p = expit(signal[100:])
+    return ndtr(luck[100:]) < p, p
+
+
+def sites(rng):
+    """Honest forecasts for 30 visits to each of 40 sites, where the visits share their luck."""
+    signal, luck = (
+        rng.normal(size=(2, 40)).repeat(30, axis=1) + rng.normal(size=(2, 1200))
+    ) / 2**0.5
+    return ndtr(luck) < expit(signal), expit(signal)
+
+
+def alarm_rate(draw, **options):
+    rng = np.random.default_rng(0)
+    tests = (
+        calibration_test(*draw(rng), n_draws=99, random_state=rng, **options) for _ in range(RUNS)
+    )
+    return np.mean([test.pvalue <= 0.05 for test in tests])
+
+
+@pytest.mark.parametrize("strategy", ["uniform", "quantile"])
+def test_false_alarms_are_near_nominal_for_independent_rows(strategy):
+    assert 0.02 <= alarm_rate(lambda rng: days(rng, 0), strategy=strategy) <= 0.085
+
+
+@pytest.mark.parametrize(
+    ("draw", "blocks"),
+    [(lambda rng: days(rng, 0.8), 40), (sites, np.arange(40).repeat(30))],
+    ids=["days", "sites"],
+)
+def test_dependent_rows_raise_false_alarms_unless_blocked(draw, blocks):
+    assert alarm_rate(draw) > 0.25
+    assert 0.02 <= alarm_rate(draw, blocks=blocks) <= 0.085
+
+
+@pytest.mark.parametrize("blocks", [None, 40])
+def test_biased_forecasts_are_caught(blocks):
+    y, p = days(np.random.default_rng(1), 0.5)
+    result = calibration_test(y, p**2, blocks=blocks)
+    assert result.ece == pytest.approx(expected_calibration_error(y, p**2))
+    assert result.pvalue < 0.002
+    assert result.low < result.expected < result.high < result.ece
+
+
+def test_one_forecast_value_gives_the_binomial_test():
+    result = calibration_test([1] * 60 + [0] * 40, [0.5] * 100, n_draws=50_000)
+    assert result.pvalue == pytest.approx(binomtest(60, 100).pvalue, abs=0.004)
+
+
+def test_honest_range_matches_drawing_every_outcome():
+    rng = np.random.default_rng(2)
+    p = rng.beta(0.3, 5, 1000)
+    honest = [expected_calibration_error(rng.random(1000) < p, p) for _ in range(3000)]
+    result = calibration_test(p > 0.5, p, n_draws=5000)
+    expected = [np.mean(honest), *np.quantile(honest, [0.025, 0.975])]
+    assert [result.expected, result.low, result.high] == pytest.approx(expected, rel=0.06)
+
+
+def test_no_event_where_few_were_expected_is_no_alarm_in_blocks():
+    assert calibration_test([0] * 400, [0.002] * 400, blocks=10).pvalue > 0.2
+
+
+def test_certain_forecasts_are_either_perfect_or_refuted():
+    assert calibration_test([0, 1], [0, 1]).pvalue == 1
+    assert calibration_test([1, 1], [0, 1], n_draws=99).pvalue == 0.01
+
+
+def test_same_answer_every_time_and_for_any_spelling_of_the_blocks():
+    y, p = days(np.random.default_rng(3), 0.5)
+    labels = [f"month {day // 30}" for day in range(len(y))]
+    assert calibration_test(y, p, blocks=30) == calibration_test(y, p, blocks=labels)
+
+
+def test_bands_are_binomial_quantiles_and_blocks_only_widen_them():
+    band = consistency_bands([0] * 200, [0.3] * 200, confidence=0.9, n_draws=20_000).iloc[0]
+    exact = np.array(binom.interval(0.9, 200, 0.3)) / 200
+    assert [band["low"], band["high"]] == pytest.approx(exact, abs=0.006)
+    y, p = days(np.random.default_rng(4), 0.9)
+    plain, blocked = consistency_bands(y, p), consistency_bands(y, p, blocks=60)
+    widening = (blocked["high"] - blocked["low"]) / (plain["high"] - plain["low"])
+    assert widening.min() >= 1
+    assert widening.median() > 1.2
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"blocks": 5}, "at least 8 blocks"),
+        ({"blocks": 0}, "blocks must be an integer"),
+        ({"blocks": [1, 2]}, "length"),
+        ({"blocks": [*range(19), None]}, "missing label at position 19"),
+        ({"blocks": np.zeros((20, 2))}, "one label per row"),
+        ({"blocks": pd.Series(range(20), index=range(1, 21))}, "different indexes"),
+        ({"confidence": 95}, "confidence"),
+        ({"n_draws": 10**9}, "at most"),
+        ({"n_draws": 100_000, "n_bins": 1000}, "at most"),
+    ],
+)
+def test_bad_options_are_refused_by_name(options, cause):
+    with pytest.raises(ValueError, match=cause):
+        calibration_test(pd.Series([0, 1] * 10), [0.5] * 20, **options)
