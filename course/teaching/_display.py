@@ -64,7 +64,7 @@ def _image_tag(figure: Figure, alt: str) -> str:
     figure.savefig(full, format="tiff", dpi=1.5 * _CSS_PIXELS_PER_INCH, facecolor="white")
     plt.close(figure)
     with Image.open(full) as image:
-        image.convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE).save(small, "png")
+        image.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(small, "png")
     source = "data:image/png;base64," + base64.b64encode(small.getvalue()).decode()
     width = round(figure.get_figwidth() * _CSS_PIXELS_PER_INCH)
     return f'<img alt="{html.escape(alt)}" width="{width}" style="max-width:100%" src="{source}">'
@@ -81,5 +81,5 @@ def _summary(axes: Axes) -> str:
         if paths:
             arrays.append(np.vstack([np.asarray(path.vertices) for path in paths]))
     filled = [np.ma.masked_invalid(array).compressed() for array in arrays if array is not None]
-    sizes = [f"{np.abs(values).mean():.3g}" for values in filled if values.size]
+    sizes = [f"{np.abs(values).mean():.3f}" for values in filled if values.size]
     return " ".join([axes.get_title(), *sizes]).strip()

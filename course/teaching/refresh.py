@@ -14,7 +14,9 @@ from course.bundled import LESSONS
 from course.teaching._display import WIDGET
 
 # A Python block in a Markdown cell, and the text block after it that holds what it prints.
-SOLUTION = re.compile(r"(```python\n(?P<code>.*?)\n```)(\n\n```text\n.*?\n```)?", re.DOTALL)
+SOLUTION = re.compile(
+    r"(```python\n(?P<code>.*?)\n```)(\n\n\*Output:\*\n\n```text\n.*?\n```)?", re.DOTALL
+)
 
 
 def code_digest(lesson: NotebookNode) -> str:
@@ -66,7 +68,7 @@ def run_lesson(stored: NotebookNode) -> NotebookNode:
 
 def _text_block(solution: NotebookNode) -> str:
     text = "".join(output.get("text", "") for output in solution.outputs).rstrip()
-    return f"\n\n```text\n{text}\n```" if text else ""
+    return f"\n\n*Output:*\n\n```text\n{text}\n```" if text else ""
 
 
 def main() -> None:

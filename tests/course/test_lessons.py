@@ -9,7 +9,7 @@ import pytest
 from course.bundled import LESSONS
 from course.teaching.refresh import SOLUTION, code_digest, run_lesson
 
-NUMBER = re.compile(r"(?<![\w.])(-?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:e[-+]?\d+)?)")
+NUMBER = re.compile(r"(?<![\w.])([-+]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:e[-+]?\d+)?)")
 NOT_A_RESULT = re.compile(
     r"""
     ```.*?``` | `[^`]*`            # code
