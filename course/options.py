@@ -19,3 +19,8 @@ Decimal = Annotated[
 ]
 Course = Annotated[Path, typer.Option(metavar="DIR", help="The course folder.")]
 Lab = Annotated[str, typer.Argument(metavar="NAME", help="The nbgrader assignment.")]
+PriceColumn = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The column of prices, if not the adjusted close."),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]

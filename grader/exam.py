@@ -95,8 +95,12 @@ class Exam:
         except AssertionError as failure:
             self.outcomes.append((title, Mistake(f"fails: {title}", str(failure))))
         else:
-            self.earned += points
-            self.outcomes.append((title, None))
+            self.give(points, title)
+
+    def give(self, points: float, title: str) -> None:
+        """Give `points` for something that the check has already established."""
+        self.earned += points
+        self.outcomes.append((title, None))
 
     def _send(
         self,

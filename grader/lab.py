@@ -42,7 +42,7 @@ class Lab:
     def part(
         self, id: str, *, function: str, points: float, forbids: Sequence[str] = ()
     ) -> Callable[[Check], Check]:
-        """Register a check. `forbids` lists Python functions, such as `sklearn.metrics.log_loss`."""
+        """Register a check. `forbids` lists Python functions, as `sklearn.metrics.log_loss`."""
 
         def register(check: Check) -> Check:
             self.parts[id] = Part(id, function, points, tuple(forbids), check)

@@ -6,6 +6,8 @@ import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from grader.notebooks import MAX_BYTES
+
 FORMAT = 1
 STATUSES = ("marked", "repaired", "timed out", "unreadable", "missing")
 
@@ -19,6 +21,7 @@ class Record:
     needs_person: bool = False
     mistakes: dict[str, list[str]] = field(default_factory=dict)
     feedback: dict[str, str] = field(default_factory=dict)
+    outdated: bool = False  # The submitted files have changed since they were marked.
 
     def note(self, status: str, text: str, *, needs_person: bool = False) -> None:
         """Add a note; the status only ever gets worse."""
@@ -33,8 +36,10 @@ class Entry:
     """One notebook's record as stored, with what is needed to tell whether it still holds."""
 
     record: Record
-    inputs: str  # A digest of everything that the marks depend on.
-    output: str  # The autograded notebook, from the course's root.
+    terms_digest: str  # Of the assignment, its checks and the seed.
+    submitted: str  # Paths start at the course's root.
+    submitted_digest: str
+    output: str
     output_digest: str
     late_penalty: float | None
 
@@ -47,6 +52,17 @@ class Entry:
 def digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def folder_digest(folder: Path) -> str:
+    """Changes when a file in the folder does. A huge file counts by its size alone."""
+    files = sorted(path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
+    sizes = {path: path.stat().st_size for path in files if "__pycache__" not in path.parts}
+    listing = [
+        (path.relative_to(folder).as_posix(), size if size > MAX_BYTES else digest(path))
+        for path, size in sizes.items()
+    ]
+    return hashlib.sha256(json.dumps(listing).encode()).hexdigest()
 
 
 def entry_path(root: Path, assignment: str, student: str, notebook: str) -> Path:
@@ -83,6 +99,7 @@ def combine(records: dict[str, Record]) -> Record:
         status = "marked" if record.status == "missing" and not all_missing else record.status
         for text in record.notes:
             whole.note(status, f"{notebook}: {text}", needs_person=record.needs_person)
+        whole.outdated |= record.outdated
         whole.mistakes |= record.mistakes
         whole.feedback |= record.feedback
     return whole
@@ -96,5 +113,6 @@ def read_records(course_root: Path | str, assignment: str) -> dict[str, Record]:
     for path in sorted(folder.glob("*/*.json")):
         entry = read_entry(path)
         if entry and entry.describes_output(root):
+            entry.record.outdated = folder_digest(root / entry.submitted) != entry.submitted_digest
             students.setdefault(path.parent.name, {})[path.stem] = entry.record
     return {student: combine(records) for student, records in students.items()}

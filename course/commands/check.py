@@ -1,0 +1,20 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from course.options import AsJson
+
+
+def check(
+    notebook: Annotated[Path, typer.Argument(help="A lab notebook of your own. Its code is run.")],
+    as_json: AsJson = False,
+) -> None:
+    """Mark one notebook as your instructor would. Exits with 1 below full marks."""
+    import json
+
+    from course.self_check import as_text, check_one
+
+    result = check_one(notebook)
+    typer.echo(json.dumps(result, indent=2) if as_json else as_text(result))
+    raise typer.Exit(result["score"] < result["max_score"])

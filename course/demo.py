@@ -1,0 +1,70 @@
+"""A sample class, marked by the real `nbgrader autograde`."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from rich.console import Console
+from rich.table import Table
+
+from course.bundled import LABS
+from course.classroom.folder import CourseFolder
+from course.classroom.marks import format_points, read_marks
+from course.data import load_spy
+from course.new_course import create_course, scripts_first
+from grader.lab import lab_module
+from grader.samples import answers, filled_in
+
+_LAB = "calibration"
+_SLIPS = {
+    "perfect": [],
+    "sums": ["sum instead of mean", "ECE unweighted"],
+    "bins": ["p = 0 dropped", "empty bins kept"],
+    "peeks": ["ordinary folds", "shuffled split"],
+    "no-seed": ["seed ignored"],
+}
+
+
+def run_demo(folder: Path) -> None:
+    """Make the course unless an earlier demo did, mark its samples and print the points."""
+    console, marker = Console(highlight=False, markup=False), folder / "grading" / "demo"
+    if not marker.exists():
+        console.print(f"Making a course with a sample class in {folder} ...", soft_wrap=True)
+        create_course(folder, load_spy())
+        _hand_in_samples(folder)
+        marker.touch()
+    console.print(f"$ nbgrader autograde {_LAB}")
+    # The samples are our own code, so they need no confinement and the demo runs on any system.
+    options = ["--force", "--CourseDirectory.student_id=sample-*", "--Grader.confine=False"]
+    command = [sys.executable, "-m", "nbgrader", "autograde", _LAB, *options]
+    if subprocess.run(command, cwd=folder, env=os.environ | scripts_first()).returncode:
+        raise ValueError("nbgrader autograde failed, for the reason above.")
+
+    marks = read_marks(CourseFolder(folder), _LAB)
+    table = Table("student", *marks.parts, "total", box=None)
+    table.add_row("(out of)", *map(format_points, [*marks.parts.values(), marks.most]), style="dim")
+    for column in table.columns[1:]:
+        column.justify = "right"
+    for mark in marks.marks:
+        points = [*(mark.points.get(part) for part in marks.parts), mark.total]
+        table.add_row(mark.student, *map(format_points, points))
+    console.print("", table, "")
+    for mark in marks.marks:
+        if named := dict.fromkeys(name for names in mark.mistakes.values() for name in names):
+            console.print(f"{mark.student}: {'; '.join(named)}")
+    hint = f"\nNext, in {folder}: nbgrader generate_feedback {_LAB}, or calcourse report {_LAB}"
+    console.print(hint, soft_wrap=True)
+
+
+def _hand_in_samples(folder: Path) -> None:
+    mistakes, source = lab_module(LABS / _LAB, "samples").MISTAKES, LABS / _LAB / f"{_LAB}.ipynb"
+    blank = (folder / "release" / _LAB / f"{_LAB}.ipynb").read_bytes()
+    notebooks = {
+        name: filled_in(blank, answers(source, [mistakes[slip] for slip in slips]))
+        for name, slips in _SLIPS.items()
+    }
+    for name, content in {**notebooks, "blank": blank}.items():
+        path = folder / "submitted" / f"sample-{name}" / _LAB / f"{_LAB}.ipynb"
+        path.parent.mkdir(parents=True)
+        path.write_bytes(content)

@@ -1,0 +1,76 @@
+"""Make an ordinary nbgrader course folder."""
+
+import logging
+import os
+import re
+import shutil
+import sysconfig
+import tempfile
+from pathlib import Path
+from unittest.mock import patch
+
+import pandas as pd
+
+from course.data import LAB_DAYS, labelled_days
+from course.lab_data import PRICES_FILE, require_usable
+from grader.lab import installed_labs
+from grader.seed import course_seed
+
+_CONFIG = """\
+from pathlib import Path
+
+import grader
+
+c = get_config()  # noqa: F821
+grader.configure(c)
+
+here = Path(__file__).resolve().parent
+c.CourseDirectory.course_id = "{course_id}"
+c.CourseDirectory.root = str(here)
+c.Exchange.root = str(here / "exchange")
+c.Exchange.cache = str(here / "exchange-cache")
+"""
+
+
+def require_empty(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise ValueError(f"{folder} exists and is not an empty folder. Name a new or empty one.")
+
+
+def create_course(folder: Path, prices: pd.Series) -> list[str]:
+    """Fill an empty folder, whole or not at all, and return the names of its labs."""
+    require_empty(folder)
+    # The lab's examples use the first 505 days, and its checks fit folds of some 40.
+    require_usable(labelled_days(prices)[1].tail(LAB_DAYS), least=600, shortest_fold=36)
+    course_id = re.sub(r"[^A-Za-z0-9_-]+", "-", folder.resolve().name).strip("-") or "calibration"
+    labs = installed_labs()
+    with tempfile.TemporaryDirectory() as temporary:
+        root = Path(temporary)
+        (root / "nbgrader_config.py").write_text(_CONFIG.format(course_id=course_id))
+        (root / "exchange").mkdir()
+        course_seed(root)
+        for name, lab in labs.items():
+            (root / "source" / name).mkdir(parents=True)
+            shutil.copyfile(lab / f"{name}.ipynb", root / "source" / name / f"{name}.ipynb")
+        prices.to_csv(root / "source" / "calibration" / PRICES_FILE)
+        _generate_release(root, course_id, list(labs))
+        folder.mkdir(parents=True, exist_ok=True)
+        for path in root.iterdir():
+            shutil.move(path, folder)
+    return list(labs)
+
+
+def scripts_first() -> dict[str, str]:
+    """nbgrader runs `alembic` by name, which fails if its environment is not activated."""
+    return {"PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])}
+
+
+def _generate_release(root: Path, course_id: str, labs: list[str]) -> None:
+    from nbgrader.converters import GenerateAssignment
+    from nbgrader.coursedir import CourseDirectory
+
+    log = logging.Logger("generate_assignment", logging.ERROR)
+    with patch.dict(os.environ, scripts_first()):
+        for lab in labs:
+            course = CourseDirectory(root=str(root), course_id=course_id, assignment_id=lab)
+            GenerateAssignment(coursedir=course, log=log).start()

@@ -1,0 +1,52 @@
+"""A reader's own folder: the lessons, and the labs without their solutions."""
+
+import subprocess
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from course.bundled import LESSONS
+from grader.lab import installed_labs
+
+WELCOME = "welcome.ipynb"
+
+
+def student_notebook(source: Path) -> bytes:
+    """A lab's notebook as `nbgrader generate_assignment` releases it."""
+    import nbformat
+    from nbgrader.preprocessors import ClearSolutions, ComputeChecksums, LockCells
+
+    notebook = nbformat.read(source, as_version=4)
+    for step in (LockCells, ClearSolutions, ComputeChecksums):
+        notebook, _ = step().preprocess(notebook, {})
+    return str(nbformat.writes(notebook)).encode()
+
+
+def copy_course(folder: Path) -> tuple[int, int]:
+    """Add the notebooks that `folder` lacks. Returns how many were added, and how many kept."""
+    contents: dict[Path, Callable[[], bytes]] = {
+        Path(WELCOME) if path.name == WELCOME else Path("lessons", path.name): path.read_bytes
+        for path in LESSONS.glob("*.ipynb")
+    }
+    for name, lab in installed_labs().items():
+        notebook = f"{name}.ipynb"
+        contents[Path("labs", name, notebook)] = partial(student_notebook, lab / notebook)
+    missing = [path for path in contents if not (folder / path).exists()]
+    for path in missing:
+        content = contents[path]()
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        with (folder / path).open("xb") as file:
+            file.write(content)
+    return len(missing), len(contents) - len(missing)
+
+
+def open_jupyterlab(folder: Path) -> int:
+    """Run JupyterLab on the welcome page until it is shut down."""
+    welcome = f"--LabApp.default_url=/lab/tree/{WELCOME}"
+    with subprocess.Popen([sys.executable, "-m", "jupyterlab", welcome], cwd=folder) as server:
+        while True:
+            try:
+                return server.wait()
+            except KeyboardInterrupt:
+                continue  # JupyterLab has had the same Ctrl-C, and asks whether to stop.

@@ -1,0 +1,38 @@
+"""Cell outputs in the notebook format."""
+
+from typing import Any
+
+Output = dict[str, Any]
+
+
+def stream_output(text: str, name: str = "stdout") -> Output:
+    return {"output_type": "stream", "name": name, "text": text}
+
+
+def error_output(name: str, message: str, traceback: list[str] | None = None) -> Output:
+    lines = traceback or [f"{name}: {message}"]
+    return {"output_type": "error", "ename": name, "evalue": message, "traceback": lines}
+
+
+def result_output(value: float) -> Output:
+    return _bundle("execute_result", {"text/plain": repr(value)})
+
+
+def _bundle(kind: str, data: dict[str, str]) -> Output:
+    count = {"execution_count": None} if kind == "execute_result" else {}
+    return {"output_type": kind, "data": data, "metadata": {}, **count}
+
+
+def plain_outputs(reported: Any) -> list[Output]:
+    """Well-formed outputs from whatever a worker reported; the rest is dropped."""
+    outputs = []
+    for item in reported if isinstance(reported, list) else []:
+        match item:
+            case {"output_type": "stream", "name": "stdout" | "stderr" as name, "text": str(text)}:
+                outputs.append(stream_output(text, name))
+            case {"ename": str(name), "evalue": str(message), "traceback": list(lines)}:
+                outputs.append(error_output(name, message, [str(line) for line in lines]))
+            case {"output_type": "display_data" | "execute_result" as kind, "data": dict(data)}:
+                texts = {mime: text for mime, text in data.items() if isinstance(text, str)}
+                outputs.append(_bundle(kind, texts))
+    return outputs

@@ -1,0 +1,86 @@
+"""The hook into `nbgrader autograde`, and the grader's settings."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from nbconvert.exporters import NotebookExporter
+from nbgrader.api import Gradebook
+from nbgrader.converters.base import NbGraderException
+from nbgrader.preprocessors import Execute
+from traitlets import Bool, Float, Integer, List, Unicode
+
+from grader.batch import Batch
+from grader.sandbox.limits import Limits
+from grader.sandbox.view import visible_files
+from grader.store import NotPython, Store
+
+_NO_LIMIT = 24 * 3600
+
+
+class Grader(NotebookExporter):
+    """nbgrader builds its exporter just before it marks, which lets this one take over the loop."""
+
+    confine = Bool(True, help="Keep submitted code from files and the network.").tag(config=True)
+    workers = Integer(0, min=0, help="Submissions at a time; 0 is one a core.").tag(config=True)
+    readable = List(Unicode(), help="More folders that submitted code may read.").tag(config=True)
+    call_seconds = Float(Limits.call_seconds, help="CPU time for a check's call.").tag(config=True)
+    idle_seconds = Float(None, allow_none=True, help="Time spent sleeping.").tag(config=True)
+    memory_mb = Integer(Limits.memory_mb, help="Memory for one submission.").tag(config=True)
+    disk_mb = Integer(Limits.disk_mb, help="Scratch space for one submission.").tag(config=True)
+    processes = Integer(Limits.processes, help="Its processes and threads.").tag(config=True)
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._converter = kwargs["parent"]
+        self._stock_loop = self._converter.convert_notebooks
+        self._execute = Execute(parent=self)
+        # With --no-execute there is no code to run, and nbgrader reads the saved outputs.
+        if self._execute.enabled:
+            self._converter.convert_notebooks = self._mark_all
+
+    def _mark_all(self) -> None:
+        log = self._converter.log
+        if {"sanitize_preprocessors", "autograde_preprocessors"} & set(self.config.Autograde):
+            log.warning("The grader does not run the preprocessors set under c.Autograde.")
+        try:
+            if failed := self._run_batches():
+                raise ValueError(f"Not marked, for the reasons above: {', '.join(failed)}.")
+        except NotPython as reason:
+            if not self.confine:
+                return self._stock_loop()
+            log.error("%s To run it unconfined, set c.Grader.confine = False.", reason)
+            raise NbGraderException(reason) from None
+        except (ValueError, OSError) as error:
+            log.error("%s", error)
+            raise NbGraderException(error) from None
+
+    def _run_batches(self) -> list[str]:
+        course, failed = self._converter.coursedir, []
+        with Gradebook(course.db_url, course.course_id) as book:
+            store = Store(self._converter, book)
+            for name, folders in store.submitted().items():
+                assignment = store.assignment(name, self._limits())
+                exchange = self.config.Exchange.get("root", course.root)
+                private = [Path(course.root), Path(exchange), assignment.source]
+                view = visible_files(map(Path, self.readable), private) if self.confine else None
+                workers = self.workers or _cores()
+                failed += Batch(store, assignment, view, workers, self._converter.log).run(folders)
+        return failed
+
+    def _limits(self) -> Limits:
+        timeout = self._execute.timeout
+        cell_seconds = timeout if timeout and timeout > 0 else _NO_LIMIT
+        return Limits(
+            cell_seconds=cell_seconds,
+            call_seconds=self.call_seconds,
+            idle_seconds=self.idle_seconds or max(Limits.idle_seconds, 2 * cell_seconds),
+            memory_mb=self.memory_mb,
+            disk_mb=self.disk_mb,
+            processes=self.processes,
+        )
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

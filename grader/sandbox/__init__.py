@@ -1,0 +1,1 @@
+"""Where submitted code runs: a child process with limits, confined on Linux."""

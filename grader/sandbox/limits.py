@@ -1,0 +1,24 @@
+"""How much a submission may use."""
+
+from dataclasses import dataclass
+
+MAX_REPLY_BYTES = 32 * 2**20
+MAX_CELL_TEXT = 100_000
+MAX_CELL_DISPLAY = 5 * 2**20
+MAX_NOTEBOOK_OUTPUT = 30 * 2**20
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The defaults are far above what a correct notebook needs."""
+
+    cell_seconds: float = 30  # CPU time for one cell.
+    call_seconds: float = 10  # CPU time for one call that a check makes.
+    idle_seconds: float = 60  # Wall-clock time in which the code does not compute at all.
+    memory_mb: int = 2048
+    disk_mb: int = 256
+    processes: int = 128
+
+    @property
+    def notebook_seconds(self) -> float:
+        return 10 * max(self.cell_seconds, self.call_seconds, self.idle_seconds)

@@ -1,0 +1,100 @@
+"""A warm process that forks one worker per notebook. It never holds a check, a solution or a mark.
+
+Each fork is a keeper, which enters the namespaces. Its child is their first process: the kernel
+ends all the others when that one ends. The worker is the child of that.
+"""
+
+import gc
+import json
+import os
+import resource
+import signal
+import socket
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+from grader.sandbox import confine, linux
+from grader.sandbox.limits import Limits
+from grader.sandbox.shell import Shell
+from grader.sandbox.worker import serve, warm_up
+
+
+def _fork(child: Callable[[], None], replies: int) -> int:
+    """Run `child` in a new process that ends with it and with this one."""
+    if pid := os.fork():
+        return pid
+    try:
+        linux.die_with_parent()
+        child()
+    except Exception as error:
+        os.write(replies, json.dumps({"failure": str(error)}).encode() + b"\n")
+    finally:
+        os._exit(0)
+
+
+def _outlive(pid: int) -> NoReturn:
+    os.closerange(3, 256)
+    while os.wait()[0] != pid:
+        pass
+    os._exit(0)
+
+
+def _keep(shell: Shell, options: dict[str, Any], files: Path, requests: int, replies: int) -> None:
+    limits, view = Limits(**options["limits"]), options["view"]
+    become_nobody = view and confine.can_become_nobody()
+
+    def first() -> None:
+        confine.build_root(Path(options["root"]), view, files, limits)
+        tempfile.tempdir = None
+        _outlive(_fork(work, replies))
+
+    def work() -> None:
+        if view:
+            confine.drop_privileges(limits, become_nobody=become_nobody)
+            # A package that this user cannot read would cost students points.
+            Path(sys.executable).open("rb").close()
+            Path(__file__).open("rb").close()
+        else:
+            os.chdir(files)
+        confine.restrict(resource.RLIMIT_DATA, limits.memory_mb * 2**20)
+        confine.restrict(resource.RLIMIT_FSIZE, limits.disk_mb * 2**20)
+        confine.restrict(resource.RLIMIT_CORE, 0)
+        serve(shell, requests, replies, options["seed"])
+
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    os.setsid()
+    if view:
+        linux.enter_namespaces()
+    os.write(replies, json.dumps({"pid": os.getpid()}).encode() + b"\n")
+    if os.read(requests, 1):  # The judge has mapped the users.
+        _outlive(_fork(first if view else work, replies))
+
+
+def main() -> None:
+    control = socket.socket(fileno=int(sys.argv[1]))
+    options = json.loads(sys.stdin.read())
+    # Matplotlib needs its cached list of fonts, which a worker cannot see.
+    shell = warm_up([*options["imports"], "import matplotlib.pyplot"])
+    del os.environ["XDG_CACHE_HOME"]
+    # A collection in a fork would otherwise copy every page of the imported modules.
+    gc.freeze()
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while True:
+        message, pipes, _, _ = socket.recv_fds(control, 2**16, 2)
+        if not message:
+            os._exit(0)
+
+        def keep(files: bytes = message, pipes: list[int] = pipes) -> None:
+            control.close()
+            _keep(shell, options, Path(os.fsdecode(files)), *pipes)
+
+        _fork(keep, pipes[1])
+        for pipe in pipes:
+            os.close(pipe)
+
+
+if __name__ == "__main__":
+    main()

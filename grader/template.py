@@ -1,0 +1,62 @@
+"""The instructor's version of a notebook: the only one that marking trusts."""
+
+import ast
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from grader.notebooks import Cell, defined_names, statements
+
+
+@dataclass(frozen=True)
+class Template:
+    """`cells` hold any hidden tests; `released` is each cell's text as students received it.
+
+    `folder` has the files that come with the notebook.
+    """
+
+    name: str
+    cells: list[Cell]
+    released: list[str]
+    folder: Path
+
+    @property
+    def has_grading(self) -> bool:
+        return any(cell.name for cell in self.cells)
+
+    @cached_property
+    def displays(self) -> set[str]:
+        """The text of cells tagged `display`. They only show results, so marking skips them."""
+        return {cell.source for cell in self.cells if "display" in cell.tags}
+
+    @cached_property
+    def imports(self) -> list[str]:
+        """The import statements that every submission is going to run."""
+        return [
+            ast.unparse(node)
+            for cell in self.cells
+            if cell.kind == "code" and "display" not in cell.tags
+            for node in statements(cell.source)
+            if isinstance(node, ast.Import | ast.ImportFrom)
+        ]
+
+    def is_needed(self, index: int) -> bool:
+        """Whether a cell must come back if deleted: it is nbgrader's, or sets things up."""
+        cell = self.cells[index]
+        if cell.is_answer or cell.is_graded or cell.grading.get("task"):
+            return True
+        sets_up = cell.is_locked or not any(other.is_answer for other in self.cells[:index])
+        return sets_up and cell.kind == "code" and "display" not in cell.tags
+
+    def likeness(self, cells: list[Cell]) -> float:
+        """The share of this notebook's cells that show in `cells`, by id, text or definition."""
+        names = {cell.name for cell in cells} - {""}
+        texts = {cell.source.strip() for cell in cells} - {""}
+        defined = set().union(*(defined_names(c.source) for c in cells if c.kind == "code"))
+        present = [
+            cell.name in names
+            or text.strip() in texts
+            or bool(cell.kind == "code" and defined & defined_names(cell.source))
+            for cell, text in zip(self.cells, self.released, strict=True)
+        ]
+        return sum(present) / max(1, len(present))

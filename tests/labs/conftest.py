@@ -1,0 +1,35 @@
+import pytest
+
+from course.bundled import LABS
+from grader.notebooks import read_cells
+from grader.samples import answers
+
+
+@pytest.fixture
+def mark(tmp_path, monkeypatch, capsys):
+    """Run a lab's checks as a notebook would, on its solution after some edits.
+
+    Gives {part: (points, feedback)}. The inputs come from `seed`, as under plain nbgrader.
+    """
+    (tmp_path / "grading").mkdir()
+    (tmp_path / "student").mkdir()
+    monkeypatch.chdir(tmp_path / "student")
+    monkeypatch.setenv("NBGRADER_EXECUTION", "autograde")
+
+    def run(lab, *edits, seed=1, parts=None):
+        (tmp_path / "grading" / "seed").write_text(str(seed))
+        source = LABS / lab / f"{lab}.ipynb"
+        solved, namespace, marks = answers(source, edits), {}, {}
+        for cell in read_cells(source):
+            if cell.is_test and (parts is None or cell.name in parts):
+                capsys.readouterr()
+                points = eval(cell.source, namespace)
+                shown = capsys.readouterr()
+                assert type(points) is float
+                assert not shown.err
+                marks[cell.name] = points, shown.out
+            elif cell.kind == "code" and cell.name and not cell.is_test:
+                exec(solved.get(cell.name, cell.source), namespace)
+        return marks
+
+    return run
