@@ -33,7 +33,6 @@ from stemflow_ext.model._workers import Workers
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-BATCH_VALUES = 10_000_000  # member values held at once while predicting
 PARALLEL_ROWS = 1_000  # fewer are predicted before a worker could start
 
 
@@ -82,14 +81,17 @@ class StixelEnsemble(Settings, BaseEstimator):
         self, n_rows: int, n_jobs: int | None, verbosity: int | None
     ) -> Workers:
         # Sending a model to another process takes longer than asking it, unless it is packed.
-        prefer = None if self.lazy_loading else "threads"
-        return self._workers(n_jobs if n_rows >= PARALLEL_ROWS else 1, verbosity, prefer=prefer)
+        workers = self._workers(n_jobs, verbosity, prefer=None if self.lazy_loading else "threads")
+        return workers if n_rows >= PARALLEL_ROWS else Workers(1, "sequential", workers.verbosity)
 
-    def _batches(self, n_rows: int, size: int | None) -> Iterator[np.ndarray]:
+    def _batches(self, time: np.ndarray, size: int | None) -> Iterator[np.ndarray]:
+        """Rows to predict together. Being close in time, they need few of the stixel models."""
         if size is None:
-            return batches(n_rows, max(1, BATCH_VALUES // self.ensemble_fold))
+            width = max(len(self.learner_.schema.names), self.ensemble_fold)
+            size = max(1, self._preload_bytes // (8 * width))
         check_count(size, "prediction_batch_size", 1)
-        return batches(n_rows, size)
+        order = time.argsort(kind="stable") if size < len(time) else np.arange(len(time))
+        return (np.sort(order[batch]) for batch in batches(len(time), size))
 
     def _new_store(self) -> Store:
         return DiskStore(self.lazy_loading_dir) if self.lazy_loading else {}
@@ -165,7 +167,7 @@ class StixelEnsemble(Settings, BaseEstimator):
             dummy.probability_, dummy.classes_ = stixels.constant[stixel], np.array([0, 1])
             return dummy
 
-        return ByStixel(stixels, "{}_model", model)
+        return ByStixel(stixels, "_model", model)
 
     def stixel_membership(self, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For each member, the pairs (row of `ensemble_df`, row of X), as two position arrays.
@@ -241,20 +243,20 @@ class StixelEnsemble(Settings, BaseEstimator):
 class ByStixel(Mapping[str, Any]):
     """A read-only view of something that each stixel with a model has."""
 
-    def __init__(self, stixels: Stixels, key: str, fetch: Callable[[int], Any]) -> None:
-        names = stixels.partition.names()
-        fitted = np.flatnonzero(stixels.has_model).tolist()
-        self._positions = {key.format(names[stixel]): stixel for stixel in fitted}
-        self._fetch = fetch
+    def __init__(self, stixels: Stixels, suffix: str, fetch: Callable[[int], Any]) -> None:
+        self._positions, self._suffix, self._fetch = stixels.positions, suffix, fetch
 
     def __getitem__(self, key: str) -> Any:
-        return self._fetch(self._positions[key])
+        if key not in self:
+            raise KeyError(key)
+        return self._fetch(self._positions[key.removesuffix(self._suffix)])
 
-    def __contains__(self, key: Hashable) -> bool:  # type: ignore[override]
-        return key in self._positions
+    def __contains__(self, key: object) -> bool:
+        name = str(key)
+        return name.endswith(self._suffix) and name.removesuffix(self._suffix) in self._positions
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._positions)
+        return (name + self._suffix for name in self._positions)
 
     def __len__(self) -> int:
         return len(self._positions)

@@ -52,6 +52,10 @@ class FileTable:
         )
         self._index_columns = [name for name in stored.columns if name in index]
         self.columns: list[Hashable] = [name for name in stored.columns if name not in index]
+        if self._row_id in map(str.lower, stored.columns):
+            raise ValueError(
+                f"Rename the column {self._row_id!r} of {path}: DuckDB uses that name."
+            )
         # Row ids ascend, but have gaps where rows were deleted from a database.
         self._ids = connection.sql(f"SELECT {self._row_id} FROM {self._source}").fetchnumpy()[
             self._row_id
@@ -141,4 +145,5 @@ def open_file(location: str | os.PathLike, max_mem: str) -> Iterator[FileTable]:
     except duckdb.OutOfMemoryException as error:
         raise MemoryError(f"Reading {path} needs more than max_mem={max_mem!r}.") from error
     except duckdb.Error as error:
-        raise ValueError(f"Cannot read {path}: {error}") from error
+        hint = " If a connection has it open for writing, close that." * (kind == ".duckdb")
+        raise ValueError(f"Cannot read {path}: {error}.{hint}") from error

@@ -120,7 +120,14 @@ class ModelLearner:
             model.fit(values, y, sample_weight=weights, feature_names=names)
         else:
             model = copy.deepcopy(self.template)
-            fit_model(model, self.schema.frame(values, columns, rows), y, weights)
+            try:
+                fit_model(model, self.schema.frame(values, columns, rows), y, weights)
+            except Exception as error:
+                if self.schema.categories:
+                    error.add_note(
+                        f"The model was given {[*self.schema.categories]} as categories."
+                    )
+                raise
         return Outcome(
             str(getattr(model, "status_", "fitted")),
             model,

@@ -164,7 +164,7 @@ class LocalModels(StixelEnsemble):
             coordinates = self._check_columns(table)
             height = len(stixels.partition.members) if return_by_separate_ensembles else 2
             answers = np.empty((height, len(table)))
-            for rows in self._batches(len(table), prediction_batch_size):
+            for rows in self._batches(coordinates[2], prediction_batch_size):
                 values = stixels.member_values(
                     Points(coordinates[:, rows], stixels.partition.period),
                     _tables.native_reader(table, learner.schema, self._preload_bytes, rows),
@@ -183,7 +183,7 @@ class LocalModels(StixelEnsemble):
     def stixel_specific_x_names(self) -> Mapping[str, list[Hashable]]:
         """Each stixel's predictors, by its id. They differ only with `subset_x_names`."""
         stixels, names = self._fitted, self.x_names
-        return ByStixel(stixels, "{}", lambda at: list(compress(names, stixels.columns[at])))
+        return ByStixel(stixels, "", lambda at: list(compress(names, stixels.columns[at])))
 
     def calculate_feature_importances(self) -> pd.DataFrame:
         """Set and return `feature_importances_`: a row per stixel, a column per predictor.

@@ -116,7 +116,7 @@ class StixelCalibratedClassifier(Probabilities, StixelEnsemble, AdaptiveGrid):
             )
             known = fingerprint(table, learner.schema, coordinates)
             values = learner.prepare(table.read(learner.schema), self.temporal_start)
-        y = (labels == classes[1]).astype(int)
+        y = _target.as_events(labels, classes)
         pairs = self._folds(coordinates, y, groups).pairs
         validated = np.sort(np.concatenate([held for _, held in pairs]))
         points = Points(coordinates[:, validated], self.temporal_period)
@@ -182,7 +182,7 @@ class StixelCalibratedClassifier(Probabilities, StixelEnsemble, AdaptiveGrid):
         with _tables.open_table(X_test, self.max_mem) as table:
             coordinates = self._check_columns(table)
             answer, spread = np.empty(len(table)), np.full(len(table), np.nan)
-            for rows in self._batches(len(table), prediction_batch_size):
+            for rows in self._batches(coordinates[2], prediction_batch_size):
                 values = table.read(self.learner_.schema, rows)
                 values = self.learner_.prepare(values, self.temporal_start)
                 p = np.mean([_ask(self.learner_, m, values, rows) for m in self.fold_models_], 0)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import compress, count
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,11 @@ class Stixels:
     @cached_property
     def has_model(self) -> np.ndarray:
         return ~np.isin(self.status, NO_MODEL)
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """The stixels that have a model, by id."""
+        return dict(compress(zip(self.partition.names(), count()), self.has_model))
 
     @property
     def with_real_model(self) -> list[int]:

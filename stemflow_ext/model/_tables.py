@@ -102,7 +102,9 @@ class FrameTable:
         matrix = np.empty((len(self) if rows is None else len(rows), len(schema.names)))
         for position, name in enumerate(schema.names):
             column = self.frame[name]
-            matrix[:, position] = schema.encode(name, column if rows is None else column.take(rows))
+            if rows is not None:
+                column = pd.Series(column.array.take(rows), copy=False)
+            matrix[:, position] = schema.encode(name, column)
         return matrix
 
 

@@ -71,10 +71,9 @@ def find_classes(y: np.ndarray) -> np.ndarray:
 
 
 def as_events(y: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    events = pd.Index(classes.tolist(), dtype=object).get_indexer(y.astype(object))
-    if (events < 0).any():
-        raise ValueError(f"y holds {y[events.argmin()]!r}, not one of {classes.tolist()}.")
-    return events
+    if (unknown := (y != classes[0]) & (y != classes[1])).any():
+        raise ValueError(f"y holds {y[unknown].tolist()[0]!r}, not one of {classes.tolist()}.")
+    return (y == classes[1]).astype(int)
 
 
 def as_labels(p: np.ndarray, classes: np.ndarray, threshold: float) -> np.ndarray:

@@ -71,7 +71,7 @@ class LocalClassifier(Probabilities, LocalModels):
 
     def _encode(self, y: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
         classes = _target.find_classes(y)
-        return (y == classes[1]).astype(int), {"classes_": classes}
+        return _target.as_events(y, classes), {"classes_": classes}
 
     def predict_proba(
         self,
@@ -96,7 +96,7 @@ class LocalClassifier(Probabilities, LocalModels):
         logit_agg : bool
             Combine logits. The standard deviation is then that of the logits.
         prediction_batch_size : int, optional
-            Rows handled at once. By default, ten million divided by the number of members.
+            Rows handled at once. By default, as many as fit in a sixteenth of `max_mem`.
         base_model_method : str, optional
             Call this method of the base models. Unknown keywords also go to them.
         verbosity, n_jobs, temporal_window_prequery

@@ -5,11 +5,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
-from joblib import parallel_config
+from joblib import Parallel, delayed, parallel_config
 from joblib.parallel import get_active_backend
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn import config_context, get_config
 from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
@@ -31,6 +33,8 @@ class Workers:
 
     @contextmanager
     def _configured(self) -> Iterator[None]:
+        if self.backend == "dask" and not find_spec("distributed"):
+            raise ImportError("Dask needs the `dask` extra: pip install 'calibration-course[dask]'")
         with ExitStack() as stack:
             # "loky" is joblib's default; leaving it unsaid lets a caller's parallel_config decide.
             if self.backend != "loky":
@@ -50,13 +54,14 @@ class Workers:
     def run(self, tasks: Iterable[Task]) -> Iterator[Iterator[tuple[Any, Any]]]:
         """Results in the order of the tasks, which are made only as workers come free."""
         waiting: deque[Any] = deque()
+        config = get_config()
 
         def calls() -> Iterator[Any]:
             for label, task in tasks:
                 waiting.append(label)
                 # The data rides inside the callable. Dask would scatter it as an argument, and
                 # scattered data is lost for good with the worker that holds it.
-                yield delayed(task)()
+                yield delayed(partial(_with_config, config, task))()
 
         with self._configured():
             streams = get_active_backend(prefer=self.prefer)[0].supports_return_generator
@@ -69,6 +74,12 @@ class Workers:
                 max_nbytes=None,
             )(calls())
             yield ((waiting.popleft(), result) for result in results)
+
+
+def _with_config(config: dict[str, Any], task: Callable[[], Any]) -> Any:
+    # scikit-learn's settings are per thread, and can change what a base model does.
+    with config_context(**config):
+        return task()
 
 
 @contextmanager
