@@ -1,5 +1,6 @@
 """Dates, as people write them. One order of day, month and year holds for a whole column."""
 
+import contextlib
 import re
 import unicodedata
 from datetime import date, timedelta
@@ -20,6 +21,7 @@ _MONTHS = {
 _WEEKDAY_OR_TIME = re.compile(
     r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?:t|\s)\d{1,2}:\d\d.*|(?<=\d)(?:st|nd|rd|th)\b"
 )
+_ISO = re.compile(r"(?:1[89]|2[01])\d\d-\d\d-\d\d(?:$|[ T]\d\d:)")
 _FIELD = re.compile(r"\d+|[a-z]+")
 _COMPACT = re.compile(r"((?:1[89]|2\d)\d\d)(\d\d)(\d\d)(?:\.0+|[ t]\d{6}z?)?")
 _COUNT = re.compile(r"(\d{5}|\d{9,10}|\d{12,13})(?:[.,]\d+)?")
@@ -33,6 +35,9 @@ def is_date(cell: str) -> bool:
 
 def parse_dates(cells: list[str], day_first: bool | None) -> list[date]:
     """The day as written in each cell, whatever its time of day and time zone."""
+    if all(map(_ISO.match, cells)):
+        with contextlib.suppress(ValueError):
+            return [date.fromisoformat(cell[:10]) for cell in cells]
     fields = [_fields(cell) for cell in cells]
     if all(_own_order(one) for one in fields):
         day_first = True  # Either order gives the same days, so one reading is enough.

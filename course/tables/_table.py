@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from course.tables._dates import is_date, parse_dates
-from course.tables._layout import Layout, find_column, find_layout, is_figures, name_key, read_bytes
+from course.tables._layout import Layout, find_column, find_layout, read_bytes
+from course.tables._margins import count_rows_above_data, drop_empty_rows_and_footnotes, is_cut_off
 from course.tables._numbers import (
     OUTCOME_WORDS,
     CellError,
@@ -70,23 +71,11 @@ class Table:
         self._names = [name or f"column {n}" for n, name in enumerate(layout.names, 1)]
         self._content, self._layout = content, layout
         self._decimal, self._day_first = decimal, day_first
-        self._rows_above = _count_rows_above_data(layout)
+        self._rows_above = count_rows_above_data(layout)
         self._width = max(map(len, layout.rows[layout.header :]))
         if content.count(b"\n") * self._width > MAX_CELLS:
             raise ValueError(f"{file_name} has more than {MAX_CELLS:,} cells, the limit.")
-        cells = self._parse()
-        filled = cells.notna()
-        beyond_header = filled.iloc[:, len(self._names) :].any(axis=1)
-        only_first = cells[0][filled[0] & ~filled.iloc[:, 1:].any(axis=1)]
-        blank = only_first.index[only_first.astype(str).str.isspace()]
-        lines = cells.index[filled.any(axis=1)].difference(blank)
-        while len(lines) and len(self.columns) > 1 and _is_footnote(cells.loc[lines[-1]]):
-            lines = lines[:-1]
-        if lines.empty:
-            raise ValueError(f"{file_name} has a header but no rows.")
-        if beyond_header[lines].any():
-            raise self.error_at(beyond_header.idxmax(), _SHIFTED_CELLS)
-        self._cells = cells.loc[lines]
+        self._cells = self._data_rows(self._parse())
 
     def __len__(self) -> int:
         return len(self._cells)
@@ -155,7 +144,7 @@ class Table:
 
     def dates(self, name: str) -> pd.Series:
         """The day as written, at midnight; NaT where missing."""
-        return self._convert(name, lambda cells: parse_dates(cells, self._day_first), "M8[us]")
+        return self._convert(name, self._parse_dates, "M8[us]")
 
     def _column(self, name: str) -> pd.Series:
         return self._cells[self._names.index(self.column(name))]
@@ -184,7 +173,20 @@ class Table:
         cells.index += self._rows_above + 1
         return cells
 
-    def _convert(self, name: str, parse: Callable[[list[str]], list[Any]], dtype: Any) -> pd.Series:
+    def _data_rows(self, cells: pd.DataFrame) -> pd.DataFrame:
+        rows = drop_empty_rows_and_footnotes(cells)
+        if rows.empty:
+            raise ValueError(f"{self.file_name} has a header but no rows.")
+        beyond_header = rows.iloc[:, len(self._names) :].notna().any(axis=1)
+        if beyond_header.any():
+            raise self.error_at(beyond_header.idxmax(), _SHIFTED_CELLS)
+        if rows.index[-1] == cells.index[-1] and is_cut_off(self._content, self._layout):
+            raise self.error_at(
+                rows.index[-1], "stops in the middle of a row. Complete it, or delete it."
+            )
+        return rows
+
+    def _convert(self, name: str, parse: Callable[[list[str]], Any], dtype: Any) -> pd.Series:
         """Parse each distinct cell once."""
         text = self.text(name)
         codes, distinct = pd.factorize(text)
@@ -200,6 +202,9 @@ class Table:
 
     def _parse_numbers(self, cells: list[str]) -> list[float]:
         return parse_numbers(cells, self._decimal, self._usual_decimal)
+
+    def _parse_dates(self, cells: list[str]) -> pd.DatetimeIndex:
+        return pd.DatetimeIndex(parse_dates(cells, self._day_first))
 
     @cached_property
     def _usual_decimal(self) -> str | None:
@@ -218,31 +223,6 @@ class Table:
         sample = cells.iloc[:: len(cells) // 200 + 1].astype(str)
         filled = [cell for cell in sample if not is_missing(cell)]
         return 2 * sum(map(test, filled)) > len(filled)
-
-
-def _count_rows_above_data(layout: Layout) -> int:
-    """Pass the header, and up to three rows of units or tickers above columns of figures."""
-    first = layout.header + 1
-    filled = [n for n in range(first, len(layout.rows)) if "".join(layout.rows[n]).strip()]
-    for place, n in enumerate(filled[:4]):
-        row = layout.rows[n]
-        figures = [column for column, cell in enumerate(row) if is_figures(cell) or is_date(cell)]
-        if figures:
-            above = [layout.rows[earlier] for earlier in filled[:place]]
-            labelled = [
-                any(not is_missing(cell) for column, cell in enumerate(one) if column in figures)
-                for one in above
-            ]
-            return n if all(labelled) else first
-    return first
-
-
-def _is_footnote(row: pd.Series) -> bool:
-    """A remark, a code fence or a row of totals."""
-    cells = [str(cell) for cell in row.dropna()]
-    if len(cells) > 1:
-        return name_key(cells[0]) in ("total", "totals", "sum", "average")
-    return not (is_figures(cells[0]) or is_date(cells[0]) or cells[0].lower() in OUTCOME_WORDS)
 
 
 def _outcome(cell: str) -> float:

@@ -33,6 +33,7 @@ def one_column(cells, separator=";"):
     "content",
     [
         CLEAN,
+        CLEAN.strip(),
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", "\t"),
@@ -78,6 +79,10 @@ def test_packed_files_are_read_and_damaged_ones_named(tmp_path, suffix, module):
 def test_rows_are_indexed_by_their_line(table_of):
     table = table_of("Title\n\nid,x\n007,1\n\n008,\n")
     assert table.text("id").to_dict() == {4: "007", 6: "008"}
+
+
+def test_a_category_called_average_is_not_a_summary(table_of):
+    assert len(table_of("risk,p\nlow,0.1\naverage,0.4\naverage,0.5\n")) == 3
 
 
 def test_an_exact_name_wins_over_a_loose_one(table_of):
@@ -126,6 +131,7 @@ def test_an_open_decimal_mark_is_settled_by_another_column_or_the_option(table_o
         ("id,x\na,999.5\nb,1,000.5\n", "line 3 has more cells than the header"),
         ("id,x\n" + "a,1\n" * 400 + "b,1,000.5\n", "line 402 has more cells than the header"),
         ('id,x\na,1\nb,"2\nc,3\n', "line 3 opens a quote"),
+        ("id,x,y\na,125,5\nb,12", "line 3 stops in the middle"),
         ("", "is empty"),
         ("id,x\n\n", "a header but no rows"),
         ("1,2\n3,4\n", "has no header"),
