@@ -39,7 +39,7 @@ def forecasts(n: int) -> tuple[np.ndarray, np.ndarray]:
 def compare(work: str, n: int, peer: Call | None, ours: Call, target: float | None = None) -> Row:
     """Time both sides, one straight after the other."""
     theirs = None if peer is None else cpu_seconds(peer, budget=0.3)
-    return Row(work, f"{n:,} rows", theirs, cpu_seconds(ours, budget=0.3), target)
+    return Row(work, f"{n:,} row{'s' * (n > 1)}", theirs, cpu_seconds(ours, budget=0.3), target)
 
 
 def group_scores_with_sklearn(group: pd.DataFrame) -> pd.Series:
