@@ -44,6 +44,8 @@ def differences(y: np.ndarray, p: Mapping[str, np.ndarray], units: np.ndarray) -
             low, high = whole - margin, whole + margin
             better, worse = (low > 0, high < 0) if metric == "AUC" else (high < 0, low > 0)
             verdict = "better" if better else "worse" if worse else "unclear"
+            if whole == margin == 0:
+                verdict = "equal"
             rows.append((model, reference, metric, whole, low, high, verdict))
     columns = ["model", "reference", "metric", "difference", "low", "high", "verdict"]
     return pd.DataFrame(rows, columns=columns)

@@ -13,6 +13,7 @@ from stemflow_ext.plots import PALETTE, plot_reliability
 _STYLES = {
     "better": (PALETTE["blue"], "o"),
     "unclear": (PALETTE["grey"], "s"),
+    "equal": (PALETTE["black"], "|"),
     "worse": (PALETTE["vermilion"], "X"),
 }
 
@@ -20,7 +21,9 @@ _STYLES = {
 def differences_figure(differences: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(5.6, 7.6), layout="constrained")
     marks = {}
-    for ax, metric in zip(figure.subplots(2), ("log_loss", "ECE_pp"), strict=True):
+    for ax, metric in zip(
+        figure.subplots(2, gridspec_kw={"hspace": 0.07}), ("log_loss", "ECE_pp"), strict=True
+    ):
         rows = differences[differences["metric"] == metric]
         for place, row in enumerate(rows.itertuples()):
             color, marker = _STYLES[row.verdict]
@@ -35,14 +38,14 @@ def differences_figure(differences: pd.DataFrame) -> Figure:
         ax.locator_params(axis="x", nbins=5)
     shown = [verdict for verdict in _STYLES if verdict in marks]
     figure.legend(
-        [marks[v] for v in shown], shown, loc="outside upper right", ncols=3, frameon=False
+        [marks[v] for v in shown], shown, loc="outside upper right", ncols=4, frameon=False
     )
     return figure
 
 
 def reliability_figure(y: np.ndarray, p: Mapping[str, np.ndarray]) -> Figure:
     figure = Figure(figsize=(5.6, 11), layout="constrained")
-    axes = figure.subplots(len(p) // 2, 2, sharex=True, sharey=True)
+    axes = figure.subplots(len(p) // 2, 2, sharex=True, sharey=True, gridspec_kw={"hspace": 0.06})
     for ax, (name, forecast) in zip(axes.flat, p.items(), strict=True):
         plot_reliability(y, forecast, N_BINS, strategy="quantile", counts=False, ax=ax)
         ax.get_legend().remove()

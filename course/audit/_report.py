@@ -15,10 +15,12 @@ _STATUSES = {
     "calibrated": "Calibrated",
     "rare_fold_fallback": "Calibrated, but a fold lacked one outcome",
     "no_nonempty_st_split_constant": "A constant, as its rows allowed no folds",
+    "untuned": "Of those calibrated, too few events to tune in some fold",
     "all_absent": "Always 0: no event in training",
     "all_present": "Always 1: only events in training",
 }
-_ANSWERS = {"better": "Yes", "worse": "No, it is worse", "unclear": "Not clearly"}
+_ANSWERS = {"better": "Yes", "worse": "No, worse", "unclear": "Not clearly", "equal": "No"}
+_ANSWER_KEY = f"Each answer gives the change in log loss, with its {CONFIDENCE:.0%} interval."
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Results:
 def as_text(results: Results) -> str:
     scores = _formatted(results.scores, METRICS).rename(index=title).rename_axis(None)
     answers = [f"{c.question} {_answer(results, c)}" for c in COMPARISONS]
-    return "\n".join([scores.to_string(), "", _headline(results), *answers])
+    return "\n".join([scores.to_string(), "", _headline(results), _ANSWER_KEY, "", *answers])
 
 
 def as_html(results: Results, folder: Path) -> str:
@@ -49,14 +51,15 @@ def as_html(results: Results, folder: Path) -> str:
     local = {
         "stixel_median_log_loss": ("Log loss", 4),
         "stixel_median_quantile_ECE_pp": ("Quantile ECE, points", 2),
-        "stixel_median_quantile_ECE_relative": ("Relative ECE", 1),
+        "stixel_median_quantile_ECE_relative": ("Relative ECE", 2),
     }
-    statuses = results.statuses.rename(index=_STATUSES, columns=title)
+    order = [status for status in _STATUSES if status in results.statuses.index]
+    statuses = results.statuses.loc[order].rename(index=_STATUSES, columns=title)
     return page(
         f"Calibration audit: {results.name}",
-        paragraph(_headline(results)),
+        paragraph(f"{_headline(results)} {_ANSWER_KEY}"),
         table(
-            ["Question", "Answer, by held-out log loss"],
+            ["Question", "Answer"],
             [(c.question, _answer(results, c)) for c in COMPARISONS],
         ),
         heading("Scores"),
@@ -134,7 +137,7 @@ def _headline(results: Results) -> str:
 def _answer(results: Results, comparison: Comparison) -> str:
     row = results.difference(comparison, "log_loss")
     change, low, high = row[["difference", "low", "high"]] / results.scores["log_loss"][row.name[1]]
-    return f"{_ANSWERS[row['verdict']]}: {change:+.1%} ({low:+.1%} to {high:+.1%})."
+    return f"{_ANSWERS[row['verdict']]}: {change:+.1%} ({low:+.1%} to {high:+.1%})"
 
 
 def _cell(results: Results, comparison: Comparison, metric: str) -> str:

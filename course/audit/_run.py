@@ -66,8 +66,7 @@ def run_audit(survey: Survey, settings: Settings, out: Path, tell: Callable[[str
             scores.append(_score_row(forecast, tables))
             if forecast.name in DIAGNOSED:
                 _write_diagnostics(tables, folder / forecast.name)
-                fitted = forecast.stixels.ensemble_df
-                statuses[forecast.name] = fitted["status"].value_counts()
+                statuses[forecast.name] = _count_statuses(forecast.stixels)
 
         compared = {name: p[name][common] for name in MODELS}
         results = Results(
@@ -83,8 +82,8 @@ def run_audit(survey: Survey, settings: Settings, out: Path, tell: Callable[[str
         results.differences.to_csv(folder / "differences.csv", index=False)
         predictions = X_test[COORDINATES].assign(outcome=y_test, unit=hold_out.test_units, **p)
         predictions.to_csv(folder / "predictions.csv")
-        differences_figure(results.differences).savefig(folder / "differences.png", dpi=150)
-        reliability_figure(y_test[common], compared).savefig(folder / "reliability.png", dpi=150)
+        differences_figure(results.differences).savefig(folder / "differences.png", dpi=125)
+        reliability_figure(y_test[common], compared).savefig(folder / "reliability.png", dpi=125)
         (folder / "index.html").write_text(as_html(results, folder), encoding="utf-8")
     return f"{as_text(results)}\n\nThe full report is {out / 'index.html'}"
 
@@ -115,6 +114,17 @@ def _score_row(forecast: Forecast, tables: dict[str, pd.DataFrame]) -> dict[str,
         **overall[scores + others],
         **local.loc[scores, "median"].add_prefix("stixel_median_"),
     }
+
+
+def _count_statuses(model: Any) -> pd.Series:
+    counts = model.ensemble_df["status"].value_counts()
+    untuned = sum(
+        any(fold["estimator_status"] == "insufficient_nested_class_support" for fold in folds)
+        for folds in (getattr(fitted, "fold_support_", ()) for fitted in model.model_dict.values())
+    )
+    if untuned:
+        counts["untuned"] = untuned
+    return counts
 
 
 def _write_diagnostics(tables: dict[str, pd.DataFrame], folder: Path) -> None:

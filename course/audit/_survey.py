@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from course.audit._time import read_time
 from course.data import load_storms
 from course.tables import Table, list_lines, read_table
 
@@ -30,8 +31,6 @@ _USUAL_NAMES = {
         "observed",
         "species observed",
     ),
-    "day": ("DOY", "day of year", "yday", "julian day", "date", "observation date", "event date"),
-    "year": ("year", "yr"),
 }
 _IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|identifier|index|row))$|[a-z](ID|Id)$")
 
@@ -88,12 +87,23 @@ def read_survey(
         _required(table, role, getattr(columns, role))
         for role in ("longitude", "latitude", "outcome")
     )
-    days, years, time_columns = _read_time(table, columns)
+    days, years, time_columns = read_time(table, columns.day, columns.year)
     used = [longitude, latitude, outcome, *time_columns]
     if twice := [name for name in used if used.count(name) > 1]:
         raise ValueError(f"The column '{twice[0]}' cannot play two parts. Name another for one.")
     place = pd.concat([table.numbers(longitude), table.numbers(latitude), days], axis=1)
     y = table.outcomes(outcome)
+    # Coordinates that the user named may be in any units; those found by name are degrees.
+    for name, given, limit in (
+        (longitude, columns.longitude, 360),
+        (latitude, columns.latitude, 90),
+    ):
+        if given is None and (outside := place[name].abs() > limit).any():
+            raise table.error_at(
+                outside.idxmax(),
+                f"has a '{name}' beyond {limit} degrees. Leave unknown places empty. "
+                "For other units, name the columns with --longitude and --latitude.",
+            )
 
     notes = [f"Place is '{longitude}' and '{latitude}'; time is {_quoted(time_columns)}."]
     complete = pd.concat([place, y, years], axis=1).notna().all(axis=1)
@@ -150,51 +160,6 @@ def _required(table: Table, role: str, given: str | None) -> str:
     return found[0]
 
 
-def _read_time(table: Table, columns: Columns) -> tuple[pd.Series, pd.Series | None, list[str]]:
-    """The day of the year, the year if it is known, and the columns that gave them."""
-    year = table.column(columns.year) if columns.year else table.find(*_USUAL_NAMES["year"])
-    years = None if year is None else table.numbers(year)
-    if years is not None and (fractional := years % 1 > 0).any():
-        raise table.error_at(fractional.idxmax(), f"has a '{year}' that is not a whole number.")
-    date = table.find("date") or table.first_date_column()
-    day = table.column(columns.day) if columns.day else table.find(*_USUAL_NAMES["day"]) or date
-    month, day_of_month = table.find("month"), table.find("day")
-    used = [day or day_of_month, year]
-
-    if day in (None, day_of_month) and day_of_month and month and _at_most(table, day_of_month, 31):
-        dates = _compose_dates(table, years, month, day_of_month)
-        return dates.dt.dayofyear, years, [name for name in (day_of_month, month, year) if name]
-    if (day := day or day_of_month) is None:
-        raise ValueError(
-            f"Name the column of {table.file_name} that holds the day of the year, or the date, "
-            f"with --day. {table.list_columns()}"
-        )
-    if day != date and _at_most(table, day, 367):
-        days = table.numbers(day)
-        if (outside := (days < 0) | (days >= 367)).any():
-            raise table.error_at(outside.idxmax(), f"has a '{day}' outside the year's 366 days.")
-        if years is None and date is not None:
-            years, used = table.dates(date).dt.year, [day, date]
-    else:
-        dates = table.dates(day)
-        days, years = dates.dt.dayofyear, dates.dt.year if years is None else years
-    return days, years, [name for name in used if name]
-
-
-def _at_most(table: Table, name: str, limit: float) -> bool:
-    """Whether a column holds numbers, most of them no greater than the limit."""
-    return table.is_numeric(name) and bool(table.numbers(name).median() <= limit)
-
-
-def _compose_dates(table: Table, years: pd.Series | None, month: str, day: str) -> pd.Series:
-    parts = pd.DataFrame({"month": table.numbers(month), "day": table.numbers(day)})
-    parts["year"] = 2000 if years is None else years  # A leap year, so that every day exists.
-    dates = pd.to_datetime(parts, errors="coerce")
-    if (impossible := dates.isna() & parts.notna().all(axis=1)).any():
-        raise table.error_at(impossible.idxmax(), f"has a '{month}' and '{day}' that are no date.")
-    return dates
-
-
 def _straddles_the_antimeridian(longitudes: pd.Series) -> bool:
     in_degrees = longitudes.abs().max() <= 180
     return bool(in_degrees and np.ptp(longitudes % 360) < 180 < np.ptp(longitudes))
@@ -230,15 +195,21 @@ def _read_predictors(
 
 def _read_values(table: Table, name: str) -> pd.Series:
     if table.is_numeric(name):
-        return table.numbers(name)
+        try:
+            return table.numbers(name)
+        except ValueError as error:
+            raise ValueError(f"{error} To leave the column out, use --ignore.") from None
     with suppress(ValueError):
         return table.outcomes(name)
     return table.text(name).str.casefold().replace("", None).astype("category")
 
 
 def _is_informative(values: pd.Series) -> bool:
-    too_many = values.dtype == "category" and values.nunique() > MAX_CATEGORIES
-    return values.nunique(dropna=False) > 1 and not too_many
+    if values.dtype == "category":
+        names_the_rows = values.nunique() > MAX_CATEGORIES
+    else:
+        names_the_rows = values.is_unique and (values % 1 == 0).all()
+    return values.nunique(dropna=False) > 1 and not names_the_rows
 
 
 def _refuse_leaks(predictors: pd.DataFrame, event: pd.Series) -> None:

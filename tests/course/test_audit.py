@@ -1,0 +1,252 @@
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from scipy.stats import ttest_rel
+from sklearn.metrics import log_loss, roc_auc_score
+
+from course.audit import Columns, Settings, read_survey, run_audit, storm_survey
+from course.audit._compare import differences
+from course.audit._design import choose_hold_out
+from course.audit._folder import results_folder
+from course.audit._models import MODELS
+
+
+def observations(n=1200):
+    rng = np.random.default_rng(0)
+    dates = pd.to_datetime({"year": rng.integers(2001, 2021, n), "month": 6, "day": 1})
+    dates += pd.to_timedelta(rng.integers(0, 20, n), unit="D")
+    depth = rng.normal(size=n).round(2)
+    return pd.DataFrame(
+        {
+            "longitude": rng.uniform(-70, -60, n).round(4),
+            "latitude": rng.uniform(40, 50, n).round(4),
+            "DOY": dates.dt.day_of_year,
+            "year": dates.dt.year,
+            "depth": depth,
+            "<b>habitat": rng.choice(["wood", "field"], n),
+            "y": (rng.random(n) < expit(depth - 1)).astype(int),
+        }
+    ), dates
+
+
+CLEAN, DATES = observations()
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(table, **columns):
+        path = tmp_path / "table.csv"
+        path.write_text(table if isinstance(table, str) else table.to_csv(index=False))
+        return read_survey(path, Columns(**columns))
+
+    return read
+
+
+@pytest.fixture(scope="module")
+def audited(calcourse, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("audit")
+    CLEAN.to_csv(folder / "fish.csv", index=False)
+    (folder / "out").mkdir()
+    (folder / "out" / "notes.txt").write_text("mine")
+    small = ["--members", 1, "--window", 366, "--cell-size", 30, "--jobs", 1]
+    run = calcourse("audit", "fish.csv", "--out", "out", *small, cwd=folder)
+    assert run.returncode == 0, run.stderr
+    return folder / "out", run
+
+
+def test_every_model_is_scored_on_the_same_whole_years(audited):
+    out, _ = audited
+    predictions = pd.read_csv(out / "predictions.csv", index_col="line")
+    years = json.loads((out / "audit.json").read_text())["held_out_years"]
+    held = CLEAN[CLEAN["year"].isin(years)]
+    assert len(years) == 5
+    assert predictions.index.tolist() == (held.index + 2).tolist()
+    assert predictions["outcome"].tolist() == held["y"].tolist()
+    common = predictions.dropna()
+    scores = pd.read_csv(out / "scores.csv", index_col="model")
+    assert scores.index.tolist() == list(MODELS)
+    for model, row in scores.iterrows():
+        assert row["n"] == len(common)
+        assert row["log_loss"] == pytest.approx(log_loss(common["outcome"], common[model]))
+        assert row["AUC"] == pytest.approx(roc_auc_score(common["outcome"], common[model]))
+
+
+def test_calibration_is_found_to_help_an_overfitted_model(audited):
+    out, run = audited
+    table = pd.read_csv(out / "differences.csv", index_col=["model", "reference", "metric"])
+    scores = pd.read_csv(out / "scores.csv", index_col="model")["log_loss"]
+    row = table.loc["local_beta_tuned", "local_beta", "log_loss"]
+    assert row["difference"] == pytest.approx(scores["local_beta_tuned"] - scores["local_beta"])
+    assert "Does one global map help AdaSTEM? Yes: -" in run.stdout
+    assert "Warning" not in run.stderr
+
+
+def test_the_page_holds_the_scores_and_keeps_column_names_as_text(audited):
+    out, _ = audited
+    html = (out / "index.html").read_text()
+    assert f"{pd.read_csv(out / 'scores.csv')['log_loss'][0]:.4f}" in html
+    assert "&lt;b&gt;habitat" in html
+    assert "<b>" not in html
+    assert html.count("data:image/png") == 2
+
+
+def test_the_folder_holds_the_recorded_files_and_the_users_own(audited):
+    out, _ = audited
+    files = {path.relative_to(out).as_posix() for path in out.rglob("*") if path.is_file()}
+    recorded = json.loads((out / "audit.json").read_text())["files"]
+    assert files == {*recorded, "audit.json", "notes.txt"}
+    assert "local_beta/stixel_calibration_overlay.pdf" in files
+    assert (out / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize("name", ["scores.csv", "raw/calibration_bins.csv", "audit.json"])
+def test_a_changed_file_stops_the_next_audit_before_it_fits(audited, read, tmp_path, name):
+    out = shutil.copytree(audited[0], tmp_path / "out")
+    (out / name).write_text("my edits")
+    told = []
+    with pytest.raises(ValueError, match="not written by an audit, or has been changed"):
+        run_audit(read(CLEAN), Settings(members=1), out, told.append)
+    assert ((out / name).read_text(), told) == ("my edits", [])
+
+
+def test_results_replace_only_untouched_results(tmp_path):
+    def write(text, meanwhile=lambda: None):
+        with results_folder(tmp_path, ["a.csv"], {}) as folder:
+            (folder / "a.csv").write_text(text)
+            meanwhile()
+
+    write("first")
+    write("second")
+    with pytest.raises(ZeroDivisionError):
+        write("third", lambda: 1 / 0)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.csv", "audit.json"]
+    assert (tmp_path / "a.csv").read_text() == "second"
+    with pytest.raises(ValueError, match="The new results are in"):
+        write("fourth", lambda: (tmp_path / "a.csv").write_text("mine"))
+    assert {path.read_text() for path in tmp_path.rglob("a.csv")} == {"mine", "fourth"}
+
+
+def titled_with_empty_rows(table):
+    lines = table.to_csv(index=False).splitlines()
+    return "\n".join(["Trawl survey", "", *lines[:9], ",,,,,,", "", *lines[9:]])
+
+
+UNDATED = CLEAN.drop(columns=["DOY", "year"])
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        CLEAN.to_csv(index=False, sep=";", decimal=","),
+        CLEAN.to_csv(sep="\t"),
+        titled_with_empty_rows(CLEAN),
+        CLEAN.rename(columns={"longitude": "Lon", "latitude": "LAT", "y": "Presence"}),
+        CLEAN.assign(y=np.where(CLEAN["y"], "TRUE", "FALSE")),
+        CLEAN.replace({"wood": "Wood "}),
+        UNDATED.assign(Date=DATES.dt.strftime("%d/%m/%Y")),
+        UNDATED.assign(sampled=DATES.dt.strftime("%Y-%m-%d 06:30")),
+        UNDATED.assign(Year=DATES.dt.year, Month=DATES.dt.month, Day=DATES.dt.day),
+        CLEAN.drop(columns="year").assign(date=DATES),
+        CLEAN.assign(site_id=CLEAN.index % 9, X=CLEAN.index, remark=CLEAN.index.map("r{}".format)),
+    ],
+    ids=lambda _: "",
+)
+def test_tables_as_people_save_them_read_like_the_clean_one(read, table):
+    survey, clean = read(table), read(CLEAN)
+    pd.testing.assert_frame_equal(survey.X.reset_index(drop=True), clean.X.reset_index(drop=True))
+    assert (survey.y.tolist(), survey.years.tolist()) == (CLEAN.y.tolist(), CLEAN.year.tolist())
+    assert survey.predictors == ["depth", "<b>habitat"]
+
+
+def test_incomplete_rows_are_dropped_by_line_but_gaps_in_predictors_stay(read):
+    table = CLEAN.astype({"y": float})
+    table.loc[3, "y"] = table.loc[5, "latitude"] = table.loc[7, "depth"] = np.nan
+    survey = read(table)
+    assert (len(survey.y), survey.X["x1"].isna().sum()) == (1198, 1)
+    assert "2 of 1,200 rows (lines 5, 7)" in survey.notes[1]
+
+
+def test_longitudes_across_the_antimeridian_become_neighbours(read):
+    east = CLEAN["longitude"] + 245
+    survey = read(CLEAN.assign(longitude=east.where(east <= 180, east - 360)))
+    assert survey.X["longitude"].to_numpy() == pytest.approx(east)
+
+
+def test_columns_can_be_named(read):
+    table = CLEAN.set_axis(["east", "north", "t", "season", "depth", "cover", "fish"], axis=1)
+    names = {"longitude": "EAST", "latitude": "north", "day": "t", "year": "season"}
+    table["north"] *= 1000
+    assert read(table, outcome="fish", ignored=["Cover"], **names).predictors == ["depth"]
+    assert read(table, outcome="fish", predictors=["cover"], **names).predictors == ["cover"]
+
+
+@pytest.mark.parametrize(
+    ("table", "columns", "message"),
+    [
+        (CLEAN.rename(columns={"y": "fish"}), {}, "with --outcome. Its columns are longitude"),
+        (CLEAN.assign(detected=1), {}, "could be 'y' or 'detected'"),
+        (UNDATED, {}, "with --day"),
+        (CLEAN.assign(count=CLEAN.y * 3), {}, "'count' gives the outcome away"),
+        (CLEAN.assign(kg=CLEAN.depth.where(CLEAN.y == 1)), {}, "'kg' gives the outcome away"),
+        (CLEAN.assign(fate=np.where(CLEAN.y, "kept", "none seen")), {}, "gives the outcome away"),
+        (CLEAN, {"predictors": ["y"]}, "not a --predictor"),
+        (CLEAN, {"latitude": "longitude"}, "cannot play two parts"),
+        (CLEAN.assign(DOY=CLEAN.DOY.mask(CLEAN.index == 4, 999)), {}, "line 6 has a 'DOY' outside"),
+        (CLEAN.assign(latitude=CLEAN.latitude.mask(CLEAN.index == 4, -999)), {}, "line 6 .* 90"),
+        (UNDATED.assign(month=6, day=CLEAN.index % 31 + 1), {}, "line 32 .* no date"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_doubtful_table_is_refused_with_its_cure(read, table, columns, message):
+    with pytest.raises(ValueError, match=message):
+        read(table, **columns)
+
+
+@pytest.mark.parametrize(
+    ("table", "settings", "message"),
+    [
+        (CLEAN[:399], {}, "needs 400 rows"),
+        (CLEAN.assign(y=0), {}, "have 0 events"),
+        (CLEAN, {"test_years": [1999]}, "No row is from 1999"),
+        (CLEAN, {"test_years": [2005], "hold_out": "blocks"}, "cannot go with"),
+        (CLEAN.drop(columns="year"), {"hold_out": "years"}, "--year"),
+        (CLEAN.assign(longitude=1, latitude=2, DOY=3), {"test_years": [2005]}, "too few places"),
+        (CLEAN, {"cell_size": 0.5, "window": 5}, "cover only 0%"),
+        (CLEAN, {"cell_size": -1}, "--cell-size must be above 0"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_audit_that_cannot_work_writes_nothing(read, tmp_path, table, settings, message):
+    with pytest.raises(ValueError, match=message):
+        run_audit(read(table), Settings(members=1, **settings), tmp_path / "out", print)
+    assert not (tmp_path / "out").exists()
+
+
+def test_without_years_repeated_visits_stay_on_one_side(read):
+    survey = read(pd.concat([CLEAN, CLEAN]).drop(columns="year"))
+    is_test = choose_hold_out(survey, Settings()).is_test
+    assert is_test[:1200].tolist() == is_test[1200:].tolist()
+    assert is_test.mean() == pytest.approx(0.25, abs=0.05)
+
+
+def test_storms_are_the_default_and_the_year_is_no_predictor():
+    survey = storm_survey()
+    assert survey.X.shape == (16_402, 9)
+    assert not {"year", "name", "intensifies"} & set(survey.predictors)
+
+
+def test_interval_on_a_mean_loss_is_students_t_over_the_units():
+    """With equal units the jackknife of a mean is the paired t interval of the units' means."""
+    rng = np.random.default_rng(0)
+    units, y = np.arange(600) % 6, rng.integers(2, size=600)
+    p = {name: rng.uniform(0.2, 0.8, 600) for name in MODELS}
+    table = differences(y, p, units).set_index(["model", "reference", "metric"])
+    means = {name: pd.Series((p[name] - y) ** 2).groupby(units).mean() for name in p}
+    expected = ttest_rel(means["local_beta"], means["raw"]).confidence_interval()
+    row = table.loc["local_beta", "raw", "Brier"]
+    assert [row["low"], row["high"]] == pytest.approx(expected)
+    assert table.loc["local_beta", "raw", "AUC"]["verdict"] == "unclear"
