@@ -23,8 +23,7 @@ METRICS = {
 def differences(y: np.ndarray, p: Mapping[str, np.ndarray], units: np.ndarray) -> pd.DataFrame:
     """Each comparison's difference in each metric, with a jackknife interval over the units.
 
-    Leaving out a whole unit at a time, with Student's t, stays honest with as few as five units,
-    where the bootstrap's percentiles are too narrow.
+    There may be only five units. Student's t allows for that, as bootstrap percentiles would not.
     """
     labels = np.unique(units)
     groups = {"all": np.arange(len(y))}

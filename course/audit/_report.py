@@ -153,7 +153,8 @@ def _interval_method(results: Results) -> str:
         f"The {CONFIDENCE:.0%} intervals come from leaving out whole {hold_out.unit}s in turn "
         f"(a jackknife over {results.n_units} groups), since nearby rows are not independent. "
         "They describe these fitted models on new rows, not how a refit would vary, and each "
-        "stands alone: of this many, one or two may exclude zero by chance."
+        "stands alone: of this many, one or two may exclude zero by chance. Those for ECE "
+        "are rough, as chance inflates a good model's ECE most and so shrinks the differences."
     )
     if hold_out.unit != "year":
         text += " They do not cover how years differ, which takes five held-out years."

@@ -201,7 +201,7 @@ def _read_values(table: Table, name: str) -> pd.Series:
             raise ValueError(f"{error} To leave the column out, use --ignore.") from None
     with suppress(ValueError):
         return table.outcomes(name)
-    return table.text(name).str.casefold().replace("", None).astype("category")
+    return table.text(name).str.normalize("NFC").str.casefold().replace("", None).astype("category")
 
 
 def _is_informative(values: pd.Series) -> bool:
