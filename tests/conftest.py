@@ -1,6 +1,10 @@
+import json
 import os
+import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -35,3 +39,124 @@ def calcourse():
         return subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def can_confine():
+    probe = ["unshare", "--user", "--map-root-user", "--mount", "--net", "true"]
+    return bool(shutil.which("unshare")) and not subprocess.run(probe, check=False).returncode
+
+
+class Course:
+    """A course folder, driven through the real nbgrader commands."""
+
+    def __init__(self, root, confine):
+        self.root = root
+        self.options = [] if confine else ["--Grader.confine=False"]
+
+    def start(self, *arguments, env=None, **options):
+        scripts = Path(sys.executable).parent
+        path = {"PATH": f"{scripts}{os.pathsep}{os.environ['PATH']}"}
+        return subprocess.Popen(
+            [scripts / "nbgrader", *map(str, arguments)],
+            cwd=self.root,
+            env=os.environ | path | (env or {}),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            **options,
+        )
+
+    def nbgrader(self, *arguments, exits=0, **options):
+        """Run a command, and give back all that it printed."""
+        with self.start(*arguments, **options) as process:
+            printed = process.communicate()[0]
+        assert process.returncode == exits, printed
+        return printed
+
+    def autograde(self, *options, lab="calibration", **more):
+        return self.nbgrader("autograde", lab, *self.options, *options, **more)
+
+    def solved(self, *edits, lab="calibration"):
+        """The released notebook with the solutions filled in, after some edits."""
+        from grader.samples import answers, filled_in
+
+        source = self.root / "source" / lab / f"{lab}.ipynb"
+        return filled_in(self.blank(lab), answers(source, edits))
+
+    def blank(self, lab="calibration"):
+        return (self.root / "release" / lab / f"{lab}.ipynb").read_bytes()
+
+    def hand_in(self, student, content, name=None, lab="calibration"):
+        path = self.root / "submitted" / student / lab / (name or f"{lab}.ipynb")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else json.dumps(content).encode())
+        return path
+
+    def marked(self, student, lab="calibration", notebook=None):
+        path = self.root / "autograded" / student / lab / f"{notebook or lab}.ipynb"
+        return json.loads(path.read_bytes())
+
+    def sql(self, statement, *values):
+        with closing(sqlite3.connect(self.root / "gradebook.db")) as database, database:
+            return database.execute(statement, values).fetchall()
+
+    def scores(self, lab="calibration"):
+        """The automatic scores in nbgrader's gradebook, as {student: {cell: points}}."""
+        rows = self.sql(
+            """SELECT s.student_id, c.name, g.auto_score FROM grade g
+            JOIN base_cell c ON c.id = g.cell_id JOIN submitted_notebook n ON n.id = g.notebook_id
+            JOIN submitted_assignment s ON s.id = n.assignment_id
+            JOIN assignment a ON a.id = s.assignment_id WHERE a.name = ?""",
+            lab,
+        )
+        scores = {}
+        for student, cell, points in rows:
+            scores.setdefault(student, {})[cell] = points
+        return scores
+
+    def configure(self, line):
+        with (self.root / "nbgrader_config.py").open("a") as config:
+            print(line, file=config)
+
+    def unplug(self):
+        """Take the grader's two lines out of the configuration."""
+        path = self.root / "nbgrader_config.py"
+        lines = path.read_text().splitlines()
+        kept = [line for line in lines if line not in ("import grader", "grader.configure(c)")]
+        assert len(kept) == len(lines) - 2
+        path.write_text("\n".join(kept) + "\n")
+
+
+@pytest.fixture(scope="session")
+def new_course(tmp_path_factory, calcourse, can_confine):
+    """Gives a fresh copy of what `calcourse init` makes, each time it is called."""
+    original = tmp_path_factory.mktemp("original") / "course"
+    made = calcourse("init", original)
+    assert made.returncode == 0, made.stderr
+    (original / "grading" / "seed").write_text("2027\n")
+
+    def copy():
+        root = tmp_path_factory.mktemp("copy") / "course"
+        return Course(shutil.copytree(original, root), can_confine)
+
+    return copy
+
+
+@pytest.fixture
+def course(new_course):
+    return new_course()
+
+
+@pytest.fixture(scope="module")  # Playwright's event loop must not outlive its tests.
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
+        pytest.skip("Chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    quiet = ["background-networking", "component-update", "sync", "quic"]
+    with sync_playwright() as playwright:
+        arguments = ["--no-first-run", *(f"--disable-{feature}" for feature in quiet)]
+        with closing(playwright.chromium.launch(executable_path=program, args=arguments)) as opened:
+            yield opened
