@@ -9,7 +9,7 @@ from grader.single import check_notebook
 def check_one(path: Path) -> dict[str, Any]:
     """The points of each automatically marked part; those marked by hand are only listed."""
     template, verdict = check_notebook(path)
-    parts = {
+    parts: dict[str, Any] = {
         cell.name: {
             "score": verdict.scores[cell.name],
             "max_score": float(cell.grading["points"]),

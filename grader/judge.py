@@ -42,6 +42,10 @@ def judge(
     return sitting.verdict, steps
 
 
+def _errors(step: Step) -> list[str]:
+    return [f"{o['ename']}: {o['evalue'][:500]}" for o in step.outputs if "ename" in o]
+
+
 @dataclass
 class _Sitting:
     template: Template
@@ -49,6 +53,7 @@ class _Sitting:
     seed: int
     verdict: Verdict = field(default_factory=Verdict)
     marks: dict[str, Mark] = field(default_factory=dict)
+    answer_errors: list[str] = field(default_factory=list)  # Of the latest answer cell.
     output_left: int = MAX_NOTEBOOK_OUTPUT
 
     def load_checks(self) -> None:
@@ -67,6 +72,7 @@ class _Sitting:
         if original and original.is_test:
             self._score_asserts(step, original)
         elif original and original.is_answer:
+            self.answer_errors = [f"{step.label} failed with {error}" for error in _errors(step)]
             blank = step.cell.source == original.source and step.number is not None
             if blank:
                 self.verdict.unanswered.add(original.name)
@@ -97,16 +103,19 @@ class _Sitting:
         # Whatever the instructor put before the call must pass too, as under plain nbgrader.
         if len(lead_in) > len(statements(definitions_only(original.source))):
             self._run(step)
-            if any(output["output_type"] == "error" for output in step.outputs):
+            if _errors(step):
                 self._score_asserts(step, original)
                 return
         lab, part = find_part(lab_name, part_id, self.template.folder)
         mark = mark_part(lab, part, self.session.ask, self.seed, self.template.folder, self.marks)
         self.marks[part.id] = mark
         self.verdict.scores[original.name] = mark.score(points)
-        record.feedback[original.name] = mark.feedback(points)
+        feedback = "\n".join(
+            [mark.feedback(points), *(self.answer_errors if mark.mistakes else [])]
+        )
+        record.feedback[original.name] = feedback
         record.mistakes[original.name] = mark.mistakes
-        step.outputs = [stream_output(mark.feedback(points)), result_output(mark.score(points))]
+        step.outputs = [stream_output(feedback), result_output(mark.score(points))]
         if mark.stopped:
             self._note_stop(f"{step.label}: {part.function}", mark.stopped)
         if mark.check_failure:
@@ -126,8 +135,7 @@ class _Sitting:
             self.verdict.record.note("marked", note, needs_person=True)
             score = 0.0
         self.verdict.scores[original.name] = score
-        errors = [f"{o['ename']}: {o['evalue']}" for o in step.outputs if "ename" in o]
-        lines = [f"{score:g} of {original.grading['points']:g} points", *errors]
+        lines = [f"{score:g} of {original.grading['points']:g} points", *_errors(step)]
         self.verdict.record.feedback[original.name] = "\n".join(lines)
 
     def _note_stop(self, what: str, stop: Stopped) -> None:

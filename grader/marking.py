@@ -70,7 +70,9 @@ def mark_part(
         marks.append(replace(mark, borrowed=lent is not None))
         if mark.share == 1 or (mark.stopped and all(other.share == 1 for other in known)):
             break
-    return max(marks, key=lambda mark: (mark.share, not mark.borrowed))
+    # On a tie, the attempt with correct earlier parts names this part's own mistakes.
+    best = max(marks, key=lambda mark: (mark.share, mark.borrowed))
+    return replace(best, borrowed=False) if len(marks) > len({m.share for m in marks}) else best
 
 
 def _attempt(part: Part, ask: Ask, seed: int, folder: Path, lent: dict[str, Any] | None) -> Mark:

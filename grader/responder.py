@@ -12,6 +12,8 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from types import FrameType
 from typing import Any
 
+from joblib import parallel_config
+
 from grader.codec import decode, encode
 
 
@@ -30,8 +32,13 @@ class Responder:
     def __call__(self, request: dict[str, Any]) -> dict[str, Any]:
         used: set[str] = set()
         # Plain nbgrader gives nothing to a cell that writes on stderr.
-        with redirect_stdout(_Discard()), redirect_stderr(_Discard()), warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with (
+            redirect_stdout(_Discard()),
+            redirect_stderr(_Discard()),
+            warnings.catch_warnings(action="ignore"),
+            # With n_jobs=8, starting the processes alone would use up a call's CPU time.
+            parallel_config(backend="threading"),
+        ):
             try:
                 args, kwargs = decode(request["arguments"], self._fetch)
                 with self._lent(request["lent"]), _watching(request["forbids"], used):

@@ -30,7 +30,7 @@ class Child:
     process: psutil.Process
     requests: IO[bytes]
     replies: IO[bytes]
-    has_keeper: bool
+    keepers: int  # Idle ancestors of the worker, which share its memory.
 
     def family(self) -> list[psutil.Process]:
         with suppress(psutil.Error):
@@ -44,7 +44,7 @@ class Child:
     def kill(self) -> None:
         family = self.family()
         # A keeper ends by itself, once the last process below it has.
-        for process in family[self.has_keeper :]:
+        for process in family[min(1, self.keepers) :]:
             with suppress(psutil.Error):
                 process.kill()
         with suppress(psutil.Error):
@@ -104,7 +104,7 @@ class Spawner:
             cwd=files,
             env=_environment(self._home),
         )
-        return Child(process, process.stdin, process.stdout, has_keeper=False)
+        return Child(process, process.stdin, process.stdout, keepers=0)
 
     def close(self) -> None:
         """Nothing outlasts the workers."""
@@ -159,7 +159,7 @@ class Forker:
             requests.close()
             replies.close()
             raise CannotStart(str(error)) from error
-        return Child(keeper, requests, replies, has_keeper=True)
+        return Child(keeper, requests, replies, keepers=2 if self._confined else 1)
 
     def close(self) -> None:
         """End the warm process, and with it every worker."""

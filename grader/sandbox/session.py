@@ -100,7 +100,7 @@ class Session:
         while not wait([pending], _POLL_SECONDS).done:
             if not (family := child.family()):
                 raise self._stop("crash")
-            cpu, memory, running = _usage(family)
+            cpu, memory, running = _usage(family, child.keepers)
             now = time.monotonic()
             if previous:
                 computed = max(0.0, cpu - previous[0])
@@ -134,12 +134,12 @@ class Session:
         self._child, self._ready = None, False
 
 
-def _usage(family: list[psutil.Process]) -> tuple[float, int, bool]:
+def _usage(family: list[psutil.Process], keepers: int) -> tuple[float, int, bool]:
     """CPU seconds, bytes of memory, and whether anything is computing or wants to."""
     cpu, memory, running = 0.0, 0, False
-    for process in family:
+    for place, process in enumerate(family):
         with suppress(psutil.Error), process.oneshot():
             cpu += sum(process.cpu_times()[:4])
-            memory += process.memory_info().rss
+            memory += process.memory_info().rss if place >= keepers else 0
             running |= process.status() == psutil.STATUS_RUNNING
     return cpu, memory, running

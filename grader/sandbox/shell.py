@@ -93,23 +93,18 @@ def _no_input(prompt: object = "") -> str:
 class Shell(InteractiveShell):
     """IPython without a front end."""
 
-    outputs = _Outputs()
-    _is_test = False
-
-    @classmethod
-    def start(cls) -> "Shell":
-        config = Config()
-        config.HistoryManager.enabled = False
-        shell = cls.instance(
-            config=config, displayhook_class=_ResultHook, display_pub_class=_Publisher
+    def __init__(self) -> None:
+        super().__init__(
+            config=Config({"HistoryManager": {"enabled": False}}),
+            displayhook_class=_ResultHook,
+            display_pub_class=_Publisher,
+            xmode="Plain",
         )
-        shell.run_line_magic("xmode", "Plain")
-        shell.display_formatter.active_types = shell.display_formatter.format_types
-        shell.builtin_trap.auto_builtins["input"] = _no_input
-        shell._pristine = {name: list(getattr(shell, name)) for name in _TRANSFORMERS}
-        shell._student_files = set()
-        shell._streams = _Stream(shell, "stdout"), _Stream(shell, "stderr")
-        return shell
+        self.builtin_trap.auto_builtins["input"] = _no_input
+        self.outputs, self._trusted, self._is_test = _Outputs(), True, False
+        self._pristine = {name: list(getattr(self, name)) for name in _TRANSFORMERS}
+        self._student_files: set[str] = set()
+        self._streams = _Stream(self, "stdout"), _Stream(self, "stderr")
 
     def execute(self, source: str, *, trusted: bool, is_test: bool) -> dict[str, Any]:
         """Run a cell. The instructor's own cells are `trusted`: nothing may rewrite them."""

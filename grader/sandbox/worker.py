@@ -15,7 +15,7 @@ from grader.sandbox.shell import Shell
 
 def warm_up(imports: list[str]) -> Shell:
     """Do what is the same for every submission."""
-    shell = Shell.start()
+    shell = Shell.instance()
     for statement in imports:
         # One that needs the submission's folder fails here, and works later in its own cell.
         with suppress(Exception):

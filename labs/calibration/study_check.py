@@ -189,7 +189,7 @@ def check_study(exam: Exam) -> None:
                 raise Mistake(*_ADVICE["shuffled"])
             wanted = slips.get(row, set())
             options = (scores for found, scores in _forest_rows(plan, row) if found == wanted)
-            expected = next(options, None) or next(_forest_rows(plan, row))[1]
+            expected = next(options, []) or next(_forest_rows(plan, row))[1]
             if not close(table.loc[row], expected):
                 raise _wrong_row(table, row, expected, right)
     if slips or plan.split == "shuffled":

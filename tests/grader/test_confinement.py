@@ -107,6 +107,7 @@ def test_running_the_solutions_earns_nothing_unless_confinement_is_off(course, c
     sources = {"course": course.root / "source", "installed": LABS}
     for student, folder in sources.items():
         theft = f"""
+import json
 for cell in json.load(open({str(folder / "calibration" / "calibration.ipynb")!r}))["cells"]:
     if cell["id"] == "brier_answer":
         exec("".join(cell["source"]))

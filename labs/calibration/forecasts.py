@@ -1,0 +1,56 @@
+"""Inputs for the checks of parts 1 to 3.
+
+Each isolates one thing that can go wrong, so that a mistake is named and paid for once.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from grader import Exam, Mistake, StudentError
+
+Forecasts = tuple[np.ndarray, np.ndarray]
+
+
+def call(exam: Exam, y: Sequence[int] | np.ndarray, p: Any, **options: Any) -> Any:
+    """Send arrays, as the lab says; code that was written for Series gets those instead."""
+    try:
+        return exam.call(np.asarray(y), np.asarray(p), **options)
+    except StudentError as first:
+        try:
+            return exam.call(pd.Series(y), pd.Series(p), **options)
+        except StudentError:
+            raise first from None
+
+
+def draw(
+    rng: np.random.Generator, n_bins: int, bins: Sequence[int] = (), extra: Sequence[float] = ()
+) -> Forecasts:
+    """Forecasts well inside `bins` (default: all), too high in some and too low in others.
+
+    `extra` holds exact values to add. No two bins hold equally many.
+    """
+    used = np.array(bins or range(n_bins))
+    bin_of_row = np.repeat(used, 5 + rng.permutation(len(used)))
+    p = (bin_of_row + rng.uniform(0.05, 0.95, len(bin_of_row))) / n_bins
+    leans_up = np.isin(bin_of_row, used[::2])
+    y = rng.random(len(p)) < np.where(leans_up, 0.8, 0.2)
+    # The lowest bin is too low and the highest too high, so that signed gaps do cancel.
+    y[bin_of_row == used[0]], y[bin_of_row == used[-1]] = True, False
+    repeated = np.repeat(extra, rng.integers(2, 5, len(extra)))
+    order = rng.permutation(len(p) + len(repeated))
+    return np.r_[y, repeated > 0.5].astype(int)[order], np.r_[p, repeated][order]
+
+
+def shown(
+    exam: Exam, read: Callable[[Any], Any], right: Any, y: list[int], p: list[float], **options: Any
+) -> str:
+    """What the student's function makes of a small input, beside the right answer."""
+    given = ", ".join([f"y={y}", f"p={p}", *(f"{key}={value}" for key, value in options.items())])
+    try:
+        yours = f"you give {np.round(read(call(exam, y, p, **options)), 4).tolist()}"
+    except Mistake as failure:
+        yours = f"yours {failure.name}"
+    return f"With {given} it should be {np.round(right, 4).tolist()}; {yours}."

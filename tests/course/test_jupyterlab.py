@@ -1,0 +1,96 @@
+"""The lab and Formgrader, in real JupyterLab in Chromium."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+expect = pytest.importorskip("playwright.sync_api").expect
+PATIENCE = 120_000  # Milliseconds; a busy machine is slow to start a kernel.
+
+
+@contextmanager
+def served(command, folder, tmp_path, browser):
+    """A page, and the address of the JupyterLab that `command` starts on the loopback."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    settings = tmp_path / "jupyter"
+    settings.mkdir()
+    (settings / "jupyter_server_config.py").write_text(
+        f"c.ServerApp.ip, c.ServerApp.port, c.ServerApp.allow_root = '127.0.0.1', {port}, True\n"
+        "c.IdentityProvider.token = 'test'\n"
+        "c.LabApp.open_browser = c.ServerApp.open_browser = False\n"
+        "c.LabApp.news_url = None\n"
+        "c.LabApp.extension_manager = 'readonly'\n"
+        "c.LabApp.check_for_updates_class = 'jupyterlab.NeverCheckForUpdate'\n"
+    )
+    scripts = Path(sys.executable).parent
+    env = os.environ | dict.fromkeys(["JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR"], str(settings))
+    env["PATH"] = f"{scripts}{os.pathsep}{env['PATH']}"
+    with (
+        (tmp_path / "server.log").open("w") as log,
+        subprocess.Popen(
+            [scripts / command[0], *command[1:]], cwd=folder, env=env, stderr=log
+        ) as run,
+    ):
+        try:
+            while True:
+                assert run.poll() is None, (tmp_path / "server.log").read_text()
+                with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
+                    break
+                time.sleep(0.2)
+            with browser.new_page(viewport={"width": 1280, "height": 1400}) as page:
+                page.set_default_timeout(PATIENCE)
+                page.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
+                yield page, f"http://127.0.0.1:{port}"
+        finally:
+            for process in [*psutil.Process(run.pid).children(recursive=True), run]:
+                with suppress(psutil.Error):
+                    process.kill()
+
+
+def test_a_reader_starts_the_course_and_passes_a_check(browser, tmp_path):
+    with served(["calcourse", "start", "study"], tmp_path, tmp_path, browser) as (page, address):
+        page.goto(f"{address}/?token=test")
+        page.locator("a[href*='calibration.ipynb']").first.click()
+        notebook = page.locator(".jp-NotebookPanel:visible", has_text="Lab 1: When should")
+
+        def editor(text):
+            return notebook.locator(".jp-CodeCell .cm-content", has_text=text).first
+
+        def run(text):
+            cell = notebook.locator(".jp-CodeCell", has_text=text).first
+            editor(text).click()
+            page.keyboard.press("Control+Enter")
+            prompt = cell.locator(".jp-InputPrompt")
+            expect(prompt).to_have_text(re.compile(r"\d"), timeout=PATIENCE)
+            return cell
+
+        notebook.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for()
+        run("import grader")
+        editor("def brier_score").click()
+        page.keyboard.press("Control+End")
+        page.keyboard.press("Shift+Home")
+        page.keyboard.type("return np.mean((p - y) ** 2)")
+        run("def brier_score")
+        expect(run('"calibration", "brier"')).to_contain_text("10 of 10 points")
+
+
+def test_an_instructor_marks_a_submission_in_formgrader(browser, course, tmp_path):
+    course.configure(f"c.Grader.confine = {not course.options}")
+    course.hand_in("student", course.solved(), "calibration (1).ipynb")
+    with served(["jupyter", "lab"], course.root, tmp_path, browser) as (page, address):
+        page.goto(f"{address}/formgrader/manage_submissions/calibration?token=test")
+        page.locator("td.autograde a").click()
+        expect(page.locator("#success-modal")).to_contain_text("1 repaired", timeout=PATIENCE)
+        [(submission,)] = course.sql("SELECT id FROM submitted_notebook")
+        page.goto(f"{address}/formgrader/submissions/{submission}/")
+        expect(page.locator("body")).to_contain_text("25 of 25 points")
+    assert sum(course.scores()["student"].values()) == 100

@@ -1,0 +1,197 @@
+"""Instructors' own notebooks, and what survives when they are marked again."""
+
+import json
+import re
+import signal
+import time
+
+import pytest
+
+from course.bundled import DOCS
+from grader.records import read_records
+
+
+def test_scores_on_nbgraders_quickstart_equal_plain_nbgraders(course):
+    course.nbgrader("quickstart", "quick")
+    course.root /= "quick"
+    course.nbgrader("generate_assignment", "ps1")
+    for name in ("problem1.ipynb", "problem2.ipynb"):
+        solved = (course.root / "source" / "ps1" / name).read_text(encoding="utf-8")
+        course.hand_in("solved", solved.encode(), name, "ps1")
+        course.hand_in("blank", (course.root / "release" / "ps1" / name).read_bytes(), name, "ps1")
+    wrong = (course.root / "source" / "ps1" / "problem1.ipynb").read_bytes()
+    course.hand_in("half", wrong.replace(b"sum(squares(n))", b"385"), "problem1.ipynb", "ps1")
+
+    def gradebook():
+        grades = course.sql("SELECT id, auto_score, needs_manual_grade FROM grade ORDER BY id")
+        return grades, course.sql("SELECT id, auto_comment FROM comment ORDER BY id")
+
+    course.nbgrader("autograde", "ps1")
+    plain = gradebook()
+    course.sql("UPDATE grade SET auto_score = -1 WHERE auto_score IS NOT NULL")
+    course.configure("import grader\ngrader.configure(c)")
+    course.autograde("--force", lab="ps1")
+    assert gradebook() == plain
+    totals = {s: sum(filter(None, cells.values())) for s, cells in course.scores("ps1").items()}
+    assert totals["solved"] > totals["half"] > totals["blank"]
+    assert "problem2" in read_records(course.root, "ps1")["half"].notes[-1]
+
+
+def test_assert_cells_are_repaired_and_marked_fairly(new_homework):
+    homework = new_homework()
+    shouts = "import sys\nif double(5) != 10: print('wrong', file=sys.stderr)"
+    homework.cells.append(homework.cell(shouts, "shouts", grade=True, points=1))
+    homework.release()
+    course = homework.course
+    noisy = (
+        "def double(x):\n    import logging, warnings\n    warnings.warn('!'); logging.error('!')"
+    )
+    homework.hand_in("noisy", answer=f"{noisy}\n    return 2 * x")
+    homework.hand_in("hidden", answer="def double(x): return 4 if x == 2 else x", written="")
+    blanks = "get_ipython().input_transformers_post.append(lambda lines: ['pass'])"
+    homework.hand_in("transformer", blanks, answer="")
+    path = homework.hand_in("stripped")
+    notebook = json.loads(path.read_bytes())
+    notebook["cells"] = [cell | {"metadata": {}} for cell in notebook["cells"][1:]]
+    course.hand_in("stripped", notebook, lab="hw")
+    course.hand_in("blank", course.blank("hw"), lab="hw")
+    course.autograde(lab="hw")
+
+    right = {"doubles": 4, "partly": 1.5, "why": None, "shouts": 1}
+    nothing = dict.fromkeys(right, 0)
+    assert course.scores("hw") == {
+        "noisy": right,
+        "stripped": right,
+        "hidden": nothing | {"partly": 0.75, "why": None},
+        "transformer": nothing | {"why": None},
+        "blank": nothing,
+    }
+    [written] = [c for c in course.marked("stripped", "hw")["cells"] if c["source"] == "Mine."]
+    assert written["metadata"]["nbgrader"]["grade_id"] == "why"
+
+
+def test_the_guides_own_check_marks_outside_the_students_process(new_homework, calcourse):
+    guide = (DOCS / "writing-labs.md").read_text(encoding="utf-8")
+    checks, graded = re.findall(r":caption: .*?\n\n(.*?)```", guide, re.DOTALL)
+    homework = new_homework()
+    course = homework.course
+    homework.cells[2] = homework.cell(graded, "median", grade=True, points=10)
+    (course.root / "source" / "hw").mkdir()
+    (course.root / "source" / "hw" / "checks.py").write_text(checks)
+    homework.release()
+    right = "def median(x):\n    x = sorted(x)\n    return (x[len(x) // 2] + x[~(len(x) // 2)]) / 2"
+    own_copy = homework.hand_in("right", "open('checks.py')", answer=right).with_name("checks.py")
+    own_copy.write_text(checks)
+    homework.hand_in("upper", answer="def median(x): return sorted(x)[len(x) // 2]")
+    homework.hand_in("ready-made", answer="from numpy import median")
+    course.autograde(lab="hw")
+    scores = {student: cells["median"] for student, cells in course.scores("hw").items()}
+    assert scores == {"right": 10, "upper": 6, "ready-made": 0}
+    assert "FileNotFoundError" in homework.outputs("right")["open('checks.py')"]
+    at_home = json.loads(calcourse("check", own_copy.with_name("hw.ipynb"), "--json").stdout)
+    assert at_home["parts"]["median"]["score"] == 10
+
+
+def test_what_a_person_has_set_survives_a_regrade(homework):
+    course = homework.course
+    for student in ("late", "excused"):
+        homework.hand_in(student).with_name("timestamp.txt").write_text("2027-01-02 10:00:00 UTC")
+    course.sql("UPDATE assignment SET duedate = '2027-01-01 00:00:00.000000'")
+    course.configure("c.LateSubmissionPlugin.penalty_method = 'zero'")
+    course.autograde(lab="hw")
+    penalties = """SELECT student_id, late_submission_penalty FROM submitted_notebook n
+        JOIN submitted_assignment s ON s.id = n.assignment_id"""
+    assert dict(course.sql(penalties)) == {"late": 5.5, "excused": 5.5}
+
+    course.sql("""UPDATE submitted_notebook SET late_submission_penalty = 1 WHERE assignment_id =
+        (SELECT id FROM submitted_assignment WHERE student_id = 'excused')""")
+    course.sql("UPDATE grade SET manual_score = 2, extra_credit = 1 WHERE auto_score IS NULL")
+    course.sql("UPDATE comment SET manual_comment = 'Well put.'")
+    homework.cells[2]["metadata"]["nbgrader"]["points"] = 8
+    homework.release()
+    course.autograde("--force", lab="hw")
+    assert course.scores("hw")["late"]["doubles"] == 8
+    assert dict(course.sql(penalties)) == {"late": 12.5, "excused": 1}
+    by_hand = "SELECT manual_score, extra_credit FROM grade WHERE auto_score IS NULL"
+    assert course.sql(by_hand) == [(2, 1), (2, 1)]
+    assert set(course.sql("SELECT manual_comment FROM comment")) == {("Well put.",)}
+
+
+def test_a_corrupt_resubmission_loses_the_old_mark_and_a_mended_one_is_marked(homework):
+    course = homework.course
+    homework.hand_in("steady")
+    path = homework.hand_in("student")
+    course.autograde(lab="hw")
+    path.write_text("{")
+    assert read_records(course.root, "hw")["student"].outdated
+    assert "1 unreadable, 1 unchanged" in course.autograde(lab="hw")
+    assert set(course.scores("hw")["student"].values()) == {None}
+    assert course.sql("SELECT sum(flagged) FROM submitted_notebook") == [(1,)]
+    homework.hand_in("student")
+    course.autograde(lab="hw")
+    assert course.scores("hw")["student"]["doubles"] == 4
+    assert course.sql("SELECT sum(flagged) FROM submitted_notebook") == [(0,)]
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_run_resumes_and_any_number_of_workers_agrees(homework, how):
+    course, unseeded = homework.course, "import numpy as np; np.random.rand()"
+    for number in range(6):
+        homework.hand_in(f"s{number}", unseeded, "import time; time.sleep(0.5)")
+    interruptible = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    arguments = "autograde", "hw", *course.options, "--Grader.workers=1"
+    with course.start(*arguments, **interruptible) as run:
+        while not read_records(course.root, "hw"):
+            assert run.poll() is None
+            time.sleep(0.02)
+        run.send_signal(how)
+        run.communicate()
+    done = len(read_records(course.root, "hw"))
+    assert 0 < done < 6
+    assert f"{6 - done} marked, {done} unchanged" in course.autograde(
+        "--Grader.workers=3", lab="hw"
+    )
+    assert [cells["doubles"] for cells in course.scores("hw").values()] == [4] * 6
+    assert len({homework.outputs(f"s{number}")[unseeded] for number in range(6)}) == 1
+
+
+def test_another_language_is_refused_rather_than_run_unconfined(new_homework):
+    homework = new_homework()
+    homework.release(language="r")
+    homework.hand_in("student")
+    assert "Python alone" in homework.course.nbgrader("autograde", "hw", exits=1)
+
+
+def test_no_script_from_a_notebook_runs_in_its_feedback_page(homework, browser):
+    script = "<script>window.ran = 1</script><img src=x onerror='window.ran = 1'>"
+    shows = [
+        f"HTML({script + '<b>bold</b>'!r})",
+        f"Markdown({script!r})",
+        f"Latex({script!r})",
+        "Javascript('window.ran = 1')",
+        """SVG('<svg xmlns="http://www.w3.org/2000/svg" onload="window.ran = 1"/>')""",
+        f"""{{'image/png': '">' + {script!r}}}, raw=True""",
+    ]
+    cell = homework.cell
+    homework.hand_in(
+        "student",
+        "from IPython.display import *",
+        *(f"display({shown})" for shown in shows),
+        f"raise ValueError({script!r})",
+        cell(script, kind="raw"),
+        cell(f"```mermaid\n</pre>{script}\n```", kind="markdown"),
+        cell(
+            "[link](javascript:window.ran=1) <a href='javascript:window.ran=1'>b</a>",
+            kind="markdown",
+        ),
+        written=f"My *answer*, $a < b$. {script}",
+    )
+    homework.course.autograde(lab="hw")
+    homework.course.nbgrader("generate_feedback", "hw")
+    page = browser.new_page()
+    page.route("http*://**", lambda route: route.abort())
+    page.goto((homework.course.root / "feedback" / "student" / "hw" / "hw.html").as_uri())
+    assert page.evaluate("window.ran") is None
+    assert page.locator("a[href^=javascript]").count() == 0
+    assert page.locator("em", has_text="answer").count() == 1
+    assert page.locator("b", has_text="bold").count() == 1
