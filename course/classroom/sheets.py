@@ -1,7 +1,9 @@
 """Where the students and the grades are in a Canvas gradebook and in a Moodle worksheet."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from course.tables import Sheet, name_key, read_sheet
@@ -55,15 +57,16 @@ def canvas_form(path: Path, lab: str, column: str | None) -> Form:
         StudentRow(
             row,
             sheet.cell(row, name_column),
-            sheet.cell(row, id_column),
+            sheet.cell(row, id_column).removesuffix(".0"),  # As pandas saves a column with gaps.
             [sheet.cell(row, place) for place in id_columns],
         )
         for row in sheet.body
     ]
     students = [student for student in students if any(student.aliases)]
     target = _canvas_column(sheet, students, lab, column)
-    possible = (row for row in sheet.body if "pointspossible" in map(name_key, row))
-    most = sheet.number(sheet.cell(next(possible, []), target))
+    # Points Possible stands above the students, in a row with no id.
+    above = takewhile(lambda row: not any(sheet.cell(row, one) for one in id_columns), sheet.body)
+    most = _first_number(sheet, above, target)
     return Form("Canvas", sheet, students, target, most)
 
 
@@ -96,8 +99,13 @@ def moodle_form(path: Path, column: str | None) -> Form:
         )
     # In every language, the maximum follows the grade.
     maximum = sheet.find("Maximum grade")
-    most = sheet.number(sheet.cell(students[0].cells, target + 1 if maximum is None else maximum))
+    rows = (student.cells for student in students)
+    most = _first_number(sheet, rows, target + 1 if maximum is None else maximum)
     return Form("Moodle", sheet, students, target, most)
+
+
+def _first_number(sheet: Sheet, rows: Iterable[list[str]], column: int) -> float | None:
+    return next(filter(None, (sheet.number(sheet.cell(row, column)) for row in rows)), None)
 
 
 def _canvas_column(sheet: Sheet, students: list[StudentRow], lab: str, column: str | None) -> int:

@@ -20,6 +20,7 @@ from course.tables._dates import is_date
 
 MEGABYTE = 1_000_000
 MAX_COLUMNS = 5_000
+SHIFTED_CELLS = "has more cells than the header. A cell that holds the separator needs quotes."
 _SAMPLE_ROWS = 300
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _FIGURES = re.compile(r"\W*\d[\d\W]*(?:[eET][\d\W]+Z?)?")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from course.tables._layout import find_column, find_layout, read_bytes
+from course.tables._layout import SHIFTED_CELLS, find_column, find_layout, read_bytes
 from course.tables._numbers import decimal_marks, is_number, parse_numbers
 
 MAX_MEGABYTES = 20
@@ -70,11 +70,20 @@ def read_sheet(path: Path, *, expect: Iterable[str] = ()) -> Sheet:
         for name in layout.names[1:]
     )
     reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=layout.separator, skipinitialspace=padded
+        io.StringIO(text, newline=""),
+        delimiter=layout.separator,
+        skipinitialspace=padded,
+        strict=True,
     )
     try:
         rows = list(reader)
     except csv.Error as error:
-        raise ValueError(f"{path.name}, line {reader.line_num} cannot be read: {error}.") from error
+        raise ValueError(
+            f"{path.name}, line {reader.line_num} cannot be read; check its quotes ({error})."
+        ) from error
+    width = len(layout.names)
+    for line, row in enumerate(rows[layout.header :], layout.header + 1):
+        if "".join(row[width:]).strip():
+            raise ValueError(f"{path.name}, line {line} {SHIFTED_CELLS}")
     line_end = "\r\n" if "\r\n" in text else "\n"
     return Sheet(path.name, rows, layout.header, layout.separator, encoding, line_end)

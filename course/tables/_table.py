@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from course.tables._dates import is_date, parse_dates
-from course.tables._layout import Layout, find_column, find_layout, read_bytes
+from course.tables._layout import SHIFTED_CELLS, Layout, find_column, find_layout, read_bytes
 from course.tables._margins import count_rows_above_data, drop_empty_rows_and_footnotes, is_cut_off
 from course.tables._numbers import (
     OUTCOME_WORDS,
@@ -25,7 +25,6 @@ from course.tables._numbers import (
 
 MAX_MEGABYTES = 250
 MAX_CELLS = 50_000_000
-_SHIFTED_CELLS = "has more cells than the header. A cell that holds the separator needs quotes."
 
 
 def read_table(
@@ -166,7 +165,7 @@ class Table:
             )
         except pd.errors.ParserError as error:
             if line := re.search(r"fields in line (\d+)", str(error)):
-                raise self.error_at(int(line[1]), _SHIFTED_CELLS) from error
+                raise self.error_at(int(line[1]), SHIFTED_CELLS) from error
             if row := re.search(r"inside string starting at row (\d+)", str(error)):
                 raise self.error_at(int(row[1]) + 1, "opens a quote that never closes.") from error
             raise ValueError(f"{self.file_name} cannot be read as a table: {error}") from error
@@ -179,7 +178,7 @@ class Table:
             raise ValueError(f"{self.file_name} has a header but no rows.")
         beyond_header = rows.iloc[:, len(self._names) :].notna().any(axis=1)
         if beyond_header.any():
-            raise self.error_at(beyond_header.idxmax(), _SHIFTED_CELLS)
+            raise self.error_at(beyond_header.idxmax(), SHIFTED_CELLS)
         if rows.index[-1] == cells.index[-1] and is_cut_off(self._content, self._layout):
             raise self.error_at(
                 rows.index[-1], "stops in the middle of a row. Complete it, or delete it."

@@ -175,7 +175,13 @@ def test_canvas_sheet_changes_only_the_marks(canvas_class):
 def test_canvas_sheet_saved_by_a_continental_spreadsheet(canvas_class):
     def saved(*marks):
         text = io.StringIO()
-        cells = csv.reader(CANVAS.format(*marks).lower().replace("10.00", "5.00").splitlines())
+        cells = csv.reader(
+            CANVAS.format(*marks)
+            .lower()
+            .replace("10.00", "5.00")
+            .replace("points", "punkte")
+            .splitlines()
+        )
         table = [[c if "@" in c else c.replace(".", ",") for c in row] for row in cells]
         csv.writer(text, delimiter=";").writerows([["Autumn"], [], *table, [""] * 8])
         return "\ufeff" + text.getvalue()
@@ -228,6 +234,8 @@ def test_moodle_worksheet(course, header, participant, most, filled):
         ("--moodle", "Identifier,Grade\nParticipant 11,\n", "No student .* matches"),
         ("--moodle", "Identifier,Betyg\nDeltagare 11,\n", "--column with one of"),
         ("--moodle", "Identifier,Grade,Scale\nParticipant 11,,Pass\n", "on a scale"),
+        ("--canvas", "Student,ID,trees (1)\nDoe, Jane,11,5\n", "line 2 has more cells"),
+        ("--canvas", 'Student,ID,trees (1)\n"Doe,11,\n', "check its quotes"),
         ("--canvas", "Student,ID\nDoe,11\n", "Create the assignment"),
     ],
     ids=lambda value: value[:20],
