@@ -75,7 +75,7 @@ def wrapper_pairs() -> Iterator[tuple[str, Any, Any]]:
     xgboost = {"n_estimators": 40, "n_jobs": 1}
     classifiers = [
         ("XGBoost", XGBClassifier(**xgboost), SPACE),
-        ("logistic", LogisticRegression(), {"C": [0.01, 0.1, 1, 10]}),
+        ("logistic", LogisticRegression(solver="newton-cholesky"), {"C": [0.01, 0.1, 1, 10]}),
     ]
     for name, model, space in classifiers:
         calibrated = CrossValidatedCalibratedClassifier(model)
