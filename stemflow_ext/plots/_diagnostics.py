@@ -147,10 +147,10 @@ def _distribution(
         label = f"{name} ({len(part):,})"
         ax.step(np.sort(part[metric]), share, where="post", color=color, label=label)
         if chance and len(part):
-            label = f"{name}, by chance alone"
+            label = "by chance alone"
             ax.step(np.sort(part[chance]), share, ":", where="post", color=color, label=label)
     ax.set(ylim=(0, 1.02), ylabel="Share of stixels at or below")
-    ax.legend(loc="lower right", frameon=False)
+    ax.legend(loc="lower right", fontsize="small", edgecolor="none")
 
 
 def _spatial_bias(ax: Any, cells: "pd.DataFrame") -> None:
@@ -177,5 +177,5 @@ def _temporal_means(ax: "Axes", cells: "pd.DataFrame") -> None:
     ax.plot(cells["DOY"], cells["observed_rate"], "o-", color=PALETTE["black"], label="observed")
     ax.plot(cells["DOY"], cells["predicted_rate"], "s--", color=_RED, label="forecast")
     ax.set(title="Rates over time", xlabel="Day of year", ylabel="Rate")
-    ax.set_ylim(bottom=0)
+    ax.set_ylim(0, ax.get_ylim()[1] * 1.1)
     ax.legend(frameon=False)
