@@ -138,6 +138,8 @@ def open_file(location: str | os.PathLike, max_mem: str) -> Iterator[FileTable]:
         with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
             connection.execute("SET memory_limit = ?", [max_mem])
             connection.execute("SET temp_directory = ''; SET enable_progress_bar = false")
+            # Prefetching holds a whole row group, which for pandas' files is a million rows.
+            connection.execute("SET disable_parquet_prefetching = true")
             if kind == ".duckdb":
                 literal = str(path).replace("'", "''")
                 connection.execute(f"ATTACH '{literal}' AS stored (READ_ONLY); USE stored")

@@ -1,0 +1,129 @@
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestRegressor
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+import stemflow_ext.model
+from stemflow_ext.model import AdaSTEMClassifier, STEMRegressor, StixelCalibratedClassifier
+
+FORMAT_1 = Path(__file__).with_name("format1")
+
+
+class Homemade(GaussianNB):
+    """A class that the library cannot know."""
+
+
+@pytest.fixture
+def saved(small, train, tmp_path):
+    model = small(GaussianNB()).fit(*train)
+    model.save(tmp_path / "model.zip")
+    return model, tmp_path / "model.zip"
+
+
+def test_everything_comes_back(small, train, held_out, tmp_path):
+    def add_categories(X):
+        wet = pd.cut(X["rain"], [-9, 0, 9])
+        return X.assign(wet=wet, side=np.where(X["longitude"] > 0, "east", "west"))
+
+    X, y = add_categories(train[0]), train[1].map({0: "no", 1: "yes"})
+    base = HistGradientBoostingClassifier(max_iter=2, categorical_features=["side"])
+    base = make_pipeline(
+        make_column_transformer(
+            ("drop", ["wet"]), remainder="passthrough", verbose_feature_names_out=False
+        ),
+        base,
+    )
+    model = small(base.set_output(transform="pandas"), ensemble_bootstrap=True, temporal_period=120)
+    before = model.fit(X, y).predict_proba(add_categories(held_out[0]))
+    model.save(tmp_path / "model.zip")
+    loaded = AdaSTEMClassifier.load(tmp_path / "model.zip")
+    for each in (model, loaded):
+        assert_array_equal(each.predict_proba(add_categories(held_out[0])), before)
+    pd.testing.assert_frame_equal(loaded.ensemble_df, model.ensemble_df)
+    assert repr(loaded) == repr(model)
+    assert loaded.classes_.tolist() == ["no", "yes"]
+    assert loaded.training_overlap(X) == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "base"),
+    [
+        (STEMRegressor, RandomForestRegressor(2, max_depth=2)),
+        (StixelCalibratedClassifier, LogisticRegression(solver="liblinear")),
+    ],
+)
+def test_a_lazy_model_moves_whole(kind, base, small, train, tmp_path):
+    model = small(base, kind, lazy_loading=True, lazy_loading_dir=tmp_path / "old").fit(*train)
+    model.save(tmp_path / "model.zip")
+    loaded = kind.load(tmp_path / "model.zip", new_lazy_loading_path=tmp_path / "new")
+    assert len(list(tmp_path.glob("new/*/*"))) == len(list(tmp_path.glob("old/*/*"))) > 0
+    assert loaded.score(*train) == model.score(*train)
+    assert kind.load(tmp_path / "model.zip").lazy_loading_dir is None
+
+
+def test_an_unknown_class_is_refused_until_trusted(small, train, tmp_path):
+    model = small(Homemade()).fit(*train)
+    model.save(tmp_path / "model.zip")
+    with pytest.raises(ValueError, match=r"Homemade.*trusted="):
+        AdaSTEMClassifier.load(tmp_path / "model.zip")
+    loaded = AdaSTEMClassifier.load(tmp_path / "model.zip", trusted=[Homemade])
+    assert_array_equal(loaded.predict_proba(train[0]), model.predict_proba(train[0]))
+
+
+def test_a_failed_save_leaves_the_earlier_archive(saved, small, train):
+    model, path = saved
+    model.save(path)
+    before = path.read_bytes()
+    unsavable = small(make_pipeline(FunctionTransformer(lambda X: X), GaussianNB())).fit(*train)
+    with pytest.raises(ValueError, match="cannot be saved without code"):
+        unsavable.save(path)
+    assert list(path.parent.iterdir()) == [path]
+    assert path.read_bytes() == before
+
+
+def test_another_file_is_neither_replaced_nor_opened(saved):
+    model, path = saved
+    thesis = path.with_name("thesis.docx")
+    with zipfile.ZipFile(thesis, "w") as archive:
+        archive.writestr("document.xml", "mine")
+    with pytest.raises(FileExistsError, match="not a saved model"):
+        model.save(thesis)
+    with pytest.raises(ValueError, match="not a saved model"):
+        AdaSTEMClassifier.load(thesis)
+
+
+def test_wrong_class_later_format_and_damage_are_named(saved):
+    _, path = saved
+    with pytest.raises(ValueError, match=r"needs AdaSTEMClassifier\.load"):
+        STEMRegressor.load(path)
+    later = path.with_name("later.zip")
+    with zipfile.ZipFile(later, "w") as archive:
+        archive.writestr("manifest.json", json.dumps({"kind": "stemflow_ext model", "format": 2}))
+    with pytest.raises(ValueError, match=r"format 2.*Upgrade"):
+        AdaSTEMClassifier.load(later)
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(ValueError, match="damaged"):
+        AdaSTEMClassifier.load(path)
+
+
+@pytest.mark.parametrize(
+    "name", ["AdaSTEMClassifier", "STEMRegressor", "StixelCalibratedClassifier"]
+)
+def test_format_1_still_opens(name):
+    """The archives and their answers date from the first release. Never write them again."""
+    pytest.importorskip("xgboost")
+    rows = pd.read_csv(FORMAT_1 / "rows.csv")
+    model = getattr(stemflow_ext.model, name).load(FORMAT_1 / f"{name}.zip")
+    found = model.predict(rows) if name == "STEMRegressor" else model.predict_proba(rows)[:, 1]
+    assert_allclose(found, rows[name], rtol=1e-5)
+    assert model.ensemble_df["has_model"].any()
