@@ -43,6 +43,8 @@ def training_rows(X: Any, y: Any, sample_weight: Any, groups: Any, classifier: b
     target = column_or_1d(np.asarray(y), warn=True)
     if (missing := pd.isna(target)).any():
         raise ValueError(f"y is missing (NaN) in {missing.sum():,} rows. Leave those rows out.")
+    if target.dtype == object:
+        target = pd.Series(target).infer_objects().to_numpy()
     if not classifier or target.dtype.kind == "f":
         check_finite(target.astype(float), "y")
     rows = Rows(

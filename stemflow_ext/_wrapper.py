@@ -104,9 +104,9 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):
     def _choose_columns(self, X: Any) -> Any:
         """Record which columns are predictors; return the inner estimator, told the same."""
         self.n_features_in_ = X.shape[1]
-        names: list = list(range(X.shape[1]))
-        if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
-            names = X.columns.tolist()
+        self._names = X.columns.tolist() if isinstance(X, pd.DataFrame) else None
+        names = self._names or list(range(X.shape[1]))
+        if all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, dtype=object)
         required, excluded = self.required_metadata_columns, self._exclusions()
         if required and not isinstance(X, pd.DataFrame):
@@ -164,7 +164,7 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):
 
     def _find_inputs(self, X: Any) -> tuple[Any, list[int]]:
         """X, and where the inner models' columns lie in it: by name where both sides have names."""
-        names = getattr(self, "feature_names_in_", None)
+        names = self._names
         if names is None or not isinstance(X, pd.DataFrame):
             if X.shape[1] != self.n_features_in_:
                 raise ValueError(
@@ -177,7 +177,7 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):
         position = {name: i for i, name in enumerate(X.columns.tolist())}
         if missing := [name for name in self.features_ if name not in position]:
             raise ValueError(f"X lacks the predictors {missing}, which it had in fit.")
-        wanted = self.features_ if self._array_columns is not None else names[self._inputs]
+        wanted = self._array_columns or [names[i] for i in self._inputs]
         return X, [position[name] for name in wanted if name in position]
 
     def __sklearn_tags__(self) -> Any:

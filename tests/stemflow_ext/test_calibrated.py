@@ -134,6 +134,14 @@ def test_columns_are_picked_by_name_and_arrays_by_position():
         model.predict(X.drop(columns="forest"))
 
 
+def test_column_labels_need_not_be_text_nor_numeric_labels_typed():
+    numbered = X.rename(columns={"forest": 7, "effort": 0})
+    model = Calibrated(LOGISTIC, exclude_features=["longitude", "latitude", "DOY"])
+    expected = clone(model).fit(X, y).predict_proba(X)
+    model.fit(numbered, y.astype(object))
+    assert model.predict_proba(numbered.iloc[:, ::-1]) == pytest.approx(expected)
+
+
 def test_gaps_and_categories_reach_an_estimator_that_takes_them():
     table = PLAIN.mask(PLAIN > 1.5).assign(habitat=pd.Categorical(["wood", "field"] * 150))
     trees = HistGradientBoostingClassifier(max_iter=3, categorical_features="from_dtype")
