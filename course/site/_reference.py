@@ -1,0 +1,88 @@
+"""The full API reference: a page for each module that docs/api.md has a section on."""
+
+import inspect
+import re
+from importlib import import_module
+from typing import Any
+
+_MODULE_HEADING = re.compile(r"^## `([\w.]+)`$", re.MULTILINE)
+_NAME_IN_TABLE = re.compile(r"^\| `(\w+)([^`]*)`", re.MULTILINE)
+_SECTION = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
+_ENTRY = re.compile(
+    r"^(?P<names>[*\w]+(?:, [*\w]+)*)(?: : (?P<lead>.*))?$(?P<more>(?:\n +.*)*)", re.MULTILINE
+)
+# Methods that scikit-learn adds to every estimator's own class.
+_ROUTING = re.compile(r"set_\w+_request")
+
+
+def modules_of(summary: str) -> list[str]:
+    """The modules that the summary page covers."""
+    return _MODULE_HEADING.findall(summary)
+
+
+def link_names(summary: str) -> str:
+    """The summary page, with the name that opens each table row linked to its full entry."""
+    opening, *parts = _MODULE_HEADING.split(summary)
+    for module, text in zip(parts[::2], parts[1::2], strict=True):
+        linked = _NAME_IN_TABLE.sub(rf"| {{py:obj}}`\1\2 <{module}.\1>`", text)
+        opening += f"## `{module}`{linked}"
+    return opening
+
+
+def module_page(name: str) -> str:
+    """reStructuredText that documents everything in the module's `__all__`."""
+    module = import_module(name)
+    blocks = [f"{name}\n{'=' * len(name)}", f".. automodule:: {name}"]
+    for public in sorted(module.__all__, key=str.lower):
+        value = getattr(module, public)
+        if inspect.isclass(value):
+            blocks.append(f".. autoclass:: {public}")
+            blocks += [f"   .. {kind}:: {member}" for member, kind in _members(value)]
+        elif callable(value):
+            blocks.append(f".. autofunction:: {public}")
+        else:
+            blocks.append(f".. py:data:: {public}\n\n   ``{value!r}``")
+    return "\n\n".join(blocks) + "\n"
+
+
+def _members(owner: type) -> list[tuple[str, str]]:
+    """The public methods and properties that a class has from its own package."""
+    package = owner.__module__.partition(".")[0]
+    members = []
+    for name, _, home, value in inspect.classify_class_attrs(owner):
+        ours = home.__module__.partition(".")[0] == package
+        if ours and not name.startswith("_") and not _ROUTING.fullmatch(name):
+            if isinstance(value, property):
+                members.append((name, "autoproperty"))
+            elif inspect.isroutine(value):
+                members.append((name, "automethod"))
+    return members
+
+
+def format_docstring(
+    _app: Any, _kind: str, _name: str, _value: Any, _options: Any, lines: list[str]
+) -> None:
+    """Turn a docstring's sections into rubrics, and its parameters into a definition list.
+
+    Napoleon would read the description in `name : description` as a type.
+    """
+    text, *sections = _SECTION.split("\n".join(lines))
+    for title, body in zip(sections[::2], sections[1::2], strict=True):
+        if title in ("Parameters", "Attributes"):
+            body = _definitions(body)
+        text += f"\n.. rubric:: {title}\n\n{body}"
+    lines[:] = [*text.splitlines(), ""]
+
+
+def _definitions(body: str) -> str:
+    # Where every entry goes on below its first line, that line holds a type.
+    typed = all(entry["more"] for entry in _ENTRY.finditer(body))
+
+    def define(entry: re.Match[str]) -> str:
+        term = ", ".join(f"``{name}``" for name in entry["names"].split(", "))
+        lead = entry["lead"] or ""
+        if typed:
+            return f"{term}{lead and ' : '}{lead}{entry['more']}\n"
+        return f"{term}\n    {lead}{entry['more']}\n"
+
+    return _ENTRY.sub(define, body)
