@@ -1,0 +1,32 @@
+"""What this lab's checks share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from grader import Mistake
+from stemflow_ext._beta import beta_map, beta_penalty
+from stemflow_ext.metrics import log_loss
+
+Forecasts = tuple[np.ndarray, np.ndarray]
+
+
+def draw_forecasts(rng: np.random.Generator, n: int, slope: float, shift: float) -> Forecasts:
+    """(p, y), where the true log-odds are `slope` times the stated ones, plus `shift`."""
+    stated = rng.uniform(-3, 3, n)
+    return expit(stated), rng.binomial(1, expit(slope * stated + shift))
+
+
+def objective(theta: np.ndarray, p: np.ndarray, y: np.ndarray, ridge: float) -> float:
+    return len(y) * log_loss(y, beta_map(p, theta)) + beta_penalty(theta, ridge)
+
+
+def contrast(given: str, right: Any, attempt: Callable[[], Any]) -> str:
+    """What the student's function makes of a small input, beside the right answer."""
+    try:
+        yours = f"you give {np.round(attempt(), 3).tolist()}"
+    except Mistake as failure:
+        yours = f"yours fails ({failure.name})"
+    return f"With {given} it should be {np.round(right, 3).tolist()}; {yours}."

@@ -1,0 +1,167 @@
+"""The comparison's check. Each row is traced to the map and the rows that would explain it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+from sklearn.isotonic import IsotonicRegression
+from sklearn.linear_model import LogisticRegression
+
+from grader import Exam, Mistake, StudentError
+from grader.results import as_table, close
+from stemflow_ext._beta import beta_map, fit_beta
+from stemflow_ext.metrics import brier_score, log_loss
+
+from .common import Forecasts, draw_forecasts
+
+_COLUMNS = ["brier", "log_loss"]
+_POINTS = {"raw": 1, "sigmoid": 3, "isotonic": 2, "beta": 3}
+# Two of the maps come from an optimiser, whose last digits are its own.
+_SLACK = {"raw": 1e-4, "sigmoid": 1e-3, "isotonic": 1e-4, "beta": 3e-3}
+_ADVICE = {
+    "maps fitted on the test rows": "A map looks good on rows that it has seen: given p=[0.2, 0.7] "
+    "and y=[0, 1], the isotonic map scores a perfect 0 on them. Fit on p and y only.",
+    "scored on the fitting rows": "A map looks good on rows that it has seen: given p=[0.2, 0.7] "
+    "and y=[0, 1], the isotonic map scores a perfect 0 on them. Score on p_test and y_test.",
+    "penalised sigmoid": "The default C=1 flattens the curve: on the example above it sends 0.9 "
+    "to 0.58, not 0.75. Pass `C=1e6`.",
+    "sigmoid on the log-odds": "That is a beta map with a = b. The sigmoid's input is p itself: "
+    "0.9, not logit(0.9) = 2.2.",
+    "hard labels": "`predict` turns a forecast of 0.55 into 1. Use `predict_proba(...)[:, 1]`.",
+    "ridge ignored": "Pass `ridge` on to `fit_beta`. On the example above, ridge=0 sends 0.9 to "
+    "0.75, and the default of 100 to 0.897.",
+}
+# Under the name of a row: the slip in its map, the slip in its rows, and the scores that follow.
+_Explanations = dict[str, list[tuple[str, str, np.ndarray]]]
+
+
+def _mapped(
+    fitting: Forecasts, new: np.ndarray, ridge: float
+) -> Iterator[tuple[str, str, np.ndarray]]:
+    """Each row's forecasts for `new`: first the right ones, then those after a slip."""
+    p, y = fitting
+
+    def sigmoid(x: np.ndarray, at: np.ndarray, target: np.ndarray, C: float) -> np.ndarray:
+        model = LogisticRegression(C=C)
+        model.fit(np.r_[x, x][:, None], np.repeat([1, 0], len(x)), np.r_[target, 1 - target])
+        return np.asarray(model.predict_proba(at[:, None])[:, 1])
+
+    plain = sigmoid(p, new, y, 1e6)
+    # Platt's own sigmoid, which scikit-learn's calibrator fits, softens the outcomes a little.
+    softened = np.where(y, (y.sum() + 1) / (y.sum() + 2), 1 / (len(y) - y.sum() + 2))
+    yield "raw", "", new
+    yield "sigmoid", "", plain
+    yield "sigmoid", "", sigmoid(p, new, softened, 1e6)
+    yield "sigmoid", "penalised sigmoid", sigmoid(p, new, y, 1)
+    yield "sigmoid", "sigmoid on the log-odds", sigmoid(logit(p), logit(new), y, 1e6)
+    yield "sigmoid", "hard labels", 1.0 * (plain > 0.5)
+    yield "isotonic", "", IsotonicRegression(out_of_bounds="clip").fit(p, y).predict(new)
+    yield "beta", "", beta_map(new, fit_beta(p, y, ridge=ridge).theta)
+    yield "beta", "ridge ignored", beta_map(new, fit_beta(p, y).theta)
+
+
+def _scores(y: np.ndarray, p: np.ndarray) -> np.ndarray:
+    return np.array([brier_score(y, p), log_loss(y, p)])
+
+
+@dataclass(frozen=True)
+class _Case:
+    fitting: Forecasts
+    test: Forecasts
+    ridge: int
+
+    @classmethod
+    def draw(cls, rng: np.random.Generator) -> "_Case":
+        shift = rng.uniform(0.8, 1.4) * rng.choice([-1, 1])
+        (p, y), (p_test, y_test) = (draw_forecasts(rng, n, 1, shift) for n in (60, 80))
+        # The widest forecasts were wrong, so the isotonic map never says 0 or 1, where log losses
+        # depend on their clip.
+        p[:2], y[:2], p_test[:2], y_test[:2] = [0.04, 0.96], [1, 0], [0.04, 0.96], [1, 0]
+        return cls((p, y), (p_test, y_test), int(rng.integers(2, 6)))
+
+    def explanations(self) -> _Explanations:
+        found: _Explanations = {row: [] for row in _POINTS}
+        for leak, fitting, (p, y) in (
+            ("", self.fitting, self.test),
+            ("maps fitted on the test rows", self.test, self.test),
+            ("scored on the fitting rows", self.fitting, self.fitting),
+        ):
+            for row, slip, mapped in _mapped(fitting, p, self.ridge):
+                found[row].append((slip, leak, _scores(y, mapped)))
+        return found
+
+
+@lru_cache(maxsize=8)
+def _telling_case(seed: int) -> tuple[_Case, _Explanations]:
+    """A case on which no slip in a map comes near the right scores."""
+    rng = np.random.default_rng(seed)
+    while True:
+        case = _Case.draw(rng)
+        found = case.explanations()
+        if not any(
+            close(wrong, right, 2 * _SLACK[row])
+            for row, options in found.items()
+            for slip, leak, right in options
+            if not slip and not leak
+            for slip, leak, wrong in options
+            if slip and not leak
+        ):
+            return case, found
+
+
+def _call(exam: Exam, case: _Case) -> pd.DataFrame:
+    table = as_table(exam.call(*case.fitting, *case.test, ridge=case.ridge), _COLUMNS)
+    return table[~table.index.duplicated()].reindex(list(_POINTS))
+
+
+def check_compare(exam: Exam) -> None:
+    case, explanations = _telling_case(int(exam.rng.integers(2**32)))
+    table = _call(exam, case)
+    traced: dict[str, tuple[str, str]] = {}
+    for row, options in explanations.items():
+        fitting = (
+            slips for *slips, scores in options if close(table.loc[row], scores, _SLACK[row])
+        )
+        if slips := min(fitting, key=lambda slips: sum(map(bool, slips)), default=None):
+            traced[row] = slips[0], slips[1]
+
+    def unexplained(row: str) -> Mistake:
+        if table.loc[row].isna().all():
+            return Mistake("wrong row labels", f"Label the rows {list(_POINTS)}; {row} is missing.")
+        yours, right = table.loc[row].round(4).tolist(), explanations[row][0][2].round(4).tolist()
+        advice = (
+            "The log loss is a mean, and nothing is rounded. Try the example above.\n"
+            f"On the check's rows, {_COLUMNS} should be {right}; you give {yours}."
+        )
+        return Mistake(f"wrong {row} row", advice)
+
+    # Only these two are exact enough to rule out a lucky guess.
+    if "raw" not in traced and "isotonic" not in traced:
+        raise unexplained("raw")
+    for row, points in _POINTS.items():
+        with exam.award(points, f"the {row} row"):
+            if row not in traced:
+                raise unexplained(row)
+            if slip := traced[row][0]:
+                raise Mistake(slip, _ADVICE[slip])
+    if traced.keys() == {"raw"}:
+        return
+    with exam.award(4, "fits on p and y, and scores on the test rows"):
+        if leak := max(leak for _, leak in traced.values()):
+            raise Mistake(leak, _ADVICE[leak])
+    with exam.award(2, "maps forecasts outside the range of p"):
+        p_test = np.r_[exam.rng.uniform([0.001, 0.97], [0.03, 0.999]), case.test[0][2:]]
+        wider = _Case(case.fitting, (p_test, case.test[1]), case.ridge)
+        advice = (
+            "Fitted on p=[0.2, 0.7], `IsotonicRegression()` maps 0.9 to NaN. Pass "
+            '`out_of_bounds="clip"`.'
+        )
+        try:
+            gaps = _call(exam, wider).isna() & table.notna()
+        except StudentError as failure:
+            raise Mistake("NaN outside the range", f"{advice}\n{failure.advice}") from None
+        if gaps.any(axis=None):
+            raise Mistake("NaN outside the range", advice)

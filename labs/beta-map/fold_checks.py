@@ -1,0 +1,187 @@
+"""Checks of the two parts that fit a model. Both are marked by their forecasts alone."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product
+
+import numpy as np
+from scipy.special import expit
+from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.naive_bayes import GaussianNB
+
+from grader import Build, Exam, Mistake
+from grader.results import as_array, close
+from stemflow_ext._beta import beta_map, fit_beta
+
+from .common import contrast
+
+_ROWS, _NEW_ROWS, _COLUMNS = 60, 40, 12
+# The mean gap allowed between two calibrated forecasts. It leaves room for any optimiser.
+_SLACK = 0.01
+_FORMS = {
+    "hard labels": "`predict` turns a forecast of 0.55 into 1. Use `predict_proba(X)[:, 1]`.",
+    "wrong column": "`predict_proba` gives [P(0), P(1)], as in [0.45, 0.55]. Take column 1.",
+}
+_TRAINING = {
+    "trained on the held-out rows": "Fit on the rows where `folds != k`, and no others.",
+    "trained on one fold": "Fold k is the one to forecast. Fit on all the others.",
+    "folds ignored": "Use the given `folds`: they may keep a storm's rows together.",
+}
+
+
+def _in_form(p: np.ndarray, form: str) -> np.ndarray:
+    return {"hard labels": 1.0 * (p > 0.5), "wrong column": 1 - p}.get(form, p)
+
+
+@dataclass(frozen=True, eq=False)
+class _Case:
+    """Few rows and many columns, so that naive Bayes overfits and any leak shows."""
+
+    X: np.ndarray
+    y: np.ndarray
+    folds: np.ndarray
+    X_new: np.ndarray
+    var_smoothing: float
+
+    @classmethod
+    def draw(cls, rng: np.random.Generator, n_folds: int) -> "_Case":
+        X = rng.normal(size=(_ROWS + _NEW_ROWS, _COLUMNS))
+        order = np.argsort(expit(2 * X[:_ROWS, 0]) + rng.random(_ROWS))
+        y, folds = np.empty((2, _ROWS), dtype=int)
+        # Dealt in the order of the outcomes, every fold holds both.
+        y[order], folds[order] = np.arange(_ROWS) >= _ROWS // 2, np.arange(_ROWS) % n_folds
+        return cls(X[:_ROWS], y, folds, X[_ROWS:], rng.uniform(0.01, 0.05))
+
+    @property
+    def arguments(self) -> tuple[Build, np.ndarray, np.ndarray, np.ndarray]:
+        model = Build("sklearn.naive_bayes.GaussianNB", var_smoothing=self.var_smoothing)
+        return model, self.X, self.y, self.folds
+
+    def forecast(self, train: np.ndarray | slice, X: np.ndarray) -> np.ndarray:
+        model = GaussianNB(var_smoothing=self.var_smoothing).fit(self.X[train], self.y[train])
+        return np.asarray(model.predict_proba(X)[:, 1])
+
+    def out_of_fold(self, held_out: list[np.ndarray] | None = None) -> np.ndarray:
+        p = np.empty(_ROWS)
+        for held in held_out or self.held_out:
+            p[held] = self.forecast(np.delete(np.arange(_ROWS), held), self.X[held])
+        return p
+
+    @property
+    def held_out(self) -> list[np.ndarray]:
+        return [np.flatnonzero(self.folds == k) for k in np.unique(self.folds)]
+
+
+@lru_cache(maxsize=8)
+def _fold_case(seed: int, n_folds: int) -> tuple[_Case, list[tuple[str, np.ndarray]]]:
+    """A case, and its forecasts under each way of choosing the training rows."""
+    case = _Case.draw(np.random.default_rng(seed), n_folds)
+    own_fold = np.empty(_ROWS)
+    for held in case.held_out:
+        own_fold[held] = case.forecast(held, case.X[held])
+    ways = [
+        ("", case.out_of_fold()),
+        ("trained on the held-out rows", case.forecast(slice(None), case.X)),
+        ("trained on one fold", own_fold),
+    ]
+    for splitter in KFold(n_folds), StratifiedKFold(n_folds):
+        held_out = [held for _, held in splitter.split(case.X, case.y)]
+        ways.append(("folds ignored", case.out_of_fold(held_out)))
+    return case, ways
+
+
+def _fold_slips(exam: Exam, n_folds: int) -> tuple[str, str, bool] | None:
+    """The slips in the training rows, the form and the order that explain the student's result."""
+    case, ways = _fold_case(int(exam.rng.integers(2**32)), n_folds)
+    got = as_array(exam.call(*case.arguments), (_ROWS,))
+    by_fold = np.concatenate(case.held_out)
+    for (training, p), form, in_fold_order in product(ways, ["", *_FORMS], [False, True]):
+        if close(got, _in_form(p[by_fold] if in_fold_order else p, form)):
+            return training, form, in_fold_order
+    return None
+
+
+def check_folds(exam: Exam) -> None:
+    def mistake(name: str, advice: str) -> Mistake:
+        y, folds = [1, 0, 1, 0, 1, 0, 0, 0], [0, 1, 0, 0, 1, 1, 0, 1]
+        small = Build("sklearn.dummy.DummyClassifier"), np.zeros((8, 1)), *map(np.array, (y, folds))
+        given = f"a model that says its base rate, y={y} and folds={folds}"
+        right = np.where(folds, 0.5, 0.25)
+        shown = contrast(given, right, lambda: as_array(exam.call(*small), (8,)))
+        return Mistake(name, f"{advice}\n{shown}")
+
+    slips = _fold_slips(exam, 3)
+    if slips is None:
+        advice = "For each k, fit the given model where `folds != k`, and forecast `folds == k`."
+        raise mistake("wrong forecasts", advice)
+    training, form, in_fold_order = slips
+    with exam.award(7, "trains on the other folds"):
+        if training:
+            raise mistake(training, _TRAINING[training])
+    with exam.award(3, "gives probabilities of class 1"):
+        if form:
+            raise Mistake(form, _FORMS[form])
+    with exam.award(3, "keeps the order of the rows"):
+        if in_fold_order:
+            advice = "Put each fold's forecasts back in their rows' places, or they won't match y."
+            raise mistake("forecasts in fold order", advice)
+    with exam.award(2, "takes any number of folds"):
+        if _fold_slips(exam, 4) is None and training != "folds ignored":
+            raise mistake("number of folds fixed", "Loop over `np.unique(folds)`.")
+
+
+_Slips = tuple[str, str, str]
+_MAPS = {
+    "map fitted on the training forecasts": "On its own rows a model looks wise, so the map "
+    "trusts it. If it recalls y=[0, 1] as p=[0.1, 0.9], the map even pushes those further out. "
+    "Fit the map to `out_of_fold(...)`.",
+    "map not applied": "Return `beta_map(raw, theta)`: under theta=(2, 1, 0), a raw forecast of "
+    "0.5 should come back as 0.333.",
+}
+
+
+@lru_cache(maxsize=8)
+def _calibration_case(seed: int) -> tuple[_Case, int, dict[_Slips, np.ndarray]]:
+    """A case, its ridge, and the forecasts after each mix of slips. Single slips lie far apart."""
+    rng = np.random.default_rng(seed)
+    while True:
+        case, ridge = _Case.draw(rng, 3), int(rng.integers(2, 6))
+        seen, raw = np.split(case.forecast(slice(None), np.r_[case.X, case.X_new]), [_ROWS])
+        sources = {"": case.out_of_fold(), "map fitted on the training forecasts": seen}
+        results = {("map not applied", "", form): _in_form(raw, form) for form in ["", *_FORMS]}
+        for source, strength in product(sources, ["", "ridge ignored"]):
+            theta = fit_beta(sources[source], case.y, ridge=100 if strength else ridge).theta
+            for form in ["", *_FORMS]:
+                results[source, strength, form] = beta_map(_in_form(raw, form), theta)
+        plain = [p for slips, p in results.items() if sum(map(bool, slips)) < 2]
+        gaps = [np.abs(p - q).mean() for i, p in enumerate(plain) for q in plain[:i]]
+        if min(gaps) > 2 * _SLACK:
+            return case, ridge, results
+
+
+def check_calibrated(exam: Exam) -> None:
+    case, ridge, results = _calibration_case(int(exam.rng.integers(2**32)))
+    got = as_array(exam.call(*case.arguments, case.X_new, ridge=ridge), (_NEW_ROWS,))
+    gaps = {slips: float(np.abs(got - p).mean()) for slips, p in results.items()}
+    near = [slips for slips, gap in gaps.items() if gap < _SLACK]
+    if not near:
+        advice = (
+            "Fit one map to all the out-of-fold forecasts, and apply it to a model fitted on all "
+            "the rows. With folds=[0, 1, 0, 1], the final model learns from four rows, not two. "
+            f"Your forecasts are off by {gaps['', '', '']:.3f} on average."
+        )
+        raise Mistake("other forecasts than expected", advice)
+    source, strength, form = min(near, key=lambda slips: sum(map(bool, slips)))
+    exam.give(2, "forecasts with a model fitted on all the rows")
+    with exam.award(7, "fits the map out of fold"):
+        if source:
+            raise Mistake(source, _MAPS[source])
+    with exam.award(3, "follows ridge"):
+        if source == "map not applied":
+            raise Mistake(source, _MAPS[source])
+        if strength:
+            advice = f"Pass `ridge` on: for ridge={ridge} you give the forecasts of ridge=100."
+            raise Mistake(strength, advice)
+    with exam.award(3, "maps probabilities of class 1"):
+        if form:
+            raise Mistake(form, _FORMS[form])

@@ -1,0 +1,146 @@
+"""Checks of the blocks and the folds. They ask which rows belong together, never for a number."""
+
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from grader import Exam, Mistake
+from grader.results import describe
+
+_AXES = ["longitude", "latitude", "DOY"]
+
+
+def _labels(exam: Exam, X: pd.DataFrame, **options: int) -> np.ndarray:
+    """The student's label for each row, renumbered in order of appearance."""
+    result = exam.call(X, **options)
+    listed = isinstance(result, list | tuple | np.ndarray | pd.Series) and len(result) == len(X)
+    if not listed:
+        advice = f"Give one number for each of the {len(X)} rows of X, not {describe(result)}."
+        raise Mistake("wrong shape", advice)
+    return np.asarray(pd.factorize(np.array([str(label) for label in result]))[0])
+
+
+def _frame(rng: np.random.Generator, coordinates: Any) -> pd.DataFrame:
+    """Rows as they come after filtering: with a predictor, and an index that has gaps."""
+    X = pd.DataFrame(coordinates, columns=_AXES).astype({"DOY": int})
+    X.insert(0, "elevation", rng.uniform(0, 900, len(X)))
+    return X.set_axis(rng.permutation(3 * len(X))[: len(X)])
+
+
+def _scatter(
+    rng: np.random.Generator, cells: np.ndarray, degrees: int = 5, days: int = 30
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """A few rows well inside each cell, in random order, and each row's cell."""
+    cell = rng.permutation(np.repeat(np.arange(len(cells)), rng.integers(2, 5, len(cells))))
+    inside = cells[cell] + rng.uniform(0.1, 0.9, (len(cell), 3))
+    return _frame(rng, inside * [degrees, degrees, days]), cell
+
+
+def _some_cells(rng: np.random.Generator, count: int, seasons: int) -> np.ndarray:
+    return rng.permutation(list(product(range(1, 8), range(1, 8), range(seasons))))[:count]
+
+
+def _keeps_together(groups: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether all the rows of each group have one label."""
+    return len(set(zip(groups.tolist(), labels.tolist(), strict=True))) == len(set(groups.tolist()))
+
+
+def check_blocks(exam: Exam) -> None:
+    rng = exam.rng
+    # A full grid, more than ten cells deep, so that any sum or digit trick makes two collide.
+    cells = np.array(list(product(rng.integers(1, 20) + np.arange(2), range(1, 13), range(12))))
+    X, cell = _scatter(rng, cells)
+    labels = _labels(exam, X)
+    if not _keeps_together(cell, labels) or not labels.any():
+        advice = (
+            "Divide and round down, from 0 and not from the smallest value. With degrees=5, the "
+            "latitudes 41 and 44 share a block, and 44 and 46 do not."
+        )
+        raise Mistake("wrong blocks", advice)
+    exam.give(2, "rows of one block share a number")
+    with exam.award(3, "different blocks get different numbers"):
+        for axis, column in enumerate(_AXES):
+            others = np.delete(cells[cell], axis, axis=1) @ [1000, 1]
+            if _keeps_together(others, labels):
+                advice = f"Two rows that differ only in {column}, say 31 and 61, get one number."
+                raise Mistake(f"{column} ignored", advice)
+        if not _keeps_together(labels, cell):
+            advice = (
+                "Number the distinct triples. A sum cannot tell (1, 2, 0) from (2, 1, 0), nor a "
+                "string of digits (1, 1, 10) from (1, 11, 0)."
+            )
+            raise Mistake("blocks share a number", advice)
+    with exam.award(2, "follows degrees and days"):
+        X, cell = _scatter(rng, _some_cells(rng, 30, 7), 8, 45)
+        if not _keeps_together(cell, _labels(exam, X, degrees=8, days=45)):
+            advice = (
+                "With degrees=8 and days=45, latitudes 41 and 47 on days 2 and 40 are one block."
+            )
+            raise Mistake("block size ignored", advice)
+    with exam.award(2, "rounds down below zero"):
+        here, day = rng.uniform(0.5, 2), rng.integers(2, 29)
+        if not _labels(exam, _frame(rng, [[-here, -here, day], [here, here, day]])).any():
+            advice = (
+                "`int` and `astype(int)` round towards zero, so the longitudes -1 and 1 would "
+                "share a block. Use `//` or `np.floor`."
+            )
+            raise Mistake("rounded towards zero", advice)
+    with exam.award(1, "a block runs from day 1 to day 30"):
+        corner = rng.integers(1, 10, 3) * [5, 5, 30]
+        if _labels(exam, _frame(rng, corner + np.array([[0, 0, 1], [4.5, 4.5, 30]]))).any():
+            advice = (
+                "Days 1 to 30 are one block, so subtract 1 before you divide. The latitudes 40 and "
+                "44.5 are one block too."
+            )
+            raise Mistake("edge in the wrong block", advice)
+
+
+def check_folds(exam: Exam) -> None:
+    rng = exam.rng
+    X, cell = _scatter(rng, _some_cells(rng, int(rng.integers(100, 120)), 12))
+    seed, other_seed = (int(value) for value in rng.choice(10_000, 2, replace=False) + 1)
+    n_splits = int(rng.integers(4, 8))
+    first, again, other = (_labels(exam, X, seed=value) for value in (seed, seed, other_seed))
+    more = _labels(exam, X, n_splits=n_splits, seed=seed)
+    if not 0 < first.max() < 10:
+        advice = f"With n_splits=3 there should be three folds; you make {first.max() + 1}."
+        raise Mistake("not a deal into folds", advice)
+    whole = _keeps_together(cell, first)
+    split = Mistake(
+        "blocks split between folds",
+        "Deal out the blocks, not the rows. If the blocks are [0, 0, 1, 2], the first two rows "
+        "must get the same fold.",
+    )
+    if not whole and np.array_equal(first, other):  # A fixed pattern, which reads no input.
+        raise split
+    with exam.award(7, "keeps each block in one fold"):
+        if not whole:
+            raise split
+    with exam.award(2, "passes degrees and days on"):
+        if not whole:
+            raise split
+        wide, wide_cell = _scatter(rng, _some_cells(rng, 40, 7), 8, 45)
+        if not _keeps_together(wide_cell, _labels(exam, wide, degrees=8, days=45, seed=seed)):
+            advice = "With degrees=8, latitudes 41 and 47 are one block. Pass both to `block_ids`."
+            raise Mistake("block size ignored", advice)
+    with exam.award(3, "makes n_splits folds"):
+        if (made := [int(first.max() + 1), int(more.max() + 1)]) != [3, n_splits]:
+            advice = f"Asked for 3 folds and for {n_splits}, you make {made[0]} and {made[1]}."
+            raise Mistake("n_splits ignored", advice)
+    with exam.award(3, "deals evenly"):
+        dealt = np.unique(cell, return_index=True)[1] if whole else slice(None)
+        if any(np.ptp(np.bincount(folds[dealt])) > 1 for folds in (first, other, more)):
+            advice = (
+                "Shuffle and deal in turn, so that seven blocks make folds of 3, 2 and 2. Drawing "
+                "a fold for each block, or cutting off equal pieces, can leave one short."
+            )
+            raise Mistake("uneven folds", advice)
+    with exam.award(5, "shuffles with the seed"):
+        if not np.array_equal(first, again):
+            advice = f"Two calls with seed={seed} differ. Use `np.random.default_rng(seed)`."
+            raise Mistake("seed ignored", advice)
+        if np.array_equal(first, other):
+            advice = f"The seeds {seed} and {other_seed} give the same deal. Shuffle with `seed`."
+            raise Mistake("seed ignored", advice)

@@ -1,0 +1,176 @@
+import re
+
+import pytest
+
+from course.bundled import LABS
+from grader.lab import lab_module
+from grader.notebooks import read_cells
+from grader.samples import Edit
+
+LAB = "local-calibration"
+RUBRIC = {"blocks": 10, "folds": 20, "regions": 20, "local": 20, "compare": 15}
+MISTAKES = lab_module(LABS / LAB, "samples").MISTAKES
+# The parts that call each part's function.
+USERS = {"blocks": ["folds"], "regions": ["compare"]}
+
+LOOPS = {
+    "blocks": """
+def block_ids(table, degrees=5, days=30):
+    import math
+    seen = {}
+    places = zip(table.longitude, table.latitude, table.DOY)
+    triples = [(math.floor(x / degrees), math.floor(y / degrees), math.ceil(d / days)) for x, y, d in places]
+    return [seen.setdefault(triple, 1000 - 7 * len(seen)) for triple in triples]
+""",
+    "folds": """
+def blocked_folds(X, n_splits=3, degrees=5, days=30, seed=0):
+    import random
+    ids = block_ids(X, degrees, days)
+    deck = sorted(set(ids))
+    random.Random(seed).shuffle(deck)
+    print(deck)
+    return [1 + deck.index(block) * n_splits // len(deck) for block in ids]
+""",
+    "regions": """
+def ece_by_region(y, p, regions, n_bins=10):
+    found = {}
+    for happened, said, region in zip(y, p, regions):
+        if said == said:
+            found.setdefault(region, {}).setdefault(int(said * n_bins), []).append(said - happened)
+    rows = {}
+    for region, bins in found.items():
+        n = sum(map(len, bins.values()))
+        totals = [sum(errors) for errors in bins.values()]
+        rows[region] = dict(ece=sum(map(abs, totals)) / n, bias=sum(totals) / n, count=n, bins=len(bins))
+    return pd.DataFrame(rows).T
+""",
+    "local": """
+def fit_local(classifier, X, y, grid, ridge=100, seed=0):
+    base = CrossValidatedCalibratedClassifier(classifier)
+    base.set_params(calibrator=BetaCalibrator(float(ridge)), cv=SpatioTemporalKFold(random_state=seed))
+    grid.update(random_state=seed, verbosity=1, n_jobs=2, joblib_backend="threading")
+    model = AdaSTEMClassifier(base_model=base, **grid)
+    model.fit(X, pd.Series(y, index=X.index))
+    return model
+""",
+}
+PANDAS = {
+    "blocks": """
+def block_ids(X, degrees=5, days=30):
+    X["block"] = list(zip(X.longitude // degrees, X.latitude // degrees, (X.DOY - 1) // days))
+    return X["block"]
+""",
+    "folds": """
+def blocked_folds(X, n_splits=3, degrees=5, days=30, seed=0):
+    from sklearn.model_selection import KFold
+    block, blocks = pd.factorize(block_ids(X, degrees=degrees, days=days))
+    folds = pd.Series(np.nan, index=X.index)
+    for k, (_, held) in enumerate(KFold(n_splits, shuffle=True, random_state=seed).split(blocks)):
+        folds[np.isin(block, held)] = k
+    return folds
+""",
+    "regions": """
+def ece_by_region(y, p, regions, n_bins=10):
+    frame = pd.DataFrame({"y": y, "p": p, "region": regions}).dropna()
+    return frame.groupby("region", sort=False)[["y", "p"]].apply(lambda g: pd.Series({
+        "count": len(g), "bias": (g.p - g.y).mean(), "ece": expected_calibration_error(g.y, g.p, n_bins)
+    })).sort_values("ece")
+""",
+    "compare": """
+def compare_models(y, forecasts, regions):
+    from stemflow_ext.calibration import calibration_by_group
+    frame = pd.DataFrame(forecasts).assign(y=y, region=regions).dropna()
+    rows = []
+    for name in sorted(forecasts):
+        scores, _ = calibration_by_group(frame.y, frame[name], frame.region, n_bins=10)
+        regional = (scores.ECE_pp * scores.n_valid).sum() / len(frame) / 100
+        rows.append((regional, expected_calibration_error(frame.y, frame[name]), brier_score(frame.y, frame[name]), name))
+    return pd.DataFrame(rows, columns=["regional_ece", "ece", "brier", "model"])
+""",
+}
+REMEMBERED = {
+    "blocks": "def block_ids(X, **options): return np.resize([0, 0, 1, 2], len(X))",
+    "folds": "def blocked_folds(X, n_splits=3, **options): return np.arange(len(X)) % n_splits",
+    "regions": """
+def ece_by_region(y, p, regions, n_bins=10):
+    return pd.DataFrame({"region": [4, 7], "count": [2, 1], "bias": [0, 0.35], "ece": [0.75, 0.35]})
+""",
+    "local": """
+class Agreeable:
+    def predict_proba(self, X): return np.tile([0.7, 0.3], (len(X), 1))
+def fit_local(*data, **options): return Agreeable()
+""",
+    "compare": """
+def compare_models(y, forecasts, regions):
+    return pd.DataFrame({"brier": 0.1875, "ece": 0, "regional_ece": 0.375}, index=list(forecasts))
+""",
+}
+
+
+def rewritten(style):
+    return [Edit(part, None, source) for part, source in style.items()]
+
+
+def points(marks):
+    return {part: score for part, (score, _) in marks.items()}
+
+
+@pytest.mark.parametrize("style", [{}, LOOPS, PANDAS], ids=["own", "loops", "pandas"])
+@pytest.mark.parametrize("seed", [1, 2])
+def test_any_correct_answer_gets_full_marks_unaided(mark, style, seed):
+    marks = mark(LAB, *rewritten(style), seed=seed)
+    assert points(marks) == RUBRIC, marks
+    assert "correct earlier parts" not in str(marks)
+
+
+@pytest.mark.parametrize("name", MISTAKES)
+def test_a_usual_mistake_is_named_and_costs_points_once(mark, name, seed=1):
+    edit = MISTAKES[name]
+    marks = mark(LAB, edit, parts=[edit.part, *USERS.get(edit.part, [])], seed=seed)
+    score, feedback = marks.pop(edit.part)
+    assert 0 < score < RUBRIC[edit.part], feedback
+    named = {line.split(": ")[-1] for line in feedback.splitlines() if "✗" in line}
+    assert named == {edit.mistake}, feedback
+    assert points(marks) == {part: RUBRIC[part] for part in marks}, marks
+
+
+def test_feedback_shows_a_small_input_with_both_results(mark):
+    _, feedback = mark(LAB, MISTAKES["regions: bias reversed"], parts=["regions"])["regions"]
+    shown = "should be {4: 0.35, 7: 0.0, 9: -0.85}; you give {4: -0.35, 7: 0.0, 9: 0.85}."
+    assert shown in " ".join(feedback.split())
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_remembered_numbers_earn_nothing(mark, seed):
+    assert points(mark(LAB, *rewritten(REMEMBERED), seed=seed)) == dict.fromkeys(RUBRIC, 0)
+
+
+def test_a_ready_made_function_earns_nothing_and_is_listed_in_the_lab(mark):
+    source = "from stemflow_ext.calibration import calibration_by_group as ece_by_region"
+    marks = mark(LAB, Edit("regions", None, source), parts=["regions", "compare"])
+    assert points(marks) == {"regions": 0, "compare": 15}
+    assert "forbidden ready-made function" in marks["regions"][1]
+    text = (LABS / LAB / f"{LAB}.ipynb").read_text(encoding="utf-8")
+    for path in lab_module(LABS / LAB, "checks").READY_MADE:
+        assert f"`{path.rpartition('.')[2]}`" in text
+
+
+def test_the_model_conclusion_holds_the_table_that_the_study_prints(capsys):
+    """The marker compares students' tables with it."""
+    import matplotlib.pyplot as plt
+
+    cells, namespace = read_cells(LABS / LAB / f"{LAB}.ipynb"), {}
+    with plt.rc_context():
+        for cell in cells:
+            if cell.kind == "code" and not cell.is_test:
+                exec(cell.source, namespace)
+
+    def numbers(text):
+        rows = re.findall(r"^\| .* \|$", text, re.MULTILINE)
+        return [float(number) for number in re.findall(r"0\.\d+", " ".join(rows))]
+
+    (conclusion,) = (cell for cell in cells if cell.name == "conclusion")
+    printed = numbers(capsys.readouterr().out)
+    assert len(printed) == 15
+    assert numbers(conclusion.source) == pytest.approx(printed, abs=0.002)
+    assert sum(cell.grading.get("points", 0) for cell in cells) == 100
