@@ -1,6 +1,7 @@
 """From the members' values, a (members, rows) array with gaps, to one answer per row."""
 
 import numpy as np
+from sklearn.metrics import r2_score
 
 LOGIT_CLIP = 1e-8
 
@@ -32,6 +33,4 @@ def combine(
 
 def skill(y: np.ndarray, predicted: np.ndarray, fallback: float) -> float:
     """R² (for probabilities, the Brier skill score), scoring `fallback` where there is a gap."""
-    from sklearn.metrics import r2_score
-
     return float(r2_score(y, np.where(np.isnan(predicted), fallback, predicted)))

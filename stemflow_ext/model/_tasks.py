@@ -52,14 +52,14 @@ class Probabilities(ClassifierMixin):
         self, X_test: Any, y_test: Any, pred: Any = None, **options: Any
     ) -> dict[str, pd.DataFrame]:
         """The tables of `stixel_calibration_diagnostics`, for held-out rows."""
-        from stemflow_ext.calibration import stixel_calibration_diagnostics
+        from stemflow_ext._diagnostics import stixel_calibration_diagnostics
 
         return stixel_calibration_diagnostics(self, X_test, y_test, pred=pred, **options)
 
     @staticmethod
     def eval_calibration(y: Any, p: Any, n_bins: int = 8) -> tuple[dict, pd.DataFrame]:
         """The scores and bins of `calibration_scores`."""
-        from stemflow_ext.calibration import calibration_scores
+        from stemflow_ext._groups import calibration_scores
 
         return calibration_scores(y, p, n_bins)
 

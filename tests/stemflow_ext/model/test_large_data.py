@@ -3,6 +3,7 @@
 import copy
 import gc
 import os
+import sys
 import tempfile
 
 import joblib
@@ -205,20 +206,30 @@ def test_a_dask_cluster_survives_losing_a_worker(
             self.process_ = os.getpid()
             return super().fit(X, y)
 
-    # The workers start elsewhere, and this path means nothing to them.
+    private = tmp_path / "driver-only"
+    private.mkdir()
+    X_path = write(train[0], private / "X.parquet")
+
+    class NoSharedDisk(distributed.WorkerPlugin):
+        def setup(self, worker):
+            def refuse(event, arguments):
+                if event == "open" and str(private) in str(arguments[0]):
+                    raise FileNotFoundError(arguments[0])
+
+            sys.addaudithook(refuse)
+            sys.modules["duckdb"] = None  # it would open files unseen by the hook
+
     options = {"n_workers": 2, "threads_per_worker": 1, "local_directory": tmp_path / "workers"}
     with (
         distributed.LocalCluster(host="127.0.0.1", dashboard_address=None, **options) as cluster,
-        distributed.Client(cluster),
-        joblib.parallel_config(backend="dask"),
+        distributed.Client(cluster) as client,
     ):
-        monkeypatch.chdir(tmp_path)
-        monkeypatch.setattr(tempfile, "tempdir", "only-here")
-        os.mkdir("only-here")
-        X_path = write(train[0], tmp_path / "only-here" / "X.parquet").relative_to(tmp_path)
-        model = small(Fatal(), n_jobs=-1, lazy_loading=True)
+        client.register_plugin(NoSharedDisk())
+        monkeypatch.setattr(tempfile, "tempdir", str(private))
+        model = small(Fatal(), n_jobs=-1, lazy_loading=True, joblib_backend="dask")
         model.fit(X_path, train[1], training_data_backend="memmap")
-        p = model.predict_proba(held_out[0])
+        with joblib.parallel_config(backend="dask"):
+            p = model.set_params(joblib_backend="loky").predict_proba(held_out[0])
     assert int(casualty.read_text()) != os.getpid()
     assert os.getpid() not in {stixel.process_ for stixel in model.model_dict.values()}
     assert_array_equal(p, expected)

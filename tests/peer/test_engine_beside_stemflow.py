@@ -1,0 +1,46 @@
+"""With the random shifts turned off, both engines draw the same stixels and answer alike."""
+
+import os
+import warnings
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LinearRegression
+
+from stemflow_ext.model import AdaSTEMRegressor
+
+# Importing stemflow silences every warning and sets thread variables.
+with warnings.catch_warnings(), mock.patch.dict(os.environ):
+    stemflow = pytest.importorskip("stemflow.model.AdaSTEM")
+
+SETTINGS = {
+    "ensemble_fold": 2,
+    "min_ensemble_required": 2,
+    "temporal_end": 40,
+    "temporal_bin_start_jitter": 5,
+    "spatio_bin_jitter_magnitude": 0,
+    "save_gridding_plot": False,
+    "random_state": 0,
+}
+
+
+@pytest.mark.filterwarnings(r"ignore:::stemflow\..*")
+def test_partition_and_predictions_match_stemflow():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(0, 9, (6000, 3)), columns=["longitude", "latitude", "rain"])
+    X["DOY"] = rng.integers(1, 80, len(X))
+    y = (X["rain"] * np.sin(X["longitude"] / 5)).to_numpy()
+    models = [
+        kind(LinearRegression(), **SETTINGS).fit(X, y)
+        for kind in (AdaSTEMRegressor, stemflow.AdaSTEMRegressor)
+    ]
+    columns = ["ensemble_index", "DOY_start", "stixel_width", "stixel_checklist_count"]
+    ours, theirs = (
+        np.array(sorted(m.ensemble_df[columns].round(3).values.tolist())) for m in models
+    )
+    np.testing.assert_allclose(ours[:, :3], theirs[:, :3], atol=2e-3)
+    # stemflow loses a few rows on the outer edges, which changes those stixels a little.
+    np.testing.assert_allclose(ours[:, 3], theirs[:, 3], atol=1)
+    assert np.isclose(*(model.predict(X) for model in models), equal_nan=True).mean() > 0.9
