@@ -20,6 +20,10 @@ from stemflow_ext.model import AdaSTEMClassifier
 
 _ROWS, _NEW_ROWS = 240, 40
 _WRAPPER = "CrossValidatedCalibratedClassifier"
+_NESTING = (
+    "With the wrapper outside, all the stixels share one map. Nest them as "
+    f"`AdaSTEMClassifier({_WRAPPER}(classifier, ...), ...)`."
+)
 # One member with a handful of stixels, so that the check is quick.
 _GRID: dict[str, Any] = {
     "ensemble_fold": 1,
@@ -73,8 +77,9 @@ def _kind(value: Any) -> str:
 
 
 def _settings(model: Any) -> dict[str, Any]:
-    known = isinstance(model, Remote) and model.kind in ("AdaSTEMClassifier", _WRAPPER)
-    settings = model.call("get_params") if known else None
+    if _kind(model) == _WRAPPER:
+        raise Mistake("one global map", _NESTING)
+    settings = model.call("get_params") if _kind(model) == "AdaSTEMClassifier" else None
     if not isinstance(settings, dict) or not settings:
         advice = f"Return an AdaSTEMClassifier, not {describe(model)}."
         raise Mistake("not the model asked for", advice)
@@ -84,7 +89,14 @@ def _settings(model: Any) -> dict[str, Any]:
 def check_local(exam: Exam) -> None:
     case = _case(int(exam.rng.integers(2**32)))
     classifier = Build("sklearn.naive_bayes.GaussianNB", var_smoothing=case.var_smoothing)
-    model = exam.call(classifier, case.X, case.y, _GRID, ridge=case.ridge, seed=case.seed)
+    try:
+        model = exam.call(classifier, case.X, case.y, _GRID, ridge=case.ridge, seed=case.seed)
+    except StudentError as failure:
+        # Inside a wrapper, the ensemble either misses its coordinates or hands the map NaN.
+        if any(sign in failure.advice for sign in ("['longitude', 'latitude']", "missing (NaN)")):
+            advice = f"{failure.advice}\nIs the ensemble inside the wrapper? {_NESTING}"
+            raise Mistake("one global map", advice) from None
+        raise
     right, fitted = False, True
     if isinstance(model, Remote):
         try:
@@ -94,12 +106,10 @@ def check_local(exam: Exam) -> None:
             fitted = failure.error != "NotFittedError"
     settings = {} if right else _settings(model)
     call = f"fit_local(GaussianNB(), X, y, grid, ridge={case.ridge}, seed={case.seed})"
-    inside_out = not right and model.kind == _WRAPPER
-    ensemble, wrapper = ("estimator__", "") if inside_out else ("", "base_model__")
-    splitter: Any = settings.get(f"{wrapper}cv")
+    splitter: Any = settings.get("base_model__cv")
     if blocked := _kind(splitter) == "SpatioTemporalKFold":
         settings |= {f"cv.{name}": splitter.get(name) for name in ("n_splits", "random_state")}
-    calibrated = right or inside_out or _kind(settings.get("base_model")) == _WRAPPER
+    calibrated = right or _kind(settings.get("base_model")) == _WRAPPER
 
     def expect(setting: str, wanted: Any, name: str, advice: str) -> None:
         if not right and _kind(got := settings.get(setting)) not in (wanted, repr(wanted)):
@@ -114,29 +124,23 @@ def check_local(exam: Exam) -> None:
 
     with exam.award(5, "a map inside each stixel"):
         expect_wrapper()
-        if inside_out:
-            advice = (
-                "With the wrapper outside, all the stixels share one map. Nest them as "
-                f"`AdaSTEMClassifier({_WRAPPER}(classifier, ...), ...)`."
-            )
-            raise Mistake("one global map", advice)
     with exam.award(4, "three blocked folds"):
         expect_wrapper()
         advice = "Other folds put a row's near copies on the training side."
-        expect(f"{wrapper}cv", "SpatioTemporalKFold", "random folds", advice)
+        expect("base_model__cv", "SpatioTemporalKFold", "random folds", advice)
         expect("cv.n_splits", 3, "wrong number of folds", "Pass `n_splits=3`.")
     with exam.award(3, "follows ridge"):
         expect_wrapper()
         advice = "Pass `calibrator=BetaCalibrator(ridge=ridge)`."
-        expect(f"{wrapper}calibrator__ridge", case.ridge, "ridge ignored", advice)
+        expect("base_model__calibrator__ridge", case.ridge, "ridge ignored", advice)
     with exam.award(3, "uses the seed"):
         advice = "Pass `random_state=seed` to both the ensemble and the splitter."
-        expect(f"{ensemble}random_state", case.seed, "seed ignored", advice)
+        expect("random_state", case.seed, "seed ignored", advice)
         if blocked:
             expect("cv.random_state", case.seed, "seed ignored", advice)
     with exam.award(2, "follows grid"):
         for name, value in _GRID.items():
-            expect(f"{ensemble}{name}", value, "grid ignored", "Pass `**grid` to the ensemble.")
+            expect(name, value, "grid ignored", "Pass `**grid` to the ensemble.")
     with exam.award(3, "is fitted to the given rows"):
         if not fitted:
             advice = f"Call `.fit(X, y)` first: {call}.predict_proba(X) raises NotFittedError."

@@ -220,7 +220,7 @@ def check_compare(exam: Exam) -> None:
 
     with exam.award(6, "scores every model on the rows that all of them forecast"):
         models = [rows._replace(p=_with_gaps(rng, p)) for p in forecasts]
-        common = ~np.isnan([model.p for model in models]).any(axis=0)
+        common = ~np.isnan(np.sum([model.p for model in models], axis=0))
         example = "Of the forecasts [0.2, nan, 0.6] and [nan, 0.5, 0.7], only the last row counts."
         try:
             table = call([model.p for model in models])

@@ -128,10 +128,17 @@ def test_a_usual_mistake_is_named_and_costs_points_once(mark, name, seed=1):
     edit = MISTAKES[name]
     marks = mark(LAB, edit, parts=[edit.part, *USERS.get(edit.part, [])], seed=seed)
     score, feedback = marks.pop(edit.part)
-    assert 0 < score < RUBRIC[edit.part], feedback
-    named = {line.split(": ")[-1] for line in feedback.splitlines() if "✗" in line}
+    assert score < RUBRIC[edit.part], feedback
+    assert score > 0 or edit.mistake == "one global map"
+    named = {line.split(": ")[-1].strip(" ✗") for line in feedback.splitlines() if "✗" in line}
     assert named == {edit.mistake}, feedback
     assert points(marks) == {part: RUBRIC[part] for part in marks}, marks
+
+
+@pytest.mark.parametrize("left_out", [", cv", ".fit(X, y)"])
+def test_the_wrong_nesting_is_named_however_it_fails(mark, left_out):
+    edits = MISTAKES["local: one global map"], Edit("local", left_out, "")
+    assert "✗ one global map" in mark(LAB, *edits, parts=["local"])["local"][1]
 
 
 def test_feedback_shows_a_small_input_with_both_results(mark):
