@@ -18,9 +18,7 @@ smartquotes_action = "q"  # Dashes stay as typed, for the sake of command-line o
 default_role = "literal"
 add_module_names = False
 autodoc_typehints = "none"
-autodoc_inherit_docstrings = True
 maximum_signature_line_length = 100
-toc_object_entries_show_parents = "hide"
 
 html_theme = "sphinx_book_theme"
 html_math_renderer = "mathml"
@@ -32,6 +30,7 @@ html_theme_options = {
     "home_page_in_toc": True,
     "use_download_button": False,
     "use_fullscreen_button": False,
+    "navbar_persistent": [],
     "footer_content_items": [],
 }
 
