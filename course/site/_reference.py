@@ -37,10 +37,7 @@ def module_page(name: str) -> str:
         value = getattr(module, public)
         if inspect.isclass(value):
             blocks.append(f".. autoclass:: {public}")
-            blocks += [
-                f"   .. {kind}:: {member}\n      :no-contents-entry:"
-                for member, kind in _members(value)
-            ]
+            blocks += [f"   .. {kind}:: {member}" for member, kind in _members(value)]
         elif callable(value):
             blocks.append(f".. autofunction:: {public}")
         else:

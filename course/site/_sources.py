@@ -1,11 +1,11 @@
 """Gather the lessons, the student labs and the guides as one Sphinx source folder."""
 
 import re
+from base64 import b64encode
 from collections.abc import Iterable
 from pathlib import Path
 
 import nbformat
-from nbformat.v4 import new_markdown_cell
 
 from course.bundled import DOCS
 from course.site._reference import link_names, module_page, modules_of
@@ -27,7 +27,7 @@ def write_sources(root: Path) -> None:
     (root / WELCOME).unlink()
     notebooks = _pages(root, "**/*.ipynb")
     for name in notebooks:
-        _offer_download(root, name)
+        _offer_download(root / name)
     _write_guides(root / "docs")
 
     title, *rest = (cell.source for cell in welcome.cells)
@@ -36,18 +36,18 @@ def write_sources(root: Path) -> None:
     _write(root / "index.md", "\n\n".join([title, _HOW_TO_RUN, *rest, *menus]))
 
 
-def _offer_download(root: Path, name: str) -> None:
-    """Keep the notebook as it is for downloading, and make its page link to that copy."""
-    original = root / "downloads" / name
-    original.parent.mkdir(parents=True, exist_ok=True)
-    (root / name).rename(original)
+def _offer_download(path: Path) -> None:
+    """Put a link to the notebook, as it is, under its title, and drop its empty answer cells."""
+    # The link holds the notebook: on a page opened from disk, a link to a file only displays it.
+    content = "data:application/x-ipynb+json;base64," + b64encode(path.read_bytes()).decode()
+    link = f'<a class="reference download" download="{path.name}" href="{content}">'
 
-    notebook = nbformat.read(original, as_version=4)
-    first, *rest = (cell for cell in notebook.cells if cell.source != _EMPTY_ANSWER)
+    notebook = nbformat.read(path, as_version=4)
+    first = notebook.cells[0]
     title, _, opening = first.source.partition("\n")
-    link = f"{{download}}`Download this notebook </downloads/{name}>`"
-    notebook.cells = [new_markdown_cell(f"{title}\n\n{link}\n{opening}"), *rest]
-    nbformat.write(notebook, root / name)
+    first.source = f"{title}\n\n<p>{link}Download this notebook</a></p>\n\n{opening}"
+    notebook.cells = [cell for cell in notebook.cells if cell.source != _EMPTY_ANSWER]
+    nbformat.write(notebook, path)
 
 
 def _write_guides(folder: Path) -> None:

@@ -7,7 +7,6 @@ from course.site._reference import format_docstring
 
 project = html_title = "Calibration course"
 extensions = ["myst_nb", "sphinx.ext.autodoc"]
-exclude_patterns = ["downloads"]
 
 nb_execution_mode = "off"
 myst_enable_extensions = ["colon_fence", "dollarmath"]
@@ -19,12 +18,14 @@ default_role = "literal"
 add_module_names = False
 autodoc_typehints = "none"
 maximum_signature_line_length = 100
+toc_object_entries_show_parents = "hide"
 
 html_theme = "sphinx_book_theme"
 html_math_renderer = "mathml"
 html_static_path = ["static"]
 html_css_files = ["course.css"]
 html_copy_source = False
+html_use_index = html_domain_indices = False
 html_show_copyright = False
 html_theme_options = {
     "home_page_in_toc": True,

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from base64 import b64decode
 from importlib import import_module
 from urllib.parse import unquote, urlsplit
 
@@ -45,7 +46,7 @@ def browser():
 
 
 def download_of(page, pages):
-    return page.parent / pages[page].select_one("article a.download")["href"]
+    return b64decode(pages[page].select_one("article a[download]")["href"].partition(",")[2])
 
 
 def test_it_builds_without_a_warning_and_says_what_to_open(build):
@@ -88,15 +89,15 @@ def test_mathematics_is_rendered(site, pages):
 def test_a_lesson_downloads_unchanged(site, pages):
     for lesson in LESSONS.glob("[0-9]*.ipynb"):
         download = download_of(site / "lessons" / f"{lesson.stem}.html", pages)
-        assert (download.name, download.read_bytes()) == (lesson.name, lesson.read_bytes())
+        assert download == lesson.read_bytes()
 
 
 @pytest.mark.parametrize("source", sorted(LABS.glob("*/*.ipynb")), ids=lambda path: path.stem)
 def test_neither_a_labs_page_nor_its_download_holds_a_solution(site, pages, source):
-    def text(path):
-        return "\n".join(cell.source for cell in nbformat.read(path, as_version=4).cells)
+    def text(notebook):
+        return "\n".join(cell.source for cell in nbformat.reads(notebook, as_version=4).cells)
 
-    given, *parts = re.split(r"### (?:BEGIN|END) SOLUTION", text(source))
+    given, *parts = re.split(r"### (?:BEGIN|END) SOLUTION", text(source.read_bytes()))
     given += "".join(parts[1::2])
     lines = [line.strip() for solution in parts[::2] for line in solution.splitlines()]
     secrets = [line for line in lines if len(line) > 20 and line not in given]
