@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from grader.hints import hint_for
+
 if TYPE_CHECKING:
     import numpy as np
 
@@ -28,7 +30,7 @@ class StudentError(Mistake):
         if error == "NotImplementedError":
             super().__init__("not attempted", f"Write your code in place of this line:{message}")
         else:
-            super().__init__(f"raises {error}", f"{call} failed: {message}")
+            super().__init__(f"raises {error}", f"{call} failed: {message}{hint_for(message)}")
         self.error = error
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 from course.data._spy import LAB_DAYS, VOLATILITY_DAYS
 
 _FIRST_LABELLED, _LAST_LABELLED = pd.Timestamp("2005-01-03"), pd.Timestamp("2026-03-31")
+_SPARE_DAYS = 5
 _ALTERNATIVE = "Try again in a few minutes, pass --prices FILE, or use the bundled prices."
 
 
@@ -32,7 +33,8 @@ def download_spy() -> pd.Series:
     next_day = closes[closes.index > _LAST_LABELLED].head(1)
     needed = VOLATILITY_DAYS + LAB_DAYS + 1
     prices = pd.concat([warm_up, labelled, next_day])
-    if len(prices) != needed:
+    # Yahoo drops the odd day, which does no harm; a lost end or stretch does.
+    if len(warm_up) < VOLATILITY_DAYS or next_day.empty or len(prices) < needed - _SPARE_DAYS:
         raise OSError(
             f"Yahoo Finance gave {len(prices):,} of the {needed:,} SPY prices that the lab needs. "
             + _ALTERNATIVE

@@ -5,24 +5,19 @@ from typing import Any
 import numpy as np
 
 from grader import Exam, Mistake
+from grader.leniency import expect_unrounded, tolerance
 from grader.results import as_number, close
 from stemflow_ext.metrics import expected_calibration_error, reliability_table
 
-from .forecasts import Forecasts, call, draw, shown
+from .forecasts import BIN_RULE, Forecasts, call, draw, shown
 
 
-def _ece_as(y: np.ndarray, p: np.ndarray, n_bins: int, weights: str, gaps: str, aim: str) -> float:
+def _ece_as(table: dict[str, np.ndarray], n_bins: int, weights: str, gaps: str, aim: str) -> float:
     """The ECE with the given choices, of which "count", "absolute" and "mean" are right."""
-    table = reliability_table(y, p, n_bins)
     forecast = table["mean_predicted"] if aim == "mean" else (table["bin"] + 0.5) / n_bins
-    gap = (table["observed_rate"] - forecast).to_numpy()
-    weight = {
-        "count": table["count"].to_numpy() / len(y),
-        "total": table["count"].to_numpy(),
-        "equal": 1 / len(table),
-        "per bin": 1 / n_bins,
-        "none": 1,
-    }[weights]
+    gap, count = table["observed_rate"] - forecast, table["count"]
+    flat = {"equal": 1 / len(count), "per bin": 1 / n_bins, "none": 1}
+    weight = flat.get(weights, count / count.sum() if weights == "count" else count)
     total = np.sum(weight * {"absolute": np.abs(gap), "squared": gap**2}.get(gaps, gap))
     return float({"reversed": -total, "absolute last": abs(total)}.get(gaps, total))
 
@@ -55,25 +50,34 @@ def check_ece(exam: Exam) -> None:
 
     def mistake(name: str, advice: str, y: Any, p: Any, **options: Any) -> Mistake:
         right = expected_calibration_error(y, p, **options)
-        return Mistake(name, f"{advice}\n{shown(exam, as_number, right, y, p, **options)}")
+        return Mistake(name, advice + shown(exam, as_number, right, y, p, **options))
 
-    def fitting(choices: list[Any], forecasts: Forecasts, **options: Any) -> list[Any]:
-        got, n_bins = as_number(call(exam, *forecasts, **options)), options.get("n_bins", 10)
-        if choices[0] == _ECE_CHOICES[0] and close(got, _ece_as(*forecasts, n_bins, *choices[0])):
-            return choices[:1]
-        return [choice for choice in choices if close(got, _ece_as(*forecasts, n_bins, *choice))]
+    def matching(choices: list[Any], got: float, forecasts: Forecasts, n_bins: int) -> list[Any]:
+        table = reliability_table(*forecasts, n_bins)
+        columns = {name: column.to_numpy() for name, column in table.items()}
+        return [c for c in choices if close(got, _ece_as(columns, n_bins, *c), allowed)]
+
+    def fitting(choices: list[Any], forecasts: Forecasts, n_bins: int = 10) -> list[Any]:
+        return matching(
+            choices, as_number(call(exam, *forecasts, n_bins=n_bins)), forecasts, n_bins
+        )
 
     # First learn which formula the student uses; the binning is then tested under that formula.
-    choices = fitting(_ECE_CHOICES, draw(rng, 10))
+    poor, p = draw(rng, 10)
+    inputs = [(poor, p), ((p > 0.5).astype(int), p)]
+    got = [as_number(call(exam, *forecasts)) for forecasts in inputs]
+    allowed, choices = tolerance(got), _ECE_CHOICES if got[0] != got[1] else []
+    for value, forecasts in zip(got, inputs, strict=True):
+        choices = matching(choices, value, forecasts, 10)
     if not choices:
-        advice = "Sum count / n times |observed_rate - mean_predicted| over the bins. Don't round."
+        advice = "Sum count / n times |observed_rate - mean_predicted| over the bins, for n days."
         raise mistake("wrong ECE", advice, *small)
     weights, gaps, aim = choices[0]
     with exam.award(4, "weights each bin by its share of the days"):
         if weights != "count":
             advice = "Multiply each bin's gap by count / n: a bin of 300 days outweighs one of 3."
             raise mistake("ECE unweighted", advice, *small)
-    with exam.award(4, "takes the absolute gap in each bin"):
+    with exam.award(3, "takes the absolute gap in each bin"):
         if gaps == "squared":
             raise mistake("ECE squared", "The ECE takes absolute gaps, not squared ones.", *small)
         if gaps != "absolute":
@@ -83,22 +87,24 @@ def check_ece(exam: Exam) -> None:
         if aim != "mean":
             advice = "Compare the observed rate with the bin's mean forecast, not its middle."
             raise mistake("bin centres for mean forecasts", advice, *small)
-    options, edges = {"n_bins": 10}, [0.5]
+    n_bins, edges = 10, [0.5]
     with exam.award(2, "follows n_bins"):
         # Fine bins alternate in lean, so coarser or finer ones give another ECE.
         if not all(fitting(choices, draw(rng, n), n_bins=n) for n in (8, 23)):
             advice = "Pass `n_bins` on to wherever the bins are made."
             raise mistake("n_bins ignored", advice, [1, 0], [0.15, 0.45], n_bins=2)
-        options, edges = {"n_bins": 8}, [0.125, 0.5, 0.875]
+        n_bins, edges = 8, [0.125, 0.5, 0.875]
     with exam.award(1, "copes with empty bins"):
         if not fitting(choices, draw(rng, 10, [1, 2, 6, 7])):
             advice = "An empty bin adds nothing, and the edges do not depend on the data."
             raise mistake("empty bins kept", advice, *small)
     with exam.award(2, "bins p = 0, p = 1 and edges as the table does"):
-        for values, name, y, p in (
+        for values, name, *example in (
             ([0.0], "p = 0 dropped or misplaced", [1, 0], [0.0, 0.05]),
             ([1.0], "p = 1 in a bin of its own, or dropped", [0, 1], [1.0, 0.95]),
             (edges, "edge in the bin above", [1, 0], [0.45, 0.5]),
         ):
-            if not fitting(choices, _on_edges(rng, options["n_bins"], values), **options):
-                raise mistake(name, "Bin k holds k/n < p <= (k+1)/n, and 0 is in the first.", y, p)
+            if not fitting(choices, _on_edges(rng, n_bins, values), n_bins):
+                raise mistake(name, BIN_RULE, *example)
+    with exam.award(1, "keeps every digit"):
+        expect_unrounded(allowed)

@@ -12,6 +12,7 @@ import pandas as pd
 from grader import Exam, Mistake, StudentError
 
 Forecasts = tuple[np.ndarray, np.ndarray]
+BIN_RULE = "Bin k holds k/n_bins < p <= (k+1)/n_bins, and 0 is in the first."
 
 
 def call(exam: Exam, y: Sequence[int] | np.ndarray, p: Any, **options: Any) -> Any:
@@ -45,12 +46,26 @@ def draw(
 
 
 def shown(
-    exam: Exam, read: Callable[[Any], Any], right: Any, y: list[int], p: list[float], **options: Any
+    exam: Exam,
+    read: Callable[[Any], Any],
+    right: Any,
+    y: list[int],
+    p: list[float],
+    column: str = "",
+    **options: Any,
 ) -> str:
-    """What the student's function makes of a small input, beside the right answer."""
-    given = ", ".join([f"y={y}", f"p={p}", *(f"{key}={value}" for key, value in options.items())])
+    """A line with the student's result on a small input, if it differs from the right one."""
+
+    def spelt(values: Any) -> str:
+        numbers = ", ".join(f"{value:.4g}" for value in np.ravel(values))
+        return f"[{numbers}]" if np.ndim(values) else numbers
+
     try:
-        yours = f"you give {np.round(read(call(exam, y, p, **options)), 4).tolist()}"
+        yours = f"you give {spelt(read(call(exam, y, p, **options)))}"
     except Mistake as failure:
-        yours = f"yours {failure.name}"
-    return f"With {given} it should be {np.round(right, 4).tolist()}; {yours}."
+        yours = f"yours fails ({failure.name})"
+    if yours == f"you give {spelt(right)}":
+        return ""
+    given = ", ".join([f"y={y}", f"p={p}", *(f"{key}={value}" for key, value in options.items())])
+    subject = f"`{column}`" if column else "it"
+    return f"\nWith {given} {subject} should be {spelt(right)}; {yours}."

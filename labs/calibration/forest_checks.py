@@ -15,6 +15,10 @@ from grader.results import as_array, close, describe
 from . import reference
 
 _TRAINING_DAYS, _NEW_DAYS = 200, 60
+_UNFROZEN = (
+    "Leave out FrozenEstimator and `ensemble=False`. Given a plain forest, CalibratedClassifierCV "
+    "fits a copy on each fold's earlier days, and calibrates it on the later ones."
+)
 course_days = cache(lab_days)
 
 
@@ -78,7 +82,12 @@ class _Trial:
 
 def _try(exam: Exam, case: Case, function: str, kind: str, method: str | None) -> _Trial:
     options = case.options | ({"method": method} if method == "isotonic" else {})
-    model = exam.call(*case.days(0, _TRAINING_DAYS), **options)
+    try:
+        model = exam.call(*case.days(0, _TRAINING_DAYS), **options)
+    except StudentError as failure:
+        if "only works for partitions" in failure.advice:
+            raise Mistake("frozen forest", _UNFROZEN) from None
+        raise
     call = f"{function}(X, y, {', '.join(f'{key}={value!r}' for key, value in options.items())})"
     wrong_kind = Mistake("not the model asked for", f"Return a {kind}, not {describe(model)}.")
     if not isinstance(model, Remote):
@@ -143,8 +152,7 @@ def _expect_folds_in_time(trial: _Trial) -> None:
         return
     folds, inner = trial.settings.get("cv"), trial.settings.get("estimator")
     if isinstance(inner, Remote) and inner.kind == "FrozenEstimator":
-        advice = "Give CalibratedClassifierCV an unfitted forest: it fits one for each fold itself."
-        raise Mistake("calibrated on the training days", advice)
+        raise Mistake("frozen forest", _UNFROZEN)
     if isinstance(folds, list):  # Ready-made folds; the forecasts have to vouch for them.
         return
     kind = folds.kind if isinstance(folds, Remote) else repr(folds)

@@ -33,8 +33,18 @@ MISTAKES = {
     ),
     "bins from 1": Edit("table", '"bin": used', '"bin": used + 1', "bins numbered wrongly"),
     "edges from the data": Edit(
-        "table", "(0, 1, n_bins", "(p.min(), p.max(), n_bins", "wrong bins"
+        "table", "(0, 1, n_bins", "(p.min(), p.max(), n_bins", "edges taken from the data"
     ),
+    "one edge too few": Edit("table", "n_bins + 1", "n_bins", "one edge too few"),
+    "rows counted wrongly": Edit(
+        "table", '"count": count[used]', '"count": len(p)', "wrong counts"
+    ),
+    "column misnamed": Edit("table", '"mean_predicted":', '"mean_pred":', "wrong labels"),
+    "table rounded": Edit(
+        "table", "        }\n    )", "        }\n    ).round(2)", "rounded result"
+    ),
+    "Brier score rounded": Edit("brier", "** 2))", "** 2).round(2))", "rounded result"),
+    "ECE rounded": Edit("ece", '["count"]))', '["count"]).round(4))', "rounded result"),
     "ECE unweighted": Edit("ece", ', weights=table["count"]', "", "ECE unweighted"),
     "ECE signed": Edit("ece", ".abs()", "", "ECE signed"),
     "ECE ignores n_bins": Edit("ece", "(y, p, n_bins)", "(y, p)", "n_bins ignored"),
@@ -61,6 +71,17 @@ MISTAKES = {
         "study", _SPLIT, _SHUFFLE.format(", random_state=seed"), "shuffled train/test split"
     ),
     "unseeded shuffle": Edit("study", _SPLIT, _SHUFFLE.format(""), "shuffled train/test split"),
+    "stratified split": Edit(
+        "study",
+        _SPLIT,
+        _SHUFFLE.format(", stratify=y, random_state=42"),
+        "shuffled train/test split",
+    ),
+    "study rounded": Edit("study", '"index")', '"index").round(4)', "rounded result"),
+    "study transposed": Edit("study", '"index"', '"columns"', "wrong labels"),
+    "row misnamed": Edit("study", '"base_rate":', '"Base rate":', "wrong labels"),
+    "ECE in percent": Edit("study", "error(y_test, p)", "error(y_test, p) * 100", "wrong ece"),
+    "base rate of 0": Edit("study", "full(len(y_test)", "full_like(y_test", "wrong base_rate row"),
     "test_size ignored": Edit("study", "(1 - test_size)", "0.7", "test_size ignored"),
     "base rate of the test days": Edit(
         "study", "y_train.mean()", "y_test.mean()", "base rate taken from the test days"

@@ -4,117 +4,25 @@ The base-rate row gives away which days were used for what. The two forest rows 
 on those same days, so that one wrong split is paid for once.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
-from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import train_test_split
 
 from grader import Exam, Mistake
+from grader.leniency import (
+    EXACT,
+    expect_labels,
+    expect_unrounded,
+    misspelt,
+    tolerance,
+    with_columns,
+)
 from grader.results import as_table, close
 
-from . import reference
 from .forest_checks import Case
-
-# At 240 days every usual split formula gives the same rows, for these sizes and for 0.3.
-_DAYS, _TEST_SIZES = 240, (0.25, 0.375)
-_ROWS = ["base_rate", "raw", "calibrated"]
-
-
-@dataclass(frozen=True)
-class _Plan:
-    """Which days a study used for what. The defaults are right."""
-
-    case: Case
-    test_size: float
-    split: str = "in order"
-    scored_on: str = "test"
-    base_from: str = "train"
-
-    def rows(self, role: str) -> np.ndarray:
-        days = np.arange(_DAYS)
-        size = {"default size": 0.3, "swapped": 1 - self.test_size}.get(self.split, self.test_size)
-        train, test = np.split(days, [reference.training_days(_DAYS, size)])
-        if self.split == "shuffled":
-            train, test = train_test_split(days, test_size=size, random_state=self.case.seed)
-        return np.asarray({"train": train, "test": test, "all": days}[role])
-
-    def outcomes(self, role: str) -> np.ndarray:
-        return np.asarray(self.case.days(0, _DAYS)[1])[self.rows(role)]
-
-    def base_row(self) -> list[float]:
-        y = self.outcomes(self.scored_on)
-        return reference.scores(y, np.full(len(y), self.outcomes(self.base_from).mean()))
-
-
-@lru_cache(maxsize=256)
-def _forecasts(plan: _Plan, row: str, trained_on: str, n_estimators: int, seed: int) -> np.ndarray:
-    """Forecasts for all the days, from the model of one row."""
-    X, y = plan.case.days(0, _DAYS)
-    train = plan.rows(trained_on)
-    model = (reference.forest if row == "raw" else reference.calibrated)(n_estimators, seed)
-    return np.asarray(model.fit(X.iloc[train], y.iloc[train]).predict_proba(X)[:, 1])
-
-
-def _forest_rows(plan: _Plan, row: str) -> Iterator[tuple[set[str], list[float]]]:
-    """The row as it should be, and then as each combination of usual slips would make it."""
-    case, fitting = plan.case, _Plan(plan.case, plan.test_size, plan.split)
-    fits = [
-        ("", "train", case.n_estimators, case.seed),
-        ("seed ignored", "train", case.n_estimators, 0),
-        ("trained on the test days", "all", case.n_estimators, case.seed),
-        ("n_estimators ignored", "train", 100, case.seed),
-        ("n_estimators and seed ignored", "train", 100, 0),
-    ]
-    for slip, *fit in fits:
-        every_day = _forecasts(fitting, row, *fit)
-        for role in dict.fromkeys([plan.scored_on, "test", "train"]):
-            p, y = every_day[plan.rows(role)], plan.outcomes(role)
-            slips = {slip, "" if role == "test" else "scored on the training days"}
-            for form, q in (("", p), ("hard labels", 1.0 * (p > 0.5)), ("wrong column", 1 - p)):
-                yield (slips | {form}) - {""}, reference.scores(y, q)
-
-
-@lru_cache(maxsize=8)
-def _best_plan(candidates: tuple[Case, ...], test_size: float) -> _Plan:
-    """A stretch on which mistakes show clearly and rounding cannot."""
-
-    def drift(plan: _Plan) -> float:
-        return float(abs(plan.outcomes("train").mean() - plan.outcomes("test").mean()))
-
-    def is_clear(plan: _Plan) -> bool:
-        size = plan.case.n_estimators, plan.case.seed
-        p = np.r_[*(_forecasts(plan, row, "train", *size)[plan.rows("test")] for row in _ROWS[1:])]
-        return bool(np.abs(p * 10 - np.round(p * 10)).min() > 1e-5)  # None sits on a bin's edge.
-
-    plans = sorted((_Plan(case, test_size) for case in candidates), key=drift, reverse=True)
-    return next(filter(is_clear, plans), plans[0])
-
-
-@lru_cache(maxsize=8)
-def _base_rows(right: _Plan) -> dict[_Plan, list[float]]:
-    splits = ("in order", "default size", "swapped", "shuffled")
-    choices = product(splits, ("test", "train", "all"), ("train", "test", "all"))
-    plans = [_Plan(right.case, right.test_size, *choice) for choice in choices]
-    return {plan: plan.base_row() for plan in plans}
-
-
-def _recognise(right: _Plan, got: pd.Series) -> _Plan | None:
-    """The plan behind a base-rate row, going by its Brier score alone."""
-    for plan, row in _base_rows(right).items():
-        if close(got["brier"], row[0], 1e-7):
-            return plan
-    # An unknown shuffle still deals out the same up days between the same numbers of rows.
-    base, total = got["p_min"], right.outcomes("all").sum()
-    ups = base * len(right.rows("train"))
-    rate = (total - ups) / len(right.rows("test"))
-    if close(ups, np.round(ups)) and close(got["brier"], base**2 - 2 * base * rate + rate):
-        return _Plan(right.case, right.test_size, "shuffled")
-    return None
-
+from .reference import COLUMNS
+from .study_plans import DAYS, ROWS, TEST_SIZES, Plan, base_rows, best_plan, forest_rows
 
 _ADVICE = {
     "shuffled": (
@@ -141,74 +49,142 @@ _SLIPS = {
 }
 
 
-def check_study(exam: Exam) -> None:
-    candidates = tuple(Case.draw(exam, _DAYS) for _ in range(24))
-    right = _best_plan(candidates, float(exam.rng.choice(_TEST_SIZES)))
-    result = exam.call(*right.case.days(0, _DAYS), test_size=right.test_size, **right.case.options)
-    table = as_table(result, reference.COLUMNS)
-    if any(list(table.index).count(row) != 1 for row in _ROWS):
-        advice = f"Label the rows {_ROWS}, once each. Yours are {list(table.index)[:6]}."
-        raise Mistake("wrong row labels", advice)
+_ROW_ADVICE = {
+    "base_rate": "Forecast the mean of y over the training rows for every test row, as in "
+    "`np.full(len(y_test), rate)`. (`np.full_like` of whole numbers would make it 0.)",
+    "raw": "Fit the forest of part 4 on the training rows, and forecast the test rows.",
+    "calibrated": "Fit part 5's model, with the sigmoid, on the training rows alone.",
+}
+_COLUMN_ADVICE = {
+    "brier": "Call `brier_score(y_test, p)`.",
+    "ece": "Call `expected_calibration_error(y_test, p)`: outcomes first, and 10 bins.",
+    "p_min": "It is the smallest forecast for a test row.",
+    "p_max": "It is the largest forecast for a test row.",
+}
+# For each row that could be explained: the slips that explain it, and what they should give.
+Explained = dict[str, tuple[set[str], list[float]]]
 
-    recognised = _recognise(right, table.loc["base_rate"])
-    plan = recognised or right
-    slips: dict[str, set[str]] = {}  # Of the forest rows that could be explained.
-    for row in _ROWS[1:]:
-        for found, expected in _forest_rows(plan, row):
-            if close(table.loc[row, "brier"], expected[0]):
-                slips[row] = found
+
+def _read(result: Any, slips: list[str]) -> pd.DataFrame:
+    if isinstance(result, pd.DataFrame) and "brier" in list(result.index):
+        slips.append("Your rows and columns are swapped; `.T` swaps them back.")
+        result = result.T
+    table = as_table(with_columns(result, COLUMNS, slips), COLUMNS)
+    meant = misspelt(table.index, ROWS)
+    slips += [f"Call the row {name!r}, not {label!r}." for label, name in meant.items()]
+    labels = [meant.get(label, label) for label in table.index]
+    if any(labels.count(row) != 1 for row in ROWS):
+        raise Mistake("wrong labels", f"Label the rows {ROWS}, once each. Yours are {labels[:6]}.")
+    return table.set_axis(labels).loc[ROWS]
+
+
+def _explain_forests(table: pd.DataFrame, plan: Plan, allowed: float) -> Explained:
+    explained: Explained = {}
+    for row in ROWS[1:]:
+        for slips, expected in forest_rows(plan, row):
+            brier, _, low, high = np.abs(table.loc[row].to_numpy() - expected) <= allowed
+            # One wrong column should not hide a right forecast, where two others vouch for it.
+            enough = 3 if allowed > EXACT or "hard labels" in slips else 2
+            if sum([brier, low, high]) >= enough:
+                explained[row] = slips, expected
                 break
-    if not recognised and not slips:
-        raise _wrong_row(table, "base_rate", right.base_row(), right)
-    made = set().union(*slips.values())
-    if plan.scored_on != "test":
+    return explained
+
+
+def _explain(table: pd.DataFrame, right: Plan, allowed: float) -> tuple[Plan | None, Explained]:
+    """The plan that the student followed; None stands for a shuffle."""
+    base, bases = table.loc["base_rate"], base_rows(right)
+    fitting = [
+        plan
+        for plan, (brier, _, rate, _) in bases.items()
+        if close(base[["brier", "p_min"]], [brier, rate], allowed)
+    ]
+    for plan in [*fitting, right]:
+        if explained := _explain_forests(table, plan, allowed):
+            if plan in fitting or close(base["p_min"], bases[plan][2], allowed):
+                explained["base_rate"] = set(), bases[plan]
+            return plan, explained
+    if allowed > EXACT:
+        return right, {}  # A rounded base rate alone could be a lucky guess.
+    # Any shuffle deals out the same up days between the same numbers of rows.
+    rate, ups = base["p_min"], base["p_min"] * len(right.rows("train"))
+    later = (right.outcomes("all").sum() - ups) / len(right.rows("test"))
+    dealt = close(ups, np.round(ups), 1e-4) and close(
+        base["brier"], rate**2 + later * (1 - 2 * rate)
+    )
+    if dealt and right not in fitting:
+        return None, {}
+    return (fitting[0], {"base_rate": (set(), bases[fitting[0]])}) if fitting else (right, {})
+
+
+def check_study(exam: Exam) -> None:
+    candidates = tuple(Case.draw(exam, DAYS) for _ in range(24))
+    right = best_plan(candidates, float(exam.rng.choice(TEST_SIZES)))
+    label_slips: list[str] = []
+    options = {"test_size": right.test_size, **right.case.options}
+    table = _read(exam.call(*right.case.days(0, DAYS), **options), label_slips)
+    allowed = tolerance(table)
+    plan, explained = _explain(table, right, allowed)
+    days = f"[{right.case.start}:{right.case.start + DAYS}]"
+    call = (
+        f"calibration_study(X{days}, y{days}, {', '.join(f'{k}={v}' for k, v in options.items())})"
+    )
+
+    def wrong(name: str, advice: str, row: str, column: str, expected: list[float]) -> Mistake:
+        got, wanted = table.loc[row, column], expected[COLUMNS.index(column)]
+        shown = f"In {call}, {column} of {row} should be {wanted:.6f}; you give {got:.6f}."
+        return Mistake(name, f"{advice}\n{shown}")
+
+    def expect_row(row: str) -> None:
+        # Nobody can refit a shuffled study's forests, so they need only look like forests.
+        varies = row == "base_rate" or 0 <= table.loc[row, "p_min"] <= table.loc[row, "p_max"] <= 1
+        if row not in explained and (plan or not varies):
+            used = plan or right
+            expected = used.base_row() if row == "base_rate" else next(forest_rows(used, row))[1]
+            raise wrong(f"wrong {row} row", _ROW_ADVICE[row], row, "p_max", expected)
+
+    def expect_columns(*columns: str) -> None:
+        for row, (_, expected) in explained.items():
+            for column in columns:
+                if not close(table.loc[row, column], expected[COLUMNS.index(column)], allowed):
+                    raise wrong(f"wrong {column}", _COLUMN_ADVICE[column], row, column, expected)
+
+    if plan and not explained:
+        expect_unrounded(allowed)
+        expect_row("base_rate")
+    made = set().union(*(slips for slips, _ in explained.values()))
+    if plan and plan.scored_on != "test":
         made.add("scored on the training days")
+    if list(table.loc["raw", ["p_min", "p_max"]]) == [0, 1]:
+        made.add("hard labels")
 
     def refuse(*names: str) -> None:
-        for name in made.intersection(names):
+        for name in sorted(made.intersection(names)):
             raise Mistake(name, _SLIPS[name])
 
     with exam.award(5, "trains on the earlier days"):
-        if plan.split != "in order":
-            raise Mistake(*_ADVICE[plan.split])
-    with exam.award(4, "tests on days that the models never saw"):
+        if not plan or plan.split != "in order":
+            raise Mistake(*_ADVICE[plan.split if plan else "shuffled"])
+    with exam.award(3, "tests on days that the models never saw"):
         refuse("scored on the training days", "trained on the test days")
-    with exam.award(3, "the base_rate row"):
-        if plan.base_from != "train":
+    with exam.award(2, "the base_rate row"):
+        if plan and plan.base_from != "train":
             advice = (
                 "Nobody knows the test days' share of ups in advance. With y = [1, 1, 1, 0, 0] and "
                 "test_size=0.4 the forecast is 1.0, the mean of the first three."
             )
             raise Mistake("base rate taken from the test days", advice)
-        # The base-rate row of an unknown shuffle has been vouched for by its own arithmetic.
-        if plan.split != "shuffled" and not close(table.loc["base_rate"], plan.base_row()):
-            raise _wrong_row(table, "base_rate", plan.base_row(), right)
-    for row in _ROWS[1:]:
+        expect_row("base_rate")
+    for row in ROWS[1:]:
         with exam.award(2, f"the {row} row"):
-            if row not in slips and plan.split == "shuffled":
-                raise Mistake(*_ADVICE["shuffled"])
-            wanted = slips.get(row, set())
-            options = (scores for found, scores in _forest_rows(plan, row) if found == wanted)
-            expected = next(options, []) or next(_forest_rows(plan, row))[1]
-            if not close(table.loc[row], expected):
-                raise _wrong_row(table, row, expected, right)
-    if slips or plan.split == "shuffled":
+            expect_row(row)
+    if not plan or explained.keys() - {"base_rate"}:
         with exam.award(2, "scores probabilities of an up day"):
             refuse("hard labels", "wrong column")
-            if table.loc["raw", "p_max"] - table.loc["raw", "p_min"] == 1:
-                raise Mistake("hard labels", _SLIPS["hard labels"])
-        with exam.award(2, "passes n_estimators and seed on"):
+        with exam.award(1, "passes n_estimators and seed on"):
             refuse("seed ignored", "n_estimators ignored", "n_estimators and seed ignored")
-
-
-def _wrong_row(table: pd.DataFrame, row: str, expected: list[float], right: _Plan) -> Mistake:
-    gaps = [
-        f"{column} is {got:.6f} and should be {value:.6f}"
-        for (column, got), value in zip(table.loc[row].items(), expected, strict=True)
-        if not close(got, value)
-    ]
-    options = f"test_size={right.test_size}, n_estimators={right.case.n_estimators}"
-    rows = f"{right.case.start}:{right.case.start + _DAYS}"
-    call = f"calibration_study(X[{rows}], y[{rows}], {options}, seed={right.case.seed})"
-    advice = "Use the sigmoid and 10 bins, and round nothing."
-    return Mistake(f"wrong {row} row", f"{advice}\nIn {call}, {'; '.join(gaps)}.")
+    with exam.award(2, "fills the four columns"):
+        expect_columns(*COLUMNS)
+    with exam.award(1, "uses the given labels, and keeps every digit"):
+        expect_labels(label_slips)
+        expect_unrounded(allowed)

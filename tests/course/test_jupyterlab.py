@@ -73,7 +73,7 @@ def test_a_reader_starts_the_course_and_passes_a_check(browser, tmp_path):
             expect(prompt).to_have_text(re.compile(r"\d"), timeout=PATIENCE)
             return cell
 
-        notebook.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for()
+        notebook.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").first.wait_for()
         run("import grader")
         editor("def brier_score").click()
         page.keyboard.press("Control+End")
@@ -87,7 +87,8 @@ def test_an_instructor_marks_a_submission_in_formgrader(browser, course, tmp_pat
     course.configure(f"c.Grader.confine = {not course.options}")
     course.hand_in("student", course.solved(), "calibration (1).ipynb")
     with served(["jupyter", "lab"], course.root, tmp_path, browser) as (page, address):
-        page.goto(f"{address}/formgrader/manage_submissions/calibration?token=test")
+        page.goto(f"{address}/lab?token=test")
+        page.goto(f"{address}/formgrader/manage_submissions/calibration")
         page.locator("td.autograde a").click()
         expect(page.locator("#success-modal")).to_contain_text("1 repaired", timeout=PATIENCE)
         [(submission,)] = course.sql("SELECT id FROM submitted_notebook")

@@ -157,7 +157,7 @@ def test_an_interrupted_run_resumes_and_any_number_of_workers_agrees(homework, h
 
 def test_another_language_is_refused_rather_than_run_unconfined(new_homework):
     homework = new_homework()
-    homework.release(language="r")
+    homework.release(language="java")
     homework.hand_in("student")
     assert "Python alone" in homework.course.nbgrader("autograde", "hw", exits=1)
 

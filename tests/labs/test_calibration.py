@@ -122,8 +122,7 @@ def test_a_usual_mistake_is_named_and_costs_points_once(mark, name):
     edit = MISTAKES[name]
     marks = mark(LAB, edit, parts=[edit.part, *USERS[edit.part]])
     score, feedback = marks.pop(edit.part)
-    assert score < RUBRIC[edit.part]
-    assert score > 0 or edit.mistake == "wrong bins"
+    assert RUBRIC[edit.part] / 2 <= score < RUBRIC[edit.part]
     named = {line.split(": ")[-1].strip(" ✗") for line in feedback.splitlines() if "✗" in line}
     assert named == {edit.mistake}, feedback
     assert points(marks) == {part: RUBRIC[part] for part in marks}
@@ -132,6 +131,25 @@ def test_a_usual_mistake_is_named_and_costs_points_once(mark, name):
 def test_feedback_shows_a_small_input_with_both_results(mark):
     _, feedback = mark(LAB, MISTAKES["absolute error"], parts=["brier"])["brier"]
     assert "With y=[1, 0], p=[0.8, 0.4] it should be 0.1; you give 0.3." in feedback
+
+
+@pytest.mark.parametrize("seed", range(2, 8))
+def test_a_shuffled_split_gets_the_same_mark_however_the_rows_fall(mark, seed):
+    marks = mark(LAB, MISTAKES["unseeded shuffle"], seed=seed, parts=["study"])
+    assert points(marks) == {"study": 15}
+
+
+@pytest.mark.parametrize(
+    ("edit", "hint"),
+    [
+        (Edit("brier", "** 2", "^ 2"), "a square is `** 2`"),
+        (Edit("table", "edges = ", "0 < p <= 1\n    edges = "), "(a < p) & (p <= b)"),
+        (Edit("table", "np.flatnonzero(count)", "np.flatnonzero(count)[:1]"), "inside the loop"),
+        (Edit("calibrated", "method=method", "method=method, ensemble=False"), "FrozenEstimator"),
+    ],
+)
+def test_a_beginners_error_gets_a_hint(mark, edit, hint):
+    assert hint in " ".join(mark(LAB, edit, parts=[edit.part])[edit.part][1].split())
 
 
 def test_later_parts_earn_their_points_when_earlier_ones_are_blank(mark):

@@ -128,7 +128,7 @@ def test_the_download_covers_exactly_the_labs_days(yahoo):
     [
         (lambda closes: closes.head(0), "out of reach, or is limiting requests"),
         (lambda closes: closes[:"2026-03-31"], "gave 5,364 of the 5,365"),
-        (lambda closes: closes.mask(closes == 2000), "gave 5,364 of the 5,365"),
+        (lambda closes: closes.mask(closes.between(2000, 2019)), "gave 5,345 of the 5,365"),
     ],
 )
 def test_an_empty_or_partial_download_is_an_error(yahoo, damage, message):

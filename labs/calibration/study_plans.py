@@ -1,0 +1,91 @@
+"""The study as it should be done, and as each usual mistake would do it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product
+
+import numpy as np
+
+from . import reference
+from .forest_checks import Case
+
+# At 240 days every usual split formula gives the same rows, for these sizes and for 0.3.
+DAYS, TEST_SIZES = 240, (0.25, 0.375)
+ROWS = ["base_rate", "raw", "calibrated"]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Which days a study used for what. The defaults are right."""
+
+    case: Case
+    test_size: float
+    split: str = "in order"
+    scored_on: str = "test"
+    base_from: str = "train"
+
+    def rows(self, role: str) -> np.ndarray:
+        days = np.arange(DAYS)
+        size = {"default size": 0.3, "swapped": 1 - self.test_size}.get(self.split, self.test_size)
+        train, test = np.split(days, [reference.training_days(DAYS, size)])
+        return np.asarray({"train": train, "test": test, "all": days}[role])
+
+    def outcomes(self, role: str) -> np.ndarray:
+        return np.asarray(self.case.days(0, DAYS)[1])[self.rows(role)]
+
+    def base_row(self) -> list[float]:
+        y = self.outcomes(self.scored_on)
+        return reference.scores(y, np.full(len(y), self.outcomes(self.base_from).mean()))
+
+
+@lru_cache(maxsize=256)
+def _forecasts(plan: Plan, row: str, trained_on: str, n_estimators: int, seed: int) -> np.ndarray:
+    """Forecasts for all the days, from the model of one row."""
+    X, y = plan.case.days(0, DAYS)
+    train = plan.rows(trained_on)
+    model = (reference.forest if row == "raw" else reference.calibrated)(n_estimators, seed)
+    return np.asarray(model.fit(X.iloc[train], y.iloc[train]).predict_proba(X)[:, 1])
+
+
+def forest_rows(plan: Plan, row: str) -> Iterator[tuple[set[str], list[float]]]:
+    """The row as it should be, and then as each combination of usual slips would make it."""
+    case, fitting = plan.case, Plan(plan.case, plan.test_size, plan.split)
+    fits = [
+        ("", "train", case.n_estimators, case.seed),
+        ("seed ignored", "train", case.n_estimators, 0),
+        ("trained on the test days", "all", case.n_estimators, case.seed),
+        ("n_estimators ignored", "train", 100, case.seed),
+        ("n_estimators and seed ignored", "train", 100, 0),
+    ]
+    for slip, *fit in fits:
+        every_day = _forecasts(fitting, row, *fit)
+        for role in dict.fromkeys([plan.scored_on, "test", "train"]):
+            p, y = every_day[plan.rows(role)], plan.outcomes(role)
+            slips = {slip, "" if role == "test" else "scored on the training days"}
+            for form, q in (("", p), ("hard labels", 1.0 * (p > 0.5)), ("wrong column", 1 - p)):
+                yield (slips | {form}) - {""}, reference.scores(y, q)
+
+
+@lru_cache(maxsize=8)
+def best_plan(candidates: tuple[Case, ...], test_size: float) -> Plan:
+    """A stretch on which mistakes show clearly and rounding cannot."""
+
+    def drift(plan: Plan) -> float:
+        return float(abs(plan.outcomes("train").mean() - plan.outcomes("test").mean()))
+
+    def is_clear(plan: Plan) -> bool:
+        size = plan.case.n_estimators, plan.case.seed
+        p = np.r_[*(_forecasts(plan, row, "train", *size)[plan.rows("test")] for row in ROWS[1:])]
+        return bool(np.abs(p * 10 - np.round(p * 10)).min() > 1e-5)  # None sits on a bin's edge.
+
+    plans = sorted((Plan(case, test_size) for case in candidates), key=drift, reverse=True)
+    return next(filter(is_clear, plans), plans[0])
+
+
+@lru_cache(maxsize=8)
+def base_rows(right: Plan) -> dict[Plan, list[float]]:
+    splits = ("in order", "default size", "swapped")
+    choices = product(splits, ("test", "train", "all"), ("train", "test", "all"))
+    plans = [Plan(right.case, right.test_size, *choice) for choice in choices]
+    return {plan: plan.base_row() for plan in plans}
