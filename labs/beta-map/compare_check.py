@@ -27,7 +27,7 @@ _ADVICE = {
     "scored on the fitting rows": "A map looks good on rows that it has seen: given p=[0.2, 0.7] "
     "and y=[0, 1], the isotonic map scores a perfect 0 on them. Score on p_test and y_test.",
     "penalised sigmoid": "The default C=1 flattens the curve: on the example above it sends 0.9 "
-    "to 0.58, not 0.75. Pass `C=1e6`.",
+    "to 0.56, not 0.75. Pass `C=1e6`.",
     "sigmoid on the log-odds": "That is a beta map with a = b. The sigmoid's input is p itself: "
     "0.9, not logit(0.9) = 2.2.",
     "hard labels": "`predict` turns a forecast of 0.55 into 1. Use `predict_proba(...)[:, 1]`.",

@@ -2,6 +2,7 @@ import pytest
 
 from course.bundled import LABS
 from grader.lab import lab_module
+from grader.notebooks import read_cells
 from grader.samples import Edit
 
 LAB = "beta-map"
@@ -157,6 +158,26 @@ def test_a_usual_mistake_is_named_and_costs_points_once(mark, name, seed=1):
     assert points(marks) == {part: RUBRIC[part] for part in marks}, marks
 
 
+@pytest.mark.parametrize(
+    "edit",
+    [
+        Edit("map", " + c)", " + c).round(3)", "rounded result"),
+        Edit("map", "np.log(1 - p)", "(1 - p)", "wrong map"),
+        Edit("objective", "float(", "round(ndigits=1, number=", "rounded result"),
+        Edit("objective", "(a - 1) ** 2", "abs(a - 1)", "wrong objective"),
+        Edit("fit", "(-30, 30)", "(0, 0)", "not the minimum"),
+        Edit("folds", "clone(model)", "LogisticRegression()", "wrong forecasts"),
+        Edit("calibrated", ".fit(X, y)", ".fit(X[:30], y[:30])", "other forecasts than expected"),
+        Edit("compare", "log_loss(y_test, g)", "log_loss(y_test, g) * len(g)", "wrong raw row"),
+    ],
+    ids=lambda edit: f"{edit.part}: {edit.mistake}",
+)
+def test_a_result_that_no_usual_mistake_explains_still_gets_advice(mark, edit):
+    score, feedback = mark(LAB, edit, parts=[edit.part])[edit.part]
+    assert score == 0
+    assert f"✗ {edit.mistake}\n      " in feedback
+
+
 def test_two_mistakes_in_one_formula_are_both_named(mark):
     edits = MISTAKES["objective: mean instead of sum"], MISTAKES["objective: ridge not halved"]
     score, feedback = mark(LAB, *edits, parts=["objective"])["objective"]
@@ -200,3 +221,19 @@ def test_the_lab_lists_every_function_that_it_forbids():
     text = (LABS / LAB / f"{LAB}.ipynb").read_text(encoding="utf-8")
     for path in lab_module(LABS / LAB, "checks").READY_MADE:
         assert f"`{path.rpartition('.')[2]}`" in text
+
+
+def test_the_race_shows_what_the_closing_text_says():
+    import matplotlib.pyplot as plt
+
+    namespace = {}
+    with plt.rc_context():
+        for cell in read_cells(LABS / LAB / f"{LAB}.ipynb"):
+            if cell.kind == "code" and not cell.is_test:
+                exec(cell.source, namespace)
+    bayes, forest = (namespace["race"].loc[name] for name in ("Naive Bayes", "Forest"))
+    assert bayes.loc[30, "raw"] == pytest.approx(0.82, abs=0.005)
+    assert bayes.loc[30, "sigmoid"] < bayes.loc[30, "beta"] < 0.7
+    assert bayes.loc[1000, "beta"] == pytest.approx(bayes.loc[1000, "sigmoid"], abs=0.003)
+    assert list(forest.loc[30].sort_values().index) == ["raw", "beta", "sigmoid", "isotonic"]
+    assert forest.loc[3000, "raw"] - forest.loc[3000].min() < 0.005
