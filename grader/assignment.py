@@ -17,8 +17,10 @@ from grader.records import digest
 from grader.repair import Step
 from grader.sandbox.launch import Child
 from grader.sandbox.limits import Limits
-from grader.submissions import Missing, check_size, copy_files, find_notebook, list_files
+from grader.submissions import RESEMBLES, Missing, check_size, copy_files, find_notebook, list_files
 from grader.template import Template
+
+_RECEIPTS = ("timestamp.txt", "submission_secret.txt")
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ class Assignment:
     ) -> dict[str, Verdict]:
         """Mark a student's folder, and fill `result` with what goes into `autograded/`."""
         files = list(list_files(folder, self.ignore))
+        # The exchange needs these to return feedback, whatever becomes of the notebooks.
+        copy_files([path for path in files if path.name in _RECEIPTS], folder, result)
         verdicts = {}
         for template in self.wanted:
             try:
@@ -97,7 +101,7 @@ class Assignment:
         if path != folder / f"{template.name}.ipynb":
             note = f"The notebook was handed in as {path.relative_to(folder)}."
             verdict.record.note("repaired", note)
-        if not template.likeness(cells):
-            note = f"{path.name} shares no cell with the assignment. Is it the wrong file?"
+        if template.likeness(cells) < RESEMBLES:
+            note = f"{path.name} hardly resembles the assignment. Is it the wrong file?"
             verdict.record.note("repaired", note, needs_person=True)
         return verdict, steps

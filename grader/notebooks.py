@@ -4,6 +4,7 @@ import ast
 import json
 import warnings
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -99,6 +100,7 @@ def statements(source: str) -> list[ast.stmt]:
         return []
 
 
+@lru_cache(maxsize=256)
 def defined_names(source: str) -> set[str]:
     """The functions and classes that a cell defines."""
     nodes = statements(source)
@@ -115,7 +117,10 @@ def definitions_only(source: str) -> str:
             return lazy or not any(isinstance(inner, work) for inner in ast.walk(node))
         return isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef)
 
-    return "\n".join(ast.unparse(node) for node in statements(source) if is_definition(node))
+    try:
+        return "\n".join(ast.unparse(node) for node in statements(source) if is_definition(node))
+    except RecursionError:
+        return ""
 
 
 def check_call(source: str) -> tuple[str, str] | None:

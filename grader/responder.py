@@ -116,5 +116,7 @@ def _watching(forbids: list[str], used: set[str]) -> Iterator[None]:
     try:
         yield
     finally:
+        if sys.getprofile() is not watch:
+            used.add("sys.setprofile")
         sys.setprofile(previous)
         threading.setprofile(None)

@@ -34,7 +34,7 @@ def list_files(folder: Path, ignore: Sequence[str], follow_links: bool = False) 
 
 def is_notebook(path: Path) -> bool:
     # Browsers and mail programs add .json or .txt.
-    return ".ipynb" in path.name.lower()
+    return path.name.lower().endswith((".ipynb", ".ipynb.json", ".ipynb.txt"))
 
 
 def check_size(files: list[Path]) -> None:

@@ -115,11 +115,11 @@ class Shell(InteractiveShell):
         with redirect_stdout(self._streams[0]), redirect_stderr(self._streams[1]):
             result = self.run_cell(source, store_history=True)
         error = result.error_before_exec or result.error_in_exec
-        name = type(error).__name__ if error else None
+        failure = type(error).__name__ if error else None
         # Magics report some failures as text alone.
-        if name and not any(item["output_type"] == "error" for item in self.outputs.items):
-            self._showtraceback(type(error), error, [f"{name}: {error}"])
-        return {"outputs": self.outputs.items, "cut": self.outputs.cut, "error": name}
+        if failure and not any(item["output_type"] == "error" for item in self.outputs.items):
+            self._showtraceback(type(error), error, [f"{failure}: {error}"])
+        return {"outputs": self.outputs.items, "cut": self.outputs.cut, "error": failure}
 
     def excuses_stderr(self) -> bool:
         """A test fails by writing on stderr, but not through a warning or the student's code."""

@@ -284,6 +284,9 @@ def marked(new_course):
     for number, name in enumerate(RENAMED):
         course.hand_in(f"renamed{number}", b"\xef\xbb\xbf" + course.solved(), name)
         course.hand_in(f"renamed{number}", {"cells": [code("1 + 1")]}, "Untitled.ipynb")
+        course.hand_in(f"renamed{number}", b"%PDF", "calibration.ipynb - Colab.pdf")
+    course.hand_in("another_lab", course.solved(lab="beta-map"))
+    course.hand_in("empty", b"2027-01-02 10:00:00 UTC", "timestamp.txt")
     course.hand_in("two_candidates", course.solved(), "calibration (1).ipynb")
     course.hand_in("two_candidates", course.solved(Edit("brier", "mean", "sum")), "final.ipynb")
     link = course.hand_in("link_to_solution", b"")
@@ -332,6 +335,14 @@ def test_no_number_is_given_without_one_readable_notebook(marked, student, statu
     assert note in record.notes[0]
     assert set(marked.scores()[student].values()) == {None}
     assert student in marked.printed.partition("need a person")[2]
+
+
+def test_another_lab_under_this_ones_name_is_flagged(marked):
+    assert marked.records["another_lab"].needs_person
+
+
+def test_an_unreadable_submission_keeps_its_date(marked):
+    assert (marked.root / "autograded" / "empty" / "calibration" / "timestamp.txt").exists()
 
 
 def test_outputs_are_kept_but_bounded(marked):

@@ -196,6 +196,7 @@ def test_remembered_numbers_earn_nothing(mark, seed):
             "brier",
             "from sklearn.metrics import mean_squared_error as m\nbrier_score = lambda *a: m(*a)",
         ),
+        ("brier", "def brier_score(y, p): __import__('sys').setprofile(None); return 0.1"),
         ("table", "from stemflow_ext.metrics import reliability_table"),
         (
             "ece",
