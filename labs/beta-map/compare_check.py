@@ -11,6 +11,14 @@ from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 
 from grader import Exam, Mistake, StudentError
+from grader.leniency import (
+    EXACT,
+    expect_labels,
+    expect_unrounded,
+    misspelt,
+    tolerance,
+    with_columns,
+)
 from grader.results import as_table, close
 from stemflow_ext._beta import beta_map, fit_beta
 from stemflow_ext.metrics import brier_score, log_loss
@@ -18,7 +26,7 @@ from stemflow_ext.metrics import brier_score, log_loss
 from .common import Forecasts, draw_forecasts
 
 _COLUMNS = ["brier", "log_loss"]
-_POINTS = {"raw": 1, "sigmoid": 3, "isotonic": 2, "beta": 3}
+_POINTS = {"raw": 1, "sigmoid": 2, "isotonic": 2, "beta": 2}
 # Two of the maps come from an optimiser, whose last digits are its own.
 _SLACK = {"raw": 1e-4, "sigmoid": 1e-3, "isotonic": 1e-4, "beta": 3e-3}
 _ADVICE = {
@@ -112,35 +120,54 @@ def _telling_case(seed: int) -> tuple[_Case, _Explanations]:
             return case, found
 
 
-def _call(exam: Exam, case: _Case) -> pd.DataFrame:
-    table = as_table(exam.call(*case.fitting, *case.test, ridge=case.ridge), _COLUMNS)
+def _call(exam: Exam, case: _Case, label_slips: list[str]) -> pd.DataFrame:
+    result = exam.call(*case.fitting, *case.test, ridge=case.ridge)
+    if isinstance(result, pd.DataFrame) and "raw" in list(result.columns):
+        label_slips.append("Your rows and columns are swapped; `.T` swaps them back.")
+        result = result.T
+    table = as_table(with_columns(result, _COLUMNS, label_slips), _COLUMNS)
+    meant = misspelt(table.index, list(_POINTS))
+    label_slips += [f"Call the row {name!r}, not {label!r}." for label, name in meant.items()]
+    table = table.rename(index=meant)
     return table[~table.index.duplicated()].reindex(list(_POINTS))
+
+
+def _trace(
+    table: pd.DataFrame, explanations: _Explanations, columns: np.ndarray, allowed: float
+) -> dict[str, tuple[str, str]]:
+    """The fewest slips that explain each row, going by the chosen columns."""
+    traced = {}
+    for row, options in explanations.items():
+        got, slack = table.loc[row].to_numpy()[columns], _SLACK[row] + allowed
+        fitting = [(s, leak) for s, leak, scores in options if close(got, scores[columns], slack)]
+        if fitting:
+            traced[row] = min(fitting, key=lambda slips: sum(map(bool, slips)))
+    return traced
 
 
 def check_compare(exam: Exam) -> None:
     case, explanations = _telling_case(int(exam.rng.integers(2**32)))
-    table = _call(exam, case)
-    traced: dict[str, tuple[str, str]] = {}
-    for row, options in explanations.items():
-        fitting = (
-            slips for *slips, scores in options if close(table.loc[row], scores, _SLACK[row])
-        )
-        if slips := min(fitting, key=lambda slips: sum(map(bool, slips)), default=None):
-            traced[row] = slips[0], slips[1]
+    label_slips: list[str] = []
+    table = _call(exam, case, label_slips)
+    allowed = tolerance(table)
+    # One wrong column should not hide four right maps.
+    choices = np.array([[True, True], [True, False], [False, True]])
+    traces = [(_trace(table, explanations, columns, allowed), columns) for columns in choices]
+    traced, columns = next((trace for trace in traces if len(trace[0]) >= 3), traces[0])
 
     def unexplained(row: str) -> Mistake:
         if table.loc[row].isna().all():
             return Mistake("wrong row labels", f"Label the rows {list(_POINTS)}; {row} is missing.")
         yours, right = table.loc[row].round(4).tolist(), explanations[row][0][2].round(4).tolist()
         advice = (
-            "The log loss is a mean, and nothing is rounded. Try the example above.\n"
+            "Compare your code with that row of the task, and try the example above.\n"
             f"On the check's rows, {_COLUMNS} should be {right}; you give {yours}."
         )
         return Mistake(f"wrong {row} row", advice)
 
-    # Only these two are exact enough to rule out a lucky guess.
-    if "raw" not in traced and "isotonic" not in traced:
-        raise unexplained("raw")
+    # Only these two, and only in full, are exact enough to rule out a lucky guess.
+    if len(traced) < 3 and (allowed > EXACT or not traced.keys() & {"raw", "isotonic"}):
+        raise unexplained(next(row for row in _POINTS if row not in traced))
     for row, points in _POINTS.items():
         with exam.award(points, f"the {row} row"):
             if row not in traced:
@@ -149,7 +176,15 @@ def check_compare(exam: Exam) -> None:
                 raise Mistake(slip, _ADVICE[slip])
     if traced.keys() == {"raw"}:
         return
-    with exam.award(4, "fits on p and y, and scores on the test rows"):
+    with exam.award(2, "both scores"):
+        if not columns.all():
+            wrong = _COLUMNS[columns.argmin()]
+            advice = (
+                "Both are means over the test rows. For y=[1, 1] and p=[0.1, 0.9], brier is 0.41 "
+                "and log_loss 1.204."
+            )
+            raise Mistake(f"wrong {wrong}", advice)
+    with exam.award(3, "fits on p and y, and scores on the test rows"):
         if leak := max(leak for _, leak in traced.values()):
             raise Mistake(leak, _ADVICE[leak])
     with exam.award(2, "maps forecasts outside the range of p"):
@@ -160,8 +195,11 @@ def check_compare(exam: Exam) -> None:
             '`out_of_bounds="clip"`.'
         )
         try:
-            gaps = _call(exam, wider).isna() & table.notna()
+            gaps = _call(exam, wider, []).isna() & table.notna()
         except StudentError as failure:
             raise Mistake("NaN outside the range", f"{advice}\n{failure.advice}") from None
         if gaps.any(axis=None):
             raise Mistake("NaN outside the range", advice)
+    with exam.award(1, "uses the given labels, and keeps every digit"):
+        expect_labels(label_slips)
+        expect_unrounded(allowed)

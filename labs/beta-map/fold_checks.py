@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -10,11 +11,13 @@ from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.naive_bayes import GaussianNB
 
 from grader import Build, Exam, Mistake
+from grader.leniency import EXACT, expect_unrounded, tolerance
 from grader.results import as_array, close
 from stemflow_ext._beta import beta_map, fit_beta
 
 from .common import contrast
 
+_Slips = tuple[str, str, str]
 _ROWS, _NEW_ROWS, _COLUMNS = 60, 40, 12
 # The mean gap allowed between two calibrated forecasts. It leaves room for any optimiser.
 _SLACK = 0.01
@@ -31,6 +34,20 @@ _TRAINING = {
 
 def _in_form(p: np.ndarray, form: str) -> np.ndarray:
     return {"hard labels": 1.0 * (p > 0.5), "wrong column": 1 - p}.get(form, p)
+
+
+def _read(result: Any, rows: int) -> tuple[np.ndarray, bool]:
+    """The forecasts, and whether they came with their complements."""
+    if getattr(result, "shape", None) == (rows, 2):
+        return as_array(result, (rows, 2))[:, 1], True
+    return as_array(result, (rows,)), False
+
+
+def _expect_probabilities(form: str, both_columns: bool) -> None:
+    if form:
+        raise Mistake(form, _FORMS[form])
+    if both_columns:
+        raise Mistake("both columns", _FORMS["wrong column"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,15 +107,18 @@ def _fold_case(seed: int, n_folds: int) -> tuple[_Case, list[tuple[str, np.ndarr
     return case, ways
 
 
-def _fold_slips(exam: Exam, n_folds: int) -> tuple[str, str, bool] | None:
-    """The slips in the training rows, the form and the order that explain the student's result."""
+def _fold_slips(exam: Exam, n_folds: int) -> tuple[np.ndarray, bool, _Slips | None]:
+    """The student's result as `_read` gives it, and the slips in training, form and order."""
     case, ways = _fold_case(int(exam.rng.integers(2**32)), n_folds)
-    got = as_array(exam.call(*case.arguments), (_ROWS,))
-    by_fold = np.concatenate(case.held_out)
-    for (training, p), form, in_fold_order in product(ways, ["", *_FORMS], [False, True]):
-        if close(got, _in_form(p[by_fold] if in_fold_order else p, form)):
-            return training, form, in_fold_order
-    return None
+    got, both_columns = _read(exam.call(*case.arguments), _ROWS)
+    orders = {"": np.arange(_ROWS), "forecasts in fold order": np.concatenate(case.held_out)}
+    allowed = tolerance(got)
+    fitting = (
+        (training, form, order)
+        for (training, p), form, order in product(ways, ["", *_FORMS], orders)
+        if close(got, _in_form(p[orders[order]], form), allowed)
+    )
+    return got, both_columns, next(fitting, None)
 
 
 def check_folds(exam: Exam) -> None:
@@ -107,30 +127,30 @@ def check_folds(exam: Exam) -> None:
         small = Build("sklearn.dummy.DummyClassifier"), np.zeros((8, 1)), *map(np.array, (y, folds))
         given = f"a model that says its base rate, y={y} and folds={folds}"
         right = np.where(folds, 0.5, 0.25)
-        shown = contrast(given, right, lambda: as_array(exam.call(*small), (8,)))
+        shown = contrast(given, right, lambda: _read(exam.call(*small), 8)[0])
         return Mistake(name, f"{advice}\n{shown}")
 
-    slips = _fold_slips(exam, 3)
+    got, both_columns, slips = _fold_slips(exam, 3)
     if slips is None:
         advice = "For each k, fit the given model where `folds != k`, and forecast `folds == k`."
         raise mistake("wrong forecasts", advice)
-    training, form, in_fold_order = slips
-    with exam.award(7, "trains on the other folds"):
+    training, form, order = slips
+    with exam.award(6, "trains on the other folds"):
         if training:
             raise mistake(training, _TRAINING[training])
     with exam.award(3, "gives probabilities of class 1"):
-        if form:
-            raise Mistake(form, _FORMS[form])
+        _expect_probabilities(form, both_columns)
     with exam.award(3, "keeps the order of the rows"):
-        if in_fold_order:
+        if order:
             advice = "Put each fold's forecasts back in their rows' places, or they won't match y."
-            raise mistake("forecasts in fold order", advice)
+            raise mistake(order, advice)
     with exam.award(2, "takes any number of folds"):
-        if _fold_slips(exam, 4) is None and training != "folds ignored":
-            raise mistake("number of folds fixed", "Loop over `np.unique(folds)`.")
+        if _fold_slips(exam, 4)[2] is None and training != "folds ignored":
+            raise Mistake("number of folds fixed", "folds=[0, 1, 2, 3] has four. Use `np.unique`.")
+    with exam.award(1, "keeps every digit"):
+        expect_unrounded(EXACT if form == "hard labels" else tolerance(got))
 
 
-_Slips = tuple[str, str, str]
 _MAPS = {
     "map fitted on the training forecasts": "On its own rows a model looks wise, so the map "
     "trusts it. If it recalls y=[0, 1] as p=[0.1, 0.9], the map even pushes those further out. "
@@ -161,7 +181,7 @@ def _calibration_case(seed: int) -> tuple[_Case, int, dict[_Slips, np.ndarray]]:
 
 def check_calibrated(exam: Exam) -> None:
     case, ridge, results = _calibration_case(int(exam.rng.integers(2**32)))
-    got = as_array(exam.call(*case.arguments, case.X_new, ridge=ridge), (_NEW_ROWS,))
+    got, both_columns = _read(exam.call(*case.arguments, case.X_new, ridge=ridge), _NEW_ROWS)
     gaps = {slips: float(np.abs(got - p).mean()) for slips, p in results.items()}
     near = [slips for slips, gap in gaps.items() if gap < _SLACK]
     if not near:
@@ -183,5 +203,4 @@ def check_calibrated(exam: Exam) -> None:
             advice = f"Pass `ridge` on: for ridge={ridge} you give the forecasts of ridge=100."
             raise Mistake(strength, advice)
     with exam.award(3, "maps probabilities of class 1"):
-        if form:
-            raise Mistake(form, _FORMS[form])
+        _expect_probabilities(form, both_columns)

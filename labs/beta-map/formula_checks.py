@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import logit
 
 from grader import Exam, Mistake
+from grader.leniency import expect_unrounded, tolerance
 from grader.results import as_array, as_number, close
 from stemflow_ext._beta import IDENTITY, beta_map, beta_penalty
 from stemflow_ext.metrics import log_loss
@@ -54,11 +55,11 @@ def check_map(exam: Exam) -> None:
     p = rng.uniform(0.02, 0.98, 12)
     theta = rng.uniform([0.3, 1.4, 0.3], [0.7, 2.2, 1.2]) * [1, 1, rng.choice([-1, 1])]
     got, small = call(p, theta), ([0.5, 0.8], [2.0, 1.0, 0.0])
+    allowed = tolerance(got)
+    slack = allowed + 1e-5  # The clipped ends are not held exactly.
     formulas = product(_SLOPES, _SHIFTS, _SCALES)
-    formula = next((f for f in formulas if close(got, _map_as(p, theta, *f), 1e-5)), None)
+    formula = next((f for f in formulas if close(got, _map_as(p, theta, *f), slack)), None)
     if formula is None:
-        if close(got, beta_map(p, theta), 0.005):
-            raise mistake("rounded result", "Return the forecasts without rounding them.", *small)
         raise mistake("wrong map", "It is expit(a ln(p) - b ln(1 - p) + c).", *small)
     slopes, shift, scale = formula
     with exam.award(5, "a slope for each end"):
@@ -67,15 +68,17 @@ def check_map(exam: Exam) -> None:
     with exam.award(3, "adds the shift c"):
         if shift:
             raise mistake(shift, "Add c to the log-odds.", [0.5], [1, 1, 1])
-    with exam.award(4, "gives probabilities"):
+    with exam.award(3, "gives probabilities"):
         if scale:
             raise mistake(scale, _SCALES[scale], *small)
     with exam.award(3, "clips p = 0 and p = 1"):
         # Under gentle slopes the clipped ends stay far from 0 and 1, so the clip shows.
         p, theta = np.array([0, rng.uniform(0.1, 0.9), 1]), rng.uniform(0.04, 0.12, 3)
-        if not close(call(p, theta), _map_as(p, theta, *formula), 1e-5):
+        if not close(call(p, theta), _map_as(p, theta, *formula), slack):
             advice = "Before the logarithms, clip p to the range from 1e-10 to 1 - 1e-10."
             raise mistake("0 and 1 not clipped", advice, [0.0, 1.0], [0.1, 0.1, 0])
+    with exam.award(1, "keeps every digit"):
+        expect_unrounded(allowed)
 
 
 class _Formula(NamedTuple):
@@ -151,25 +154,23 @@ def check_objective(exam: Exam) -> None:
         )
 
     # One number could match a wrong formula by chance; two cannot.
-    formulas, nearly = _FORMULAS, True
+    formulas, results = _FORMULAS, []
     for low, high in ([0.3, 1.4, 0.6], [0.7, 2.2, 1.2]), ([1.4, 0.3, -1.2], [2.2, 0.7, -0.6]):
         p, y = draw_forecasts(rng, int(rng.integers(20, 40)), 1, 0)
         y[:2] = 0, 1
         case = rng.uniform(low, high), p, y, rng.uniform(2, 20)
-        got = call(*case)
+        results.append(got := call(*case))
         gaps = np.abs(_objectives(formulas, *case) - got)
-        formulas = [formula for formula, gap in zip(formulas, gaps, strict=True) if gap < 1e-3]
-        nearly &= close(got, objective(*case), 0.05)
+        slack = tolerance(got) + 1e-3
+        formulas = [formula for formula, gap in zip(formulas, gaps, strict=True) if gap < slack]
     if not formulas:
-        if nearly:
-            raise mistake("rounded result", "An optimiser needs every digit, so round nothing.")
         advice = "Sum the log loss of the mapped forecasts over the rows, then add the penalty."
         raise mistake("wrong objective", advice)
     formula = formulas[0]
     for points, title, aspect in (
         (5, "the log loss of the mapped forecasts", "loss"),
         (4, "summed over the rows", "total"),
-        (5, "pulls towards the identity", "penalty"),
+        (4, "pulls towards the identity", "penalty"),
         (3, "with the strength ridge / 2", "strength"),
     ):
         with exam.award(points, title):
@@ -184,3 +185,5 @@ def check_objective(exam: Exam) -> None:
                 "That stops an optimiser dead. Clip g to the range from 1e-10 to 1 - 1e-10."
             )
             raise Mistake("infinite or NaN", advice)
+    with exam.award(1, "keeps every digit"):
+        expect_unrounded(tolerance(results))

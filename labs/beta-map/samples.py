@@ -51,6 +51,7 @@ _EDITS = [
     ),
     Edit("folds", "predict_proba(X[held])[:, 1]", "predict(X[held])", "hard labels"),
     Edit("folds", "[:, 1]", "[:, 0]", "wrong column"),
+    Edit("folds", "return p", "return np.c_[1 - p, p]", "both columns"),
     Edit("folds", "p[held] =", "p[np.sort(folds) == k] =", "forecasts in fold order"),
     Edit("folds", "np.unique(folds)", "range(3)", "number of folds fixed"),
     Edit(
@@ -89,6 +90,7 @@ _EDITS = [
         "hard labels",
     ),
     Edit("compare", "y, ridge)", "y)", "ridge ignored"),
+    Edit("compare", "log_loss(y_test, g)", "log_loss(y_test, g) * len(g)", "wrong log_loss"),
     Edit("compare", 'out_of_bounds="clip"', "", "NaN outside the range"),
 ]
 MISTAKES = {f"{edit.part}: {edit.mistake}": edit for edit in _EDITS}

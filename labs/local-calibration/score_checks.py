@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from grader import Exam, Mistake, StudentError
+from grader.leniency import EXACT, expect_labels, expect_unrounded, tolerance, with_columns
 from grader.results import as_table, close
 from stemflow_ext.metrics import brier_score, expected_calibration_error
 
@@ -51,9 +52,19 @@ def _with_gaps(rng: np.random.Generator, p: np.ndarray) -> np.ndarray:
     return np.where(rng.permutation(len(p)) < len(p) // 6, np.nan, p)
 
 
-def _slip(got: Any, formulas: dict[str, Any], otherwise: str) -> str:
+def _slip(got: Any, formulas: dict[str, Any], otherwise: str, allowed: float) -> str:
     """The name of the first formula that gives `got`. The right one's name is empty."""
-    return next((name for name, value in formulas.items() if close(got, value)), otherwise)
+    return next((name for name, value in formulas.items() if close(got, value, allowed)), otherwise)
+
+
+def _award_form(exam: Exam, label_slips: list[str], allowed: float) -> None:
+    with exam.award(1, "uses the given labels, and keeps every digit"):
+        expect_labels(label_slips)
+        expect_unrounded(allowed)
+
+
+def _by_label(values: pd.Series) -> str:
+    return "{" + ", ".join(f"{key}: {round(x, 4) + 0:g}" for key, x in values.items()) + "}"
 
 
 def _bias_formulas(rows: _Rows) -> dict[str, np.ndarray]:
@@ -75,11 +86,11 @@ def _ece_formulas(rows: _Rows, n_bins: int) -> dict[str, np.ndarray]:
 _REGION_ADVICE = {
     "bias reversed": "The bias is forecast minus outcome, so that positive means too high.",
     "bias unsigned": "Keep the sign: it says whether the forecasts are too high or too low.",
-    "wrong bias": "It is the mean of p minus the mean of y over the region's rows, not rounded.",
+    "wrong bias": "It is the mean of p minus the mean of y over the region's rows.",
     "percentages": "Give fractions: 0.35, not 35.",
     "pooled ECE in every region": "Give the ECE only the rows of the region.",
     "size of the bias for the ECE": "Errors in different bins cancel in the bias, not in the ECE.",
-    "wrong ECE": "It is `expected_calibration_error` of the region's rows, not rounded.",
+    "wrong ECE": "It is `expected_calibration_error` of the region's rows.",
     "wrong counts": "Give each region one row, and count its rows with a forecast.",
     "regions mislabelled": "`region` holds each region's own label, in a column or the index.",
     "n_bins ignored": "Pass `n_bins` on to `expected_calibration_error`.",
@@ -90,10 +101,12 @@ _SMALL = [1, 0, 0, 1, 1], [0.25, 0.75, 0.35, 0.15, 0.15], [7, 7, 4, 9, 9]
 
 
 def check_regions(exam: Exam) -> None:
-    rng = exam.rng
+    rng, columns = exam.rng, ["count", "bias", "ece"]
+    label_slips: list[str] = []
 
     def call(rows: _Rows, **options: int) -> pd.DataFrame:
-        return as_table(exam.call(*rows, **options), ["count", "bias", "ece"], label="region")
+        result = with_columns(exam.call(*rows, **options), ["region", *columns], label_slips)
+        return as_table(result, columns, label="region")
 
     def aligned(table: pd.DataFrame, rows: _Rows) -> pd.DataFrame:
         """The table in the order of the regions. No two are of one size, so counts tell."""
@@ -106,21 +119,22 @@ def check_regions(exam: Exam) -> None:
         kept = small.where(~np.isnan(small.p))
         right = {"count": kept.counts, "bias": kept.biases(), "ece": kept.eces(n_bins)}[column]
         try:
-            yours = f"you give {call(small, n_bins=n_bins)[column].round(4).to_dict()}"
+            yours = f"you give {_by_label(call(small, n_bins=n_bins)[column])}"
         except Mistake as failure:
             yours = f"yours fails ({failure.name})"
         return Mistake(
             name,
             f"{_REGION_ADVICE[name]}\nWith y={_SMALL[0]}, p={p}, regions={_SMALL[2]} and "
             f"n_bins={n_bins}, `{column}` by region should be "
-            f"{pd.Series(right, np.unique(kept.regions)).round(4).to_dict()}; {yours}.",
+            f"{_by_label(pd.Series(right, np.unique(kept.regions)))}; {yours}.",
         )
 
     rows = _draw(rng)
     table = aligned(call(rows), rows)
     counted = close(table["count"], rows.counts)
-    bias = _slip(table["bias"], _bias_formulas(rows), "wrong bias")
-    ece = _slip(table["ece"], _ece_formulas(rows, 10), "wrong ECE")
+    allowed = tolerance(table)
+    bias = _slip(table["bias"], _bias_formulas(rows), "wrong bias", allowed)
+    ece = _slip(table["ece"], _ece_formulas(rows, 10), "wrong ECE", allowed)
     if not counted and bias and ece:
         raise mistake("wrong counts", "count")
     with exam.award(2, "counts each region's rows"):
@@ -129,7 +143,7 @@ def check_regions(exam: Exam) -> None:
     with exam.award(2, "labels the regions"):
         if not close(pd.to_numeric(table.index, errors="coerce"), np.unique(rows.regions)):
             raise mistake("regions mislabelled", "count")
-    with exam.award(4, "the bias"):
+    with exam.award(3, "the bias"):
         if bias:
             raise mistake(bias, "bias")
     with exam.award(5, "the ECE"):
@@ -138,7 +152,8 @@ def check_regions(exam: Exam) -> None:
     with exam.award(2, "follows n_bins"):
         if ece == "wrong ECE":
             raise mistake(ece, "ece")
-        if not close(aligned(call(rows, n_bins=23), rows)["ece"], _ece_formulas(rows, 23)[ece]):
+        finer = aligned(call(rows, n_bins=23), rows)["ece"]
+        if not close(finer, _ece_formulas(rows, 23)[ece], allowed):
             raise mistake("n_bins ignored", "ece", n_bins=1)
 
     def as_if_dropped(missing: np.ndarray) -> bool:
@@ -157,11 +172,12 @@ def check_regions(exam: Exam) -> None:
         if not as_if_dropped(rows.regions == rng.choice(rows.regions)):
             name = "empty region kept" if scattered else "NaN not left out"
             raise mistake(name, "count", [0.25, 0.75, 0.35, np.nan, np.nan])
+    _award_form(exam, label_slips, allowed)
 
 
 _COLUMNS = ["brier", "ece", "regional_ece"]
 _COMPARISON_ADVICE = {
-    "wrong Brier score": "It is `brier_score(y, p)`, not rounded: 0.1875",
+    "wrong Brier score": "It is `brier_score(y, p)`: 0.1875",
     "wrong pooled ECE": "It is `expected_calibration_error(y, p)` of all the rows together: 0",
     "regions unweighted": "Weight each region's ECE by its count. That gives 0.375, not 0.5,",
     "pooled ECE for the regional": "Average the regions' own ECEs. That gives 0.375, not 0,",
@@ -188,10 +204,15 @@ def check_compare(exam: Exam) -> None:
     rng = exam.rng
     rows = _draw(rng)
     names = [f"model {letter}" for letter in rng.choice(list("ABCDEFGH"), 3, replace=False)]
+    label_slips: list[str] = []
 
     def call(forecasts: list[np.ndarray]) -> pd.DataFrame:
         by_name = dict(zip(names, forecasts, strict=True))
-        table = as_table(exam.call(rows.y, by_name, rows.regions), _COLUMNS)
+        result = exam.call(rows.y, by_name, rows.regions)
+        if isinstance(result, pd.DataFrame) and names[0] in list(result.columns):
+            label_slips.append("Your rows and columns are swapped; `.T` swaps them back.")
+            result = result.T
+        table = as_table(with_columns(result, _COLUMNS, label_slips), _COLUMNS)
         if any(list(table.index).count(name) != 1 for name in names):
             advice = f"Label the rows {names}, once each. Yours are {list(table.index)[:6]}."
             raise Mistake("wrong row labels", advice)
@@ -199,24 +220,29 @@ def check_compare(exam: Exam) -> None:
 
     forecasts = [rows.p**power for power in rng.uniform([0.5, 0.9, 1.5], [0.7, 1.1, 2])]
     table = call(forecasts)
+    allowed = tolerance(table)
     formulas = _comparison_formulas([rows._replace(p=p) for p in forecasts])
     unknown = ["wrong Brier score", "wrong pooled ECE", "wrong regional ECE"]
     slips = {
-        column: _slip(table[column], formulas[column], otherwise)
+        column: _slip(table[column], formulas[column], otherwise, allowed)
         for column, otherwise in zip(_COLUMNS, unknown, strict=True)
     }
-    for (column, slip), points in zip(slips.items(), [2, 2, 5], strict=True):
+    known = {column: slip for column, slip in slips.items() if slip not in unknown}
+    if allowed > EXACT and len(known) == 1:  # One rounded column could be a lucky guess.
+        expect_unrounded(allowed)
+    for (column, slip), points in zip(slips.items(), [2, 2, 4], strict=True):
         with exam.award(points, f"the column {column}"):
             if slip:
                 example = "for y=[1, 0, 0, 0], forecasts of 0.25 and regions=[1, 2, 2, 2]."
                 raise Mistake(slip, f"{_COMPARISON_ADVICE[slip]} {example}")
-    known = {column: slip for column, slip in slips.items() if slip not in unknown}
     if not known:
         return
 
     def scored_as(got: pd.DataFrame, models: list[_Rows]) -> bool:
         expected = _comparison_formulas(models)
-        return all(close(got[column], expected[column][slip]) for column, slip in known.items())
+        return all(
+            close(got[column], expected[column][slip], allowed) for column, slip in known.items()
+        )
 
     with exam.award(6, "scores every model on the rows that all of them forecast"):
         models = [rows._replace(p=_with_gaps(rng, p)) for p in forecasts]
@@ -231,3 +257,4 @@ def check_compare(exam: Exam) -> None:
                 advice = "A model could win by keeping quiet about the hard rows."
                 raise Mistake("each model on its own rows", f"{advice} {example}")
             raise Mistake("NaN not left out", f"Drop such rows; don't fill them in. {example}")
+    _award_form(exam, label_slips, allowed)

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from course.bundled import LABS
@@ -155,20 +157,41 @@ def test_a_usual_mistake_is_named_and_costs_points_once(mark, name, seed=1):
     assert 0 < score < RUBRIC[edit.part], feedback
     named = {line.split(": ")[-1] for line in feedback.splitlines() if "✗" in line}
     assert named == {edit.mistake}, feedback
+    for right, yours in re.findall(
+        r"should be (.+?); you give (.+?)\.(?: |$)", " ".join(feedback.split())
+    ):
+        assert right != yours, feedback
     assert points(marks) == {part: RUBRIC[part] for part in marks}, marks
 
 
 @pytest.mark.parametrize(
     "edit",
     [
-        Edit("map", " + c)", " + c).round(3)", "rounded result"),
+        Edit("map", " + c)", " + c).round(2)", "rounded result"),
+        Edit("objective", "float(", "round(ndigits=2, number=", "rounded result"),
+        Edit("folds", "return p", "return p.round(3)", "rounded result"),
+        Edit("compare", '"index")', '"index").round(3)', "rounded result"),
+        Edit("compare", '"index"', '"columns"', "wrong labels"),
+        Edit("compare", '"log_loss"', '"Log loss"', "wrong labels"),
+        Edit("compare", '"isotonic"', '"Isotonic"', "wrong labels"),
+    ],
+    ids=lambda edit: f"{edit.part}: {edit.new}",
+)
+def test_a_slip_of_form_costs_one_point(mark, edit, seed=1):
+    score, feedback = mark(LAB, edit, parts=[edit.part], seed=seed)[edit.part]
+    assert score == RUBRIC[edit.part] - 1, feedback
+    assert edit.mistake in feedback
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
         Edit("map", "np.log(1 - p)", "(1 - p)", "wrong map"),
-        Edit("objective", "float(", "round(ndigits=1, number=", "rounded result"),
         Edit("objective", "(a - 1) ** 2", "abs(a - 1)", "wrong objective"),
         Edit("fit", "(-30, 30)", "(0, 0)", "not the minimum"),
         Edit("folds", "clone(model)", "LogisticRegression()", "wrong forecasts"),
         Edit("calibrated", ".fit(X, y)", ".fit(X[:30], y[:30])", "other forecasts than expected"),
-        Edit("compare", "log_loss(y_test, g)", "log_loss(y_test, g) * len(g)", "wrong raw row"),
+        Edit("compare", "(y_test, g)", "(y_test, 1 - g)", "wrong raw row"),
     ],
     ids=lambda edit: f"{edit.part}: {edit.mistake}",
 )

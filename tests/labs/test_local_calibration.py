@@ -132,7 +132,29 @@ def test_a_usual_mistake_is_named_and_costs_points_once(mark, name, seed=1):
     assert score > 0 or edit.mistake == "one global map"
     named = {line.split(": ")[-1].strip(" ✗") for line in feedback.splitlines() if "✗" in line}
     assert named == {edit.mistake}, feedback
+    for right, yours in re.findall(
+        r"should be (.+?); you give (.+?)\.(?: |$)", " ".join(feedback.split())
+    ):
+        assert right != yours, feedback
     assert points(marks) == {part: RUBRIC[part] for part in marks}, marks
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        Edit("regions", '"ece"])', '"ece"]).round(2)', "rounded result"),
+        Edit("regions", '"ece"]', '"ECE"]', "wrong labels"),
+        Edit("regions", '"region",', '"regions",', "wrong labels"),
+        Edit("compare", '"index")', '"index").round(3)', "rounded result"),
+        Edit("compare", '"index"', '"columns"', "wrong labels"),
+        Edit("compare", '"regional_ece"', '"regional ECE"', "wrong labels"),
+    ],
+    ids=lambda edit: f"{edit.part}: {edit.new}",
+)
+def test_a_slip_of_form_costs_one_point(mark, edit, seed=1):
+    score, feedback = mark(LAB, edit, parts=[edit.part], seed=seed)[edit.part]
+    assert score == RUBRIC[edit.part] - 1, feedback
+    assert edit.mistake in feedback
 
 
 @pytest.mark.parametrize("left_out", [", cv", ".fit(X, y)"])
@@ -143,7 +165,7 @@ def test_the_wrong_nesting_is_named_however_it_fails(mark, left_out):
 
 def test_feedback_shows_a_small_input_with_both_results(mark):
     _, feedback = mark(LAB, MISTAKES["regions: bias reversed"], parts=["regions"])["regions"]
-    shown = "should be {4: 0.35, 7: 0.0, 9: -0.85}; you give {4: -0.35, 7: 0.0, 9: 0.85}."
+    shown = "should be {4: 0.35, 7: 0, 9: -0.85}; you give {4: -0.35, 7: 0, 9: 0.85}."
     assert shown in " ".join(feedback.split())
 
 
