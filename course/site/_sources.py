@@ -1,6 +1,7 @@
 """Gather the lessons, the student labs and the guides as one Sphinx source folder."""
 
 import re
+import shutil
 from base64 import b64encode
 from collections.abc import Iterable
 from pathlib import Path
@@ -51,6 +52,9 @@ def _offer_download(path: Path) -> None:
 
 
 def _write_guides(folder: Path) -> None:
+    folder.mkdir()
+    for picture in DOCS.glob("*.png"):
+        shutil.copyfile(picture, folder / picture.name)
     for page in DOCS.glob("*.md"):
         text = page.read_text(encoding="utf-8").replace("](../course/lessons/", "](../lessons/")
         if page.name == "api.md":
