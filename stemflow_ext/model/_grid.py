@@ -19,6 +19,7 @@ _SPREAD = (
 )
 # A cell excludes its high edges, so the root reaches a little beyond the farthest point.
 _ROOM = 1 + 1e-9
+_GROWTH = 1.01
 
 
 @dataclass(frozen=True)
@@ -65,9 +66,11 @@ def adaptive_grid(
     spans = points.max(axis=1) - low
     extent = max(float(spans.max()), lower) * _ROOM
     depth = math.floor(math.log2(extent / lower))
-    # The offset pads the root by up to one smallest cell, which moves every line. It stops short
-    # of a size that would allow or force one more split, and so quadruple the cells.
-    limit = min(lower * 2 ** (depth + 1), upper * 2 ** (math.floor(math.log2(extent / upper)) + 1))
+    # The offset slides the root over the points by up to one smallest cell. To make room the root
+    # grows, but little, as wider cells predict worse, and never to a size that would allow or
+    # force one more split, which would quadruple the cells.
+    forced = math.floor(math.log2(extent / upper)) + 1
+    limit = min(extent * _GROWTH, lower * 2 ** (depth + 1), upper * 2**forced)
     margin = offset % np.minimum(lower, limit / _ROOM - spans)
     side = max(float((spans + margin).max()), lower) * _ROOM
     return _split(points, low - margin, side / 2**depth, depth, upper, enough, fewest)
