@@ -44,7 +44,9 @@ def simulated_difference(years: int, rng: np.random.Generator) -> pd.DataFrame:
     y = (rng.random(len(year)) < expit(logit + rng.normal(0, 0.3, years)[year])).astype(int)
     p = dict.fromkeys(MODELS, expit(logit)) | {"raw": expit(1.5 * logit)}
     table = differences(y, p, year if years <= 30 else year % 2)
-    return table.query("model == 'local_beta' and reference == 'raw'").set_index("metric")
+    # Both forecasts rank the rows alike, so their AUCs cannot differ.
+    wanted = "model == 'local_beta' and reference == 'raw' and metric != 'AUC'"
+    return table.query(wanted).set_index("metric")
 
 
 def coverage(years: int, truth: pd.Series, rng: np.random.Generator) -> list[str]:
@@ -57,8 +59,7 @@ if __name__ == "__main__":
     costs = markdown_table(["Simulated rows", "CPU time", "Peak memory"], map(cost, (2000, 20_000)))
     print(f"### calcourse audit, for one member\n\n{costs}\n", flush=True)
     generator = np.random.default_rng(0)
-    # Both forecasts rank the rows alike, so their AUCs cannot differ.
-    true_differences = simulated_difference(2000, generator)["difference"].drop("AUC")
+    true_differences = simulated_difference(2000, generator)["difference"]
     header = ["Held-out years", *(METRICS[metric][0] for metric in true_differences.index)]
     lines = [coverage(years, true_differences, generator) for years in (5, 12)]
     print(f"### How often the audit's 95% intervals held the truth, in {REPEATS} simulations\n")

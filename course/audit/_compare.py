@@ -20,6 +20,12 @@ METRICS = {
 }
 
 
+def by_year(y: np.ndarray, p: Mapping[str, np.ndarray], years: np.ndarray) -> pd.DataFrame:
+    """Each year's rows and observed rate, and each model's mean forecast for it."""
+    grouped = pd.DataFrame({"observed": y, **p}).groupby(years)
+    return grouped.mean().assign(n=grouped.size())
+
+
 def differences(y: np.ndarray, p: Mapping[str, np.ndarray], units: np.ndarray) -> pd.DataFrame:
     """Each comparison's difference in each metric, with a jackknife interval over the units.
 

@@ -31,6 +31,7 @@ class Results:
     n_units: int
     scores: pd.DataFrame
     differences: pd.DataFrame
+    years: pd.DataFrame | None
     statuses: pd.DataFrame
 
     def difference(self, comparison: Comparison, metric: str) -> pd.Series:
@@ -90,6 +91,7 @@ def as_html(results: Results, folder: Path) -> str:
             "bars hold 95% of what it would show by chance if the rows were independent."
         ),
         image((folder / "reliability.png").read_bytes(), "A reliability diagram for each model"),
+        *_year_by_year(results.years),
         heading("Within stixels"),
         paragraph(
             "The median over stixels, which are the same for every model. A stixel has few "
@@ -128,7 +130,7 @@ def _headline(results: Results) -> str:
     best = scores["log_loss"].idxmin()
     return (
         f"On the {scores['n'].iloc[0]:,} held-out rows that every model covers "
-        f"({scores['coverage'].min():.0%} of those held out), the lowest log loss is "
+        f"({scores['coverage'].min():.1%} of those held out), the lowest log loss is "
         f"{scores['log_loss'][best]:.4f} ({title(best)}), against "
         f"{scores['log_loss']['raw']:.4f} for raw AdaSTEM."
     )
@@ -159,6 +161,22 @@ def _interval_method(results: Results) -> str:
     if hold_out.unit != "year":
         text += " They do not cover how years differ, which takes five held-out years."
     return text
+
+
+def _year_by_year(years: pd.DataFrame | None) -> list[str]:
+    if years is None or len(years) < 2:
+        return []
+    models = ["raw", "local_beta_tuned", "shared_local_maps"]
+    rates = years[["observed", *models]].map("{:.1%}".format)
+    rates.insert(0, "n", years["n"].map("{:,}".format))
+    return [
+        heading("Year by year"),
+        paragraph(
+            "The observed rate and three models' mean forecasts. Where every model misses a year "
+            "the same way, that year differs from the training years, and no map can know it."
+        ),
+        table(["Year", "Rows", "Observed", *map(title, models)], rates.itertuples()),
+    ]
 
 
 def _formatted(scores: pd.DataFrame, columns: dict[str, tuple[str, int]]) -> pd.DataFrame:

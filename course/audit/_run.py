@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from course.audit._compare import N_BINS, differences
+from course.audit._compare import N_BINS, by_year, differences
 from course.audit._design import Settings, choose_hold_out
 from course.audit._figures import differences_figure, reliability_figure
 from course.audit._folder import results_folder
@@ -69,6 +69,7 @@ def run_audit(survey: Survey, settings: Settings, out: Path, tell: Callable[[str
                 statuses[forecast.name] = _count_statuses(forecast.stixels)
 
         compared = {name: p[name][common] for name in MODELS}
+        years = None if survey.years is None else survey.years[test]
         results = Results(
             name=survey.name,
             notes=notes,
@@ -76,11 +77,14 @@ def run_audit(survey: Survey, settings: Settings, out: Path, tell: Callable[[str
             n_units=len(np.unique(hold_out.test_units[common])),
             scores=pd.DataFrame(scores).set_index("model"),
             differences=differences(y_test[common], compared, hold_out.test_units[common]),
+            years=None if years is None else by_year(y_test[common], compared, years[common]),
             statuses=pd.DataFrame(statuses).fillna(0).astype(int),
         )
         results.scores.to_csv(folder / "scores.csv")
         results.differences.to_csv(folder / "differences.csv", index=False)
-        predictions = X_test[COORDINATES].assign(outcome=y_test, unit=hold_out.test_units, **p)
+        predictions = X_test[COORDINATES].assign(outcome=y_test, **p)
+        if years is not None:
+            predictions.insert(len(COORDINATES), "year", years)
         predictions.to_csv(folder / "predictions.csv")
         differences_figure(results.differences).savefig(folder / "differences.png", dpi=125)
         reliability_figure(y_test[common], compared).savefig(folder / "reliability.png", dpi=125)

@@ -66,6 +66,7 @@ def test_every_model_is_scored_on_the_same_whole_years(audited):
     assert len(years) == 5
     assert predictions.index.tolist() == (held.index + 2).tolist()
     assert predictions["outcome"].tolist() == held["y"].tolist()
+    assert predictions["year"].tolist() == held["year"].tolist()
     common = predictions.dropna()
     scores = pd.read_csv(out / "scores.csv", index_col="model")
     assert scores.index.tolist() == list(MODELS)
@@ -89,6 +90,8 @@ def test_the_page_holds_the_scores_and_keeps_column_names_as_text(audited):
     out, _ = audited
     html = (out / "index.html").read_text()
     assert f"{pd.read_csv(out / 'scores.csv')['log_loss'][0]:.4f}" in html
+    year, rows = next(iter(pd.read_csv(out / "predictions.csv").dropna().groupby("year")))
+    assert f"<td>{year}</td><td>{len(rows)}</td><td>{rows['outcome'].mean():.1%}</td>" in html
     assert "&lt;b&gt;habitat" in html
     assert "<b>" not in html
     assert html.count("data:image/png") == 2
