@@ -165,9 +165,16 @@ def check_compare(exam: Exam) -> None:
         )
         return Mistake(f"wrong {row} row", advice)
 
-    # Only these two, and only in full, are exact enough to rule out a lucky guess.
-    if len(traced) < 3 and (allowed > EXACT or not traced.keys() & {"raw", "isotonic"}):
-        raise unexplained(next(row for row in _POINTS if row not in traced))
+    if allowed > EXACT or not columns.all():
+        # A guess could come this near, but not also when every outcome is reversed.
+        (p, y), (p_test, y_test) = case.fitting, case.test
+        opposite = _Case((p, 1 - y), (p_test, 1 - y_test), case.ridge)
+        again = _trace(_call(exam, opposite, []), opposite.explanations(), columns, allowed)
+        vouched = "raw" in traced and "raw" in again
+    else:
+        vouched = "raw" in traced or "isotonic" in traced  # The two that no optimiser blurs.
+    if not vouched:
+        raise unexplained("raw")
     for row, points in _POINTS.items():
         with exam.award(points, f"the {row} row"):
             if row not in traced:

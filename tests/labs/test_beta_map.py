@@ -213,7 +213,7 @@ def test_feedback_shows_a_small_input_with_both_results(mark):
     assert "With p=[0.5], theta=(1, 1, 1) it should be [0.731]; you give [0.5]." in feedback
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", [1, 303])  # Under 303, the table's Brier scores happen to be near.
 def test_remembered_numbers_earn_nothing(mark, seed):
     assert points(mark(LAB, *rewritten(REMEMBERED), seed=seed)) == dict.fromkeys(RUBRIC, 0)
 
