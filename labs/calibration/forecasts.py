@@ -35,7 +35,9 @@ def draw(
     """
     used = np.array(bins or range(n_bins))
     bin_of_row = np.repeat(used, 5 + rng.permutation(len(used)))
-    p = (bin_of_row + rng.uniform(0.05, 0.95, len(bin_of_row))) / n_bins
+    # The smallest forecast is far from its edge, so that edges taken from the data show.
+    lowest = np.where(bin_of_row == used[0], 0.75, 0.05)
+    p = (bin_of_row + rng.uniform(lowest, 0.95)) / n_bins
     leans_up = np.isin(bin_of_row, used[::2])
     y = rng.random(len(p)) < np.where(leans_up, 0.8, 0.2)
     # The lowest bin is too low and the highest too high, so that signed gaps do cancel.

@@ -146,7 +146,8 @@ def check_study(exam: Exam) -> None:
     def expect_columns(*columns: str) -> None:
         for row, (_, expected) in explained.items():
             for column in columns:
-                if not close(table.loc[row, column], expected[COLUMNS.index(column)], allowed):
+                wanted = expected[COLUMNS.index(column)]
+                if not np.isnan(wanted) and not close(table.loc[row, column], wanted, allowed):
                     raise wrong(f"wrong {column}", _COLUMN_ADVICE[column], row, column, expected)
 
     if plan and not explained:

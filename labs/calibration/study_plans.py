@@ -48,6 +48,11 @@ def _forecasts(plan: Plan, row: str, trained_on: str, n_estimators: int, seed: i
     return np.asarray(model.fit(X.iloc[train], y.iloc[train]).predict_proba(X)[:, 1])
 
 
+def _on_an_edge(p: np.ndarray) -> bool:
+    """Whether float noise could decide a forecast's bin. The ECE is then not compared."""
+    return bool(np.abs(p * 10 - np.round(p * 10)).min() < 1e-5)
+
+
 def forest_rows(plan: Plan, row: str) -> Iterator[tuple[set[str], list[float]]]:
     """The row as it should be, and then as each combination of usual slips would make it."""
     case, fitting = plan.case, Plan(plan.case, plan.test_size, plan.split)
@@ -64,7 +69,8 @@ def forest_rows(plan: Plan, row: str) -> Iterator[tuple[set[str], list[float]]]:
             p, y = every_day[plan.rows(role)], plan.outcomes(role)
             slips = {slip, "" if role == "test" else "scored on the training days"}
             for form, q in (("", p), ("hard labels", 1.0 * (p > 0.5)), ("wrong column", 1 - p)):
-                yield (slips | {form}) - {""}, reference.scores(y, q)
+                brier, ece, *extremes = reference.scores(y, q)
+                yield (slips | {form}) - {""}, [brier, np.nan if _on_an_edge(q) else ece, *extremes]
 
 
 @lru_cache(maxsize=8)
@@ -77,7 +83,7 @@ def best_plan(candidates: tuple[Case, ...], test_size: float) -> Plan:
     def is_clear(plan: Plan) -> bool:
         size = plan.case.n_estimators, plan.case.seed
         p = np.r_[*(_forecasts(plan, row, "train", *size)[plan.rows("test")] for row in ROWS[1:])]
-        return bool(np.abs(p * 10 - np.round(p * 10)).min() > 1e-5)  # None sits on a bin's edge.
+        return not _on_an_edge(p)
 
     plans = sorted((Plan(case, test_size) for case in candidates), key=drift, reverse=True)
     return next(filter(is_clear, plans), plans[0])
