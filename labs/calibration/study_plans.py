@@ -83,7 +83,8 @@ def best_plan(candidates: tuple[Case, ...], test_size: float) -> Plan:
     def is_clear(plan: Plan) -> bool:
         size = plan.case.n_estimators, plan.case.seed
         p = np.r_[*(_forecasts(plan, row, "train", *size)[plan.rows("test")] for row in ROWS[1:])]
-        return not _on_an_edge(p)
+        # A base rate of one half would score the same on any days, and so give nothing away.
+        return not _on_an_edge(p) and plan.outcomes("train").mean() != 0.5
 
     plans = sorted((Plan(case, test_size) for case in candidates), key=drift, reverse=True)
     return next(filter(is_clear, plans), plans[0])
