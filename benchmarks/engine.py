@@ -105,19 +105,20 @@ def speed(folder: Path, n_rows: int) -> None:
 
 
 def tuned(folder: Path, n_rows: int) -> None:
-    """Every sixth window only, as stemflow would take most of an hour on the larger size."""
-    write_checklists(folder, n_rows)
-    pair = both(folder, "tuned", settings={"temporal_step": 120})
+    """One season, cut into the same two windows for both, as a year takes stemflow too long."""
+    write(folder, *(checklists(n_rows, 20, seed).query("121 <= DOY < 221") for seed in (0, 1)))
+    season = {"temporal_start": 121, "temporal_end": 221, "temporal_step": 50}
+    pair = both(folder, "tuned", settings=season | {"temporal_bin_start_jitter": 0})
     peer, ours = pair
-    size = f"{n_rows:,} x 20, 3 members, every sixth window"
+    size = f"100 days of {n_rows:,} x 20, 3 members"
     each = peer["fit"] / peer["stixels"], ours["fit"] / ours["stixels"]
     rows = [
         Row("Fit, tuned local beta", size, peer["fit"], ours["fit"], 3),
         Row("The same, per stixel", size, *each, 3),
-        Row(f"Predict {n_rows:,} rows", size, peer["predict"], ours["predict"]),
+        Row("Predict as many rows", size, peer["predict"], ours["predict"]),
     ]
     print_comparison("Tuned local beta, CPU time", rows)
-    print_quality([quality_row(f"simulated, {n_rows:,} rows", folder, [pair])])
+    print_quality([quality_row(f"simulated, {size}", folder, [pair])])
 
 
 def quality(folder: Path, n_rows: int) -> None:
