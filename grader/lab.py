@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
@@ -85,6 +85,7 @@ class Lab:
         return imports, answers
 
 
+@cache
 def providers() -> list[ModuleType]:
     """Modules registered under the entry point `grader.labs`: each has LABS, PRIVATE and SHARED."""
     from importlib.metadata import entry_points

@@ -100,5 +100,8 @@ MISTAKES = {
     ),
     "hard labels": Edit("study", "predict_proba(X_test)[:, 1]", "predict(X_test)", "hard labels"),
     "chance of a down day": Edit("study", "[:, 1]", "[:, 0]", "wrong column"),
+    "study's options ignored": Edit(
+        "study", ", n_estimators, seed)", ")", "n_estimators and seed ignored"
+    ),
     "study's seed ignored": Edit("study", "n_estimators, seed)", "n_estimators)", "seed ignored"),
 }

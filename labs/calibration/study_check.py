@@ -22,7 +22,16 @@ from grader.results import as_table, close
 
 from .forest_checks import Case
 from .reference import COLUMNS
-from .study_plans import DAYS, ROWS, TEST_SIZES, Plan, base_rows, best_plan, forest_rows
+from .study_plans import (
+    DAYS,
+    ROWS,
+    TEST_SIZES,
+    Explanation,
+    Plan,
+    base_rows,
+    best_plan,
+    forest_rows,
+)
 
 _ADVICE = {
     "shuffled": (
@@ -53,7 +62,7 @@ _ROW_ADVICE = {
     "base_rate": "Forecast the mean of y over the training rows for every test row, as in "
     "`np.full(len(y_test), rate)`. (`np.full_like` of whole numbers would make it 0.)",
     "raw": "Fit the forest of part 4 on the training rows, and forecast the test rows.",
-    "calibrated": "Fit part 5's model, with the sigmoid, on the training rows alone.",
+    "calibrated": "Fit part 5's model on the training rows, with the sigmoid, n_estimators and seed.",
 }
 _COLUMN_ADVICE = {
     "brier": "Call `brier_score(y_test, p)`.",
@@ -61,8 +70,7 @@ _COLUMN_ADVICE = {
     "p_min": "It is the smallest forecast for a test row.",
     "p_max": "It is the largest forecast for a test row.",
 }
-# For each row that could be explained: the slips that explain it, and what they should give.
-Explained = dict[str, tuple[set[str], list[float]]]
+Explained = dict[str, Explanation]
 
 
 def _read(result: Any, slips: list[str]) -> pd.DataFrame:
@@ -81,8 +89,11 @@ def _read(result: Any, slips: list[str]) -> pd.DataFrame:
 def _explain_forests(table: pd.DataFrame, plan: Plan, allowed: float) -> Explained:
     explained: Explained = {}
     for row in ROWS[1:]:
-        for slips, expected in forest_rows(plan, row):
-            brier, _, low, high = np.abs(table.loc[row].to_numpy() - expected) <= allowed
+        got = table.loc[row].to_numpy()
+        raw_slips = explained["raw"][0] if "raw" in explained else set()
+        large = row == "raw" or any("n_estimators" in slip for slip in raw_slips)
+        for slips, expected in forest_rows(plan, row, large):
+            brier, _, low, high = np.abs(got - expected) <= allowed
             # One wrong column should not hide a right forecast, where two others vouch for it.
             enough = 3 if allowed > EXACT or "hard labels" in slips else 2
             if sum([brier, low, high]) >= enough:

@@ -13,6 +13,8 @@ from .forest_checks import Case
 # At 240 days every usual split formula gives the same rows, for these sizes and for 0.3.
 DAYS, TEST_SIZES = 240, (0.25, 0.375)
 ROWS = ["base_rate", "raw", "calibrated"]
+# Some slips, and the row that they would give.
+Explanation = tuple[set[str], list[float]]
 
 
 @dataclass(frozen=True)
@@ -53,24 +55,32 @@ def _on_an_edge(p: np.ndarray) -> bool:
     return bool(np.abs(p * 10 - np.round(p * 10)).min() < 1e-5)
 
 
-def forest_rows(plan: Plan, row: str) -> Iterator[tuple[set[str], list[float]]]:
-    """The row as it should be, and then as each combination of usual slips would make it."""
-    case, fitting = plan.case, Plan(plan.case, plan.test_size, plan.split)
-    fits = [
-        ("", "train", case.n_estimators, case.seed),
-        ("seed ignored", "train", case.n_estimators, 0),
-        ("trained on the test days", "all", case.n_estimators, case.seed),
-        ("n_estimators ignored", "train", 100, case.seed),
-        ("n_estimators and seed ignored", "train", 100, 0),
-    ]
-    for slip, *fit in fits:
-        every_day = _forecasts(fitting, row, *fit)
-        for role in dict.fromkeys([plan.scored_on, "test", "train"]):
-            p, y = every_day[plan.rows(role)], plan.outcomes(role)
-            slips = {slip, "" if role == "test" else "scored on the training days"}
-            for form, q in (("", p), ("hard labels", 1.0 * (p > 0.5)), ("wrong column", 1 - p)):
-                brier, ece, *extremes = reference.scores(y, q)
-                yield (slips | {form}) - {""}, [brier, np.nan if _on_an_edge(q) else ece, *extremes]
+def forest_rows(plan: Plan, row: str, large: bool = False) -> Iterator[Explanation]:
+    """The row as it should be, and then as each combination of usual slips would make it.
+
+    Only with `large` do they include forests of the default size, which are slow to fit.
+    """
+    trees, seed = plan.case.n_estimators, plan.case.seed
+    yield from _scored(plan, row, "", "train", trees, seed)
+    yield from _scored(plan, row, "seed ignored", "train", trees, 0)
+    yield from _scored(plan, row, "trained on the test days", "all", trees, seed)
+    if large:
+        yield from _scored(plan, row, "n_estimators ignored", "train", 100, seed)
+        yield from _scored(plan, row, "n_estimators and seed ignored", "train", 100, 0)
+
+
+@lru_cache(maxsize=256)
+def _scored(plan: Plan, row: str, slip: str, *fit: str | int) -> list[Explanation]:
+    every_day = _forecasts(Plan(plan.case, plan.test_size, plan.split), row, *fit)
+    explanations = []
+    for role in dict.fromkeys([plan.scored_on, "test", "train"]):
+        p, y = every_day[plan.rows(role)], plan.outcomes(role)
+        slips = {slip, "" if role == "test" else "scored on the training days"}
+        for form, q in (("", p), ("hard labels", 1.0 * (p > 0.5)), ("wrong column", 1 - p)):
+            brier, ece, *extremes = reference.scores(y, q)
+            scores = [brier, np.nan if _on_an_edge(q) else ece, *extremes]
+            explanations.append(((slips | {form}) - {""}, scores))
+    return explanations
 
 
 @lru_cache(maxsize=8)

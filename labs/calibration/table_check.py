@@ -62,8 +62,8 @@ class _Tables:
         return self.read(call(self.exam, *forecasts, **options))
 
     def agreeing(self, got: pd.DataFrame, forecasts: Forecasts, n_bins: int = 10) -> list[str]:
-        right = self.binning(*forecasts, n_bins)
-        return [name for name in _VALUES if close(_filled(got)[name], right[name], self.allowed)]
+        got, right = _filled(got), self.binning(*forecasts, n_bins)
+        return [name for name in _VALUES if close(got[name], right[name], self.allowed)]
 
     def mistake(self, name: str, advice: str, column: str, y: Any, p: Any, **more: Any) -> Mistake:
         right = reliability_table(y, p, **more)[column]
@@ -72,7 +72,9 @@ class _Tables:
 
 
 def _filled(table: pd.DataFrame) -> pd.DataFrame:
-    return table[(table["count"] > 0) & table[_VALUES].notna().all(axis="columns")]
+    count, *means = (table[name].to_numpy() for name in _VALUES)
+    filled = (count > 0) & ~np.isnan(means).any(axis=0)
+    return table if filled.all() else table[filled]
 
 
 def check_table(exam: Exam) -> None:
