@@ -62,7 +62,7 @@ _ROW_ADVICE = {
     "base_rate": "Forecast the mean of y over the training rows for every test row, as in "
     "`np.full(len(y_test), rate)`. (`np.full_like` of whole numbers would make it 0.)",
     "raw": "Fit the forest of part 4 on the training rows, and forecast the test rows.",
-    "calibrated": "Fit part 5's model on the training rows, with the sigmoid, n_estimators and seed.",
+    "calibrated": "Fit part 5's model on the training rows with n_estimators, seed and sigmoid.",
 }
 _COLUMN_ADVICE = {
     "brier": "Call `brier_score(y_test, p)`.",
