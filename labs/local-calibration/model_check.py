@@ -24,9 +24,10 @@ _NESTING = (
     "With the wrapper outside, all the stixels share one map. Nest them as "
     f"`AdaSTEMClassifier({_WRAPPER}(classifier, ...), ...)`."
 )
-# One member with a handful of stixels, so that the check is quick.
+# Few stixels, so that the check is quick; two random angles, so that no other seed gives the same.
 _GRID: dict[str, Any] = {
-    "ensemble_fold": 1,
+    "ensemble_fold": 2,
+    "completely_random_rotation": True,
     "min_ensemble_required": 1,
     "grid_len_upper_threshold": 8,
     "grid_len_lower_threshold": 4,

@@ -46,7 +46,7 @@ def fit_local(classifier, X, y, grid, ridge=100, seed=0):
     Edit("local", "n_splits=3", "n_splits=2", "wrong number of folds"),
     Edit("local", "(ridge=ridge)", "()", "ridge ignored"),
     Edit("local", ", random_state=seed)", ")", "seed ignored"),
-    Edit("local", "**grid", '**grid | {"ensemble_fold": 2}', "grid ignored"),
+    Edit("local", "**grid", '**grid | {"ensemble_fold": 1}', "grid ignored"),
     Edit("local", ".fit(X, y)", "", "unfitted model"),
     Edit("local", ".fit(X, y)", ".fit(X[20:], y[20:])", "other forecasts than expected"),
     Edit("compare", ', weights=table["count"]', "", "regions unweighted"),

@@ -163,6 +163,13 @@ def test_the_wrong_nesting_is_named_however_it_fails(mark, left_out):
     assert "✗ one global map" in mark(LAB, *edits, parts=["local"])["local"][1]
 
 
+def test_the_ensemble_needs_the_seed_as_well_as_the_splitter(mark):
+    edit = Edit("local", "base, random_state=seed", "base, random_state=0")
+    score, feedback = mark(LAB, edit, parts=["local"])["local"]
+    assert score == 17
+    assert "seed ignored" in feedback
+
+
 def test_feedback_shows_a_small_input_with_both_results(mark):
     _, feedback = mark(LAB, MISTAKES["regions: bias reversed"], parts=["regions"])["regions"]
     shown = "should be {4: 0.35, 7: 0, 9: -0.85}; you give {4: -0.35, 7: 0, 9: 0.85}."
