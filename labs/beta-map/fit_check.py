@@ -82,7 +82,10 @@ def check_fit(exam: Exam) -> None:
     slips = (s for s in ["", *_RIDGE_SLIPS] if all(c.unwon(t, s) < _SLACK for c, t in fits))
     slip, usual = next(slips, None), [0, 0, 0, 1, 0, 1, 1, 1]
     if slip is None:
-        advice = "Minimise `beta_objective` over all three coefficients, until it stops falling."
+        advice = (
+            "Minimise `beta_objective` over all three coefficients, until it stops falling. After "
+            "theta it takes (p, y, ridge): the forecasts come before the outcomes."
+        )
         if np.array_equal(fits[0][1], fits[1][1]):
             advice += " Yours ignore the data: is the objective infinite or NaN somewhere?"
         raise mistake("not the minimum", advice, usual, 1)
@@ -104,8 +107,8 @@ def check_fit(exam: Exam) -> None:
             raise mistake("bounds ignored", advice, usual[::-1], 0)
         if backwards.unwon(theta, slip) > _SLACK:
             advice = (
-                "Give the bounds to the optimiser. Clipping the slopes afterwards leaves a c that "
-                "was chosen for other slopes."
+                "Give the optimiser the bounds (0.02, 20), (0.02, 20) and (-30, 30). Clipping the "
+                "slopes afterwards leaves a c that was chosen for other slopes."
             )
             raise mistake("not the minimum within the bounds", advice, [1, 1, 1, 1, 0, 1, 1, 0], 0)
     with exam.award(2, "copes with rows that hold no event"):

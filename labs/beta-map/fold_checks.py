@@ -107,8 +107,8 @@ def _fold_case(seed: int, n_folds: int) -> tuple[_Case, list[tuple[str, np.ndarr
     return case, ways
 
 
-def _fold_slips(exam: Exam, n_folds: int) -> tuple[np.ndarray, bool, _Slips | None]:
-    """The student's result as `_read` gives it, and the slips in training, form and order."""
+def _fold_slips(exam: Exam, n_folds: int) -> tuple[np.ndarray, bool, _Slips | None, list[int]]:
+    """`_read`'s result, its slips in training, form and order, and the folds that are right."""
     case, ways = _fold_case(int(exam.rng.integers(2**32)), n_folds)
     got, both_columns = _read(exam.call(*case.arguments), _ROWS)
     orders = {"": np.arange(_ROWS), "forecasts in fold order": np.concatenate(case.held_out)}
@@ -118,7 +118,9 @@ def _fold_slips(exam: Exam, n_folds: int) -> tuple[np.ndarray, bool, _Slips | No
         for (training, p), form, order in product(ways, ["", *_FORMS], orders)
         if close(got, _in_form(p[orders[order]], form), allowed)
     )
-    return got, both_columns, next(fitting, None)
+    right = dict(ways)[""]
+    done = [k for k, held in enumerate(case.held_out) if close(got[held], right[held])]
+    return got, both_columns, next(fitting, None), done
 
 
 def check_folds(exam: Exam) -> None:
@@ -130,7 +132,24 @@ def check_folds(exam: Exam) -> None:
         shown = contrast(given, right, lambda: _read(exam.call(*small), 8)[0])
         return Mistake(name, f"{advice}\n{shown}")
 
-    got, both_columns, slips = _fold_slips(exam, 3)
+    got, both_columns, slips, done = _fold_slips(exam, 3)
+    if slips is None and done:
+        exam.give(6, "trains on the other folds")
+        exam.give(3, "gives probabilities of class 1")
+        with exam.award(6, "forecasts every fold"):
+            advice = (
+                f"Of the folds [0, 1, 2], only {done} came out right. Loop over "
+                "`np.unique(folds)`, and return after the loop, not inside it."
+            )
+            raise mistake("folds left out", advice)
+        return
+    if slips is None and np.isin(got, [0, 1]).all():
+        advice = (
+            "Your forecasts are all 0 or 1. An array like `np.zeros_like(y)` holds whole numbers, "
+            "so it stores 0.55 as 0. Start from `np.zeros(len(y))`, and fill it from "
+            "`predict_proba`."
+        )
+        raise mistake("whole numbers", advice)
     if slips is None:
         advice = "For each k, fit the given model where `folds != k`, and forecast `folds == k`."
         raise mistake("wrong forecasts", advice)

@@ -103,6 +103,7 @@ _SLIPS = {
         "pulls towards zero": "Penalise the distance from (1, 1, 0), not from (0, 0, 0).",
         "c not penalised": "The penalty has three terms, and c ** 2 is the third.",
         "c pulled towards 1": "The identity has c = 0, so the third term is c ** 2.",
+        "penalty without brackets": "ridge / 2 multiplies all three squares, so bracket their sum.",
         "no penalty": "Add ridge / 2 times the squared distance from (1, 1, 0).",
     },
     "strength": {
@@ -129,6 +130,8 @@ def _objectives(
         "pulls towards zero": beta_penalty(theta + IDENTITY, 1),
         "c not penalised": beta_penalty(theta * [1, 1, 0], 1),
         "c pulled towards 1": beta_penalty(theta - [0, 0, 1], 1),
+        "penalty without brackets": (theta[0] - 1) ** 2 / 2
+        + ((theta[1] - 1) ** 2 + theta[2] ** 2) / ridge,
         "no penalty": 0,
     }
     ridges = {"": ridge, "ridge not halved": 2 * ridge, "ridge ignored": 100}

@@ -24,6 +24,7 @@ _EDITS = [
     Edit("objective", _PENALTY, "a**2 + b**2 + c**2", "pulls towards zero"),
     Edit("objective", " + c**2", "", "c not penalised"),
     Edit("objective", "c**2", "(c - 1) ** 2", "c pulled towards 1"),
+    Edit("objective", f"({_PENALTY})", _PENALTY, "penalty without brackets"),
     Edit("objective", _PENALTY, "0", "no penalty"),
     Edit("objective", "ridge / 2", "ridge", "ridge not halved"),
     Edit("objective", "ridge / 2", "50", "ridge ignored"),
@@ -54,6 +55,7 @@ _EDITS = [
     Edit("folds", "return p", "return np.c_[1 - p, p]", "both columns"),
     Edit("folds", "p[held] =", "p[np.sort(folds) == k] =", "forecasts in fold order"),
     Edit("folds", "np.unique(folds)", "range(3)", "number of folds fixed"),
+    Edit("folds", "np.unique(folds)", "range(folds.max())", "folds left out"),
     Edit(
         "calibrated",
         "out_of_fold(model, X, y, folds)",

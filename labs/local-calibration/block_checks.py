@@ -47,18 +47,43 @@ def _keeps_together(groups: np.ndarray, labels: np.ndarray) -> bool:
     return len(set(zip(groups.tolist(), labels.tolist(), strict=True))) == len(set(groups.tolist()))
 
 
+def _cuts_rightly(exam: Exam, axis: int) -> bool:
+    """Whether rows that differ along this axis alone fall into the right blocks."""
+    # The smallest value is late in its block, so that counting from there always shows.
+    places = exam.rng.permutation((np.arange(1, 12)[:, None] + [0.1, 0.9]).ravel()[1:])
+    coordinates = np.full((len(places), 3), 12.0)
+    coordinates[:, axis] = places * [5, 5, 30][axis]
+    cell, labels = places // 1, _labels(exam, _frame(exam.rng, coordinates))
+    return _keeps_together(cell, labels) and _keeps_together(labels, cell)
+
+
+def _mark_each_axis(exam: Exam) -> None:
+    """For blocks that are wrong: credit the columns that are cut rightly, and name the others."""
+    in_space = (
+        "Divide and round down, from 0 and not from the smallest value. With degrees=5, 41 and 44 "
+        "share a block, and 44 and 46 do not."
+    )
+    in_time = "It is `(DOY - 1) // days`, with the brackets. Days 31 and 60 share a block."
+    right = [_cuts_rightly(exam, axis) for axis in range(len(_AXES))]
+    if all(right) or not any(right):
+        raise Mistake("wrong blocks", in_space)
+    for column, cut in zip(_AXES, right, strict=True):
+        with exam.award(2, f"cuts {column} into blocks"):
+            if not cut:
+                raise Mistake(f"{column} cut wrongly", in_time if column == "DOY" else in_space)
+
+
 def check_blocks(exam: Exam) -> None:
     rng = exam.rng
     # A full grid, more than ten cells deep, so that any sum or digit trick makes two collide.
     cells = np.array(list(product(rng.integers(1, 20) + np.arange(2), range(1, 13), range(12))))
     X, cell = _scatter(rng, cells)
+    # Each column starts in the middle of a block, so that counting from there always shows.
+    X[_AXES] = X[_AXES].clip(lower=list(cells.min(axis=0) * [5, 5, 30] + [2, 2, 15]))
     labels = _labels(exam, X)
     if not _keeps_together(cell, labels) or not labels.any():
-        advice = (
-            "Divide and round down, from 0 and not from the smallest value. With degrees=5, the "
-            "latitudes 41 and 44 share a block, and 44 and 46 do not."
-        )
-        raise Mistake("wrong blocks", advice)
+        _mark_each_axis(exam)
+        return
     exam.give(2, "rows of one block share a number")
     with exam.award(3, "different blocks get different numbers"):
         for axis, column in enumerate(_AXES):
@@ -81,10 +106,14 @@ def check_blocks(exam: Exam) -> None:
             raise Mistake("block size ignored", advice)
     with exam.award(2, "rounds down below zero"):
         here, day = rng.uniform(0.5, 2), rng.integers(2, 29)
-        if not _labels(exam, _frame(rng, [[-here, -here, day], [here, here, day]])).any():
+        steps = [[x, here, day] for x in (-here, here, here + 5)]
+        steps += [[north, east, day] for east, north, day in steps]
+        by_axis = _labels(exam, _frame(rng, steps)).reshape(2, 3)
+        # A column that is ignored altogether has been paid for above.
+        if any(below == above != beyond for below, above, beyond in by_axis):
             advice = (
-                "`int` and `astype(int)` round towards zero, so the longitudes -1 and 1 would "
-                "share a block. Use `//` or `np.floor`."
+                "`int` and `astype(int)` round towards zero, so -1 and 1 would share a block. "
+                "Use `//` or `np.floor`, for longitude and for latitude."
             )
             raise Mistake("rounded towards zero", advice)
     with exam.award(1, "a block runs from day 1 to day 30"):
@@ -142,5 +171,8 @@ def check_folds(exam: Exam) -> None:
             advice = f"Two calls with seed={seed} differ. Use `np.random.default_rng(seed)`."
             raise Mistake("seed ignored", advice)
         if np.array_equal(first, other):
-            advice = f"The seeds {seed} and {other_seed} give the same deal. Shuffle with `seed`."
+            advice = (
+                f"The seeds {seed} and {other_seed} give the same deal. Shuffle with `seed`, and "
+                "deal each block by its place in the shuffle, not by its own number."
+            )
             raise Mistake("seed ignored", advice)

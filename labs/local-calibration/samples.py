@@ -9,6 +9,13 @@ _KEPT = "kept = ~np.isnan(list(forecasts.values())).any(axis=0)"
 _EDITS = [
     Edit("blocks", ', (X["DOY"] - 1) // days', "", "DOY ignored"),
     Edit("blocks", 'X["latitude"]', 'X["longitude"]', "latitude ignored"),
+    Edit("blocks", '(X["DOY"] - 1)', 'X["DOY"] - 1', "DOY cut wrongly"),
+    Edit(
+        "blocks",
+        'X["latitude"] // degrees',
+        'round(X["latitude"] / degrees)',
+        "latitude cut wrongly",
+    ),
     Edit("blocks", _TRIPLES, "sum(floors)", "blocks share a number"),
     Edit("blocks", "// degrees", "// 5", "block size ignored"),
     Edit("blocks", " // degrees", ".div(degrees).astype(int)", "rounded towards zero"),

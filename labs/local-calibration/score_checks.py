@@ -91,7 +91,8 @@ _REGION_ADVICE = {
     "pooled ECE in every region": "Give the ECE only the rows of the region.",
     "size of the bias for the ECE": "Errors in different bins cancel in the bias, not in the ECE.",
     "wrong ECE": "It is `expected_calibration_error` of the region's rows.",
-    "wrong counts": "Give each region one row, and count its rows with a forecast.",
+    "wrong counts": "Give each region one row, and count its rows with a forecast. If regions are "
+    "missing, see that `return` comes after your loop, not inside it.",
     "regions mislabelled": "`region` holds each region's own label, in a column or the index.",
     "n_bins ignored": "Pass `n_bins` on to `expected_calibration_error`.",
     "NaN not left out": "Drop the rows where `np.isnan(p)` first. Don't count or fill them.",

@@ -190,6 +190,7 @@ def test_a_slip_of_form_costs_one_point(mark, edit, seed=1):
         Edit("objective", "(a - 1) ** 2", "abs(a - 1)", "wrong objective"),
         Edit("fit", "(-30, 30)", "(0, 0)", "not the minimum"),
         Edit("folds", "clone(model)", "LogisticRegression()", "wrong forecasts"),
+        Edit("folds", "np.empty(len(y))", "np.zeros_like(y)", "whole numbers"),
         Edit("calibrated", ".fit(X, y)", ".fit(X[:30], y[:30])", "other forecasts than expected"),
         Edit("compare", "(y_test, g)", "(y_test, 1 - g)", "wrong raw row"),
     ],
@@ -199,6 +200,20 @@ def test_a_result_that_no_usual_mistake_explains_still_gets_advice(mark, edit):
     score, feedback = mark(LAB, edit, parts=[edit.part])[edit.part]
     assert score == 0
     assert f"✗ {edit.mistake}\n      " in feedback
+
+
+@pytest.mark.parametrize(
+    ("edit", "expected", "advice"),
+    [
+        (Edit("fit", "(p, y, ridge)", "(y, p, ridge)"), 0, "forecasts come before the outcomes"),
+        (Edit("fit", "0.02", "0.2"), 16, "the bounds (0.02, 20)"),
+        (Edit("folds", "return p", "    return p"), 9, "only [0] came out right"),
+    ],
+)
+def test_the_advice_points_at_the_slip(mark, edit, expected, advice):
+    score, feedback = mark(LAB, edit, parts=[edit.part])[edit.part]
+    assert score == expected, feedback
+    assert advice in " ".join(feedback.split())
 
 
 def test_two_mistakes_in_one_formula_are_both_named(mark):
@@ -260,3 +275,4 @@ def test_the_race_shows_what_the_closing_text_says():
     assert bayes.loc[1000, "beta"] == pytest.approx(bayes.loc[1000, "sigmoid"], abs=0.003)
     assert list(forest.loc[30].sort_values().index) == ["raw", "beta", "sigmoid", "isotonic"]
     assert forest.loc[3000, "raw"] - forest.loc[3000].min() < 0.005
+    assert forest.loc[3000].idxmin() == "sigmoid"

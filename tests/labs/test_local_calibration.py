@@ -163,6 +163,32 @@ def test_the_wrong_nesting_is_named_however_it_fails(mark, left_out):
     assert "✗ one global map" in mark(LAB, *edits, parts=["local"])["local"][1]
 
 
+@pytest.mark.parametrize("column", ["longitude", "latitude"])
+def test_rounding_one_coordinate_towards_zero_is_caught(mark, column):
+    edit = Edit("blocks", f'X["{column}"] // degrees', f'(X["{column}"] / degrees).astype(int)')
+    score, feedback = mark(LAB, edit, parts=["blocks"])["blocks"]
+    assert score == 8
+    assert "rounded towards zero" in feedback
+
+
+@pytest.mark.parametrize(
+    ("edit", "advice"),
+    [
+        (Edit("folds", "fold_of_block[block_of_row]", "block_of_row % n_splits"), "its place in"),
+        (Edit("regions", "return pd", "    return pd"), "`return` comes after your loop"),
+    ],
+)
+def test_the_advice_points_at_the_slip(mark, edit, advice):
+    _, feedback = mark(LAB, edit, parts=[edit.part])[edit.part]
+    assert advice in " ".join(feedback.split())
+
+
+def test_counting_from_the_smallest_value_gets_one_mark_under_every_seed(mark):
+    edit = Edit("blocks", 'X["latitude"]', '(X["latitude"] - X["latitude"].min())')
+    scores = {mark(LAB, edit, parts=["blocks"], seed=seed)["blocks"][0] for seed in range(20)}
+    assert scores == {4}
+
+
 def test_the_ensemble_needs_the_seed_as_well_as_the_splitter(mark):
     edit = Edit("local", "base, random_state=seed", "base, random_state=0")
     score, feedback = mark(LAB, edit, parts=["local"])["local"]
