@@ -30,14 +30,23 @@ class _CrossValidatedCalibrated(Wrapper):
             self._fit_without_folds(rows)
             return
         models = [self._fit_inner(estimator, rows.take(train)) for train, _ in folds.pairs]
-        predictions = [
-            predict_values(model, rows.take(held).X, self._classifier)
-            for model, (_, held) in zip(models, folds.pairs, strict=True)
-        ]
-        validated = np.concatenate([held for _, held in folds.pairs])
+        predictions = np.concatenate(
+            [
+                predict_values(model, rows.take(held).X, self._classifier)
+                for model, (_, held) in zip(models, folds.pairs, strict=True)
+            ]
+        )
+        # A stixel model answers NaN for the rows that it does not cover.
+        answered = ~np.isnan(predictions)
+        if not answered.any():
+            raise ValueError(
+                "The estimator predicted NaN for every held-out row, so no map can be fitted. "
+                "For a stixel model, enlarge its stixels or use smaller blocks in cv."
+            )
+        validated = np.concatenate([held for _, held in folds.pairs])[answered]
         self.calibrator_ = fit_map(
             self._default_map() if self.calibrator is None else self.calibrator,
-            np.concatenate(predictions),
+            predictions[answered],
             rows.y[validated],
             None if rows.weights is None else rows.weights[validated],
         )
@@ -66,7 +75,11 @@ class _CrossValidatedCalibrated(Wrapper):
     def _combine(self, predictions: list[np.ndarray]) -> np.ndarray:
         if self.calibrator_ is None:
             return predictions[0]
-        mean = apply_map(self.calibrator_, np.array(predictions, dtype=float)).mean(axis=0)
+        raw = np.array(predictions, dtype=float)
+        answered = ~np.isnan(raw)
+        mapped = apply_map(self.calibrator_, np.where(answered, raw, 0))
+        with np.errstate(invalid="ignore"):  # NaN where no fold model answers.
+            mean = (mapped * answered).sum(axis=0) / answered.sum(axis=0)
         return mean.clip(0, 1) if self._classifier else mean
 
 

@@ -65,7 +65,10 @@ class _SelfTuning(Wrapper):
                 )
             best = min(self.trials_, key=lambda trial: trial["loss"])
             if not np.isfinite(best["loss"]):
-                raise ValueError("Every candidate of the search predicted NaN or infinity.")
+                raise ValueError(
+                    "Every candidate predicted NaN or infinity for some held-out rows. To search "
+                    "the settings of a stixel model that covers only some rows, use GridSearchCV."
+                )
             self.best_params_, self.best_score_ = dict(best["params"]), best["loss"]
         self.estimator_ = self._fit_inner(_with(estimator, self.best_params_), rows)
         self.status_ = "tuned" if folds.supported else "insufficient_nested_class_support"

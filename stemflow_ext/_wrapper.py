@@ -95,7 +95,12 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):
     def _exclusions(self) -> list:
         excluded = self.exclude_features
         if excluded is None:
-            excluded = getattr(self.cv, "feature_exclusions", ())
+            # A stixel model needs its coordinates, and keeps them from its predictors itself.
+            core = self.estimator
+            while isinstance(core, Wrapper):
+                core = core.estimator
+            needed = [getattr(core, name, None) for name in ("Spatio1", "Spatio2")]
+            excluded = [c for c in getattr(self.cv, "feature_exclusions", ()) if c not in needed]
         excluded = [excluded] if isinstance(excluded, str) else list(excluded)
         if isinstance(self.estimator, Wrapper):
             excluded += self.estimator._exclusions()
@@ -206,8 +211,13 @@ class ClassifierWrapper(ClassifierMixin, Wrapper):
 
     def predict(self, X: Any) -> np.ndarray:
         """The second class where its probability is at least one half, else the first."""
-        second = self._predict(X) >= 0.5
-        return self.classes_[second.astype(int)]
+        p = self._predict(X)
+        if (missing := np.isnan(p)).any():
+            raise ValueError(
+                f"The inner model has no prediction for {missing.sum():,} rows, so they have no "
+                "label. predict_proba gives NaN for them."
+            )
+        return self.classes_[(p >= 0.5).astype(int)]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

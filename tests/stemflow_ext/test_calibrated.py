@@ -37,6 +37,7 @@ from stemflow_ext.calibration import (
 )
 from stemflow_ext.calibration import CrossValidatedCalibratedClassifier as Calibrated
 from stemflow_ext.calibration import CrossValidatedCalibratedRegressor as CalibratedRegressor
+from stemflow_ext.model import AdaSTEMClassifier
 from stemflow_ext.tuning import SelfTuningClassifier
 
 LOGISTIC = LogisticRegression(tol=1e-10)
@@ -169,6 +170,21 @@ def test_a_nested_tuner_gets_its_coordinates_but_keeps_the_outer_exclusions(pipe
     fold = model.fit(X, y).fold_models_[0]
     assert (fold[-1] if piped else fold).estimator_.feature_names_in_.tolist() == ["forest"]
     assert model.predict_proba(X).shape == (300, 2)
+
+
+def test_one_map_over_a_stixel_model_keeps_missing_coverage_missing():
+    ensemble = AdaSTEMClassifier(
+        GaussianNB(), ensemble_fold=1, min_ensemble_required=1, temporal_step=50, random_state=0
+    ).set_params(grid_len_lower_threshold=20, temporal_bin_start_jitter=0)
+    table = X.assign(DOY=X["DOY"].mask(X.index < 9, 200))  # Too few for a stixel of their own.
+    model = Calibrated(ensemble, cv=SpatioTemporalKFold()).fit(table, y)
+    raw = pd.DataFrame([fold.predict_proba(table)[:, 1] for fold in model.fold_models_])
+    expected = raw.map(lambda p: model.calibrator_.predict([p])[0], na_action="ignore").mean()
+    p = model.predict_proba(table)[:, 1]
+    assert p == pytest.approx(expected.to_numpy(), nan_ok=True)
+    assert np.isnan(p).tolist() == [True] * 9 + [False] * 291
+    with pytest.raises(ValueError, match="no prediction for 9 rows"):
+        model.predict(table)
 
 
 def test_weights_reach_the_models_and_the_map():

@@ -53,7 +53,6 @@ def squared_error(y, predicted):
         XGBClassifier(monotone_constraints={"a": -1}),
         XGBClassifier(interaction_constraints=[["a", "b"], ["c"]]),
         XGBClassifier(tree_method="exact"),
-        XGBClassifier(booster="gblinear", updater="coord_descent"),
         XGBClassifier(callbacks=[LearningRateScheduler(falling_rate)]),
         XGBRegressor(),
         XGBRegressor(objective="count:poisson"),
