@@ -148,6 +148,8 @@ def _show_call(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
     def show(value: Any) -> str:
         if isinstance(value, int | float | str):
             return repr(value)
+        if isinstance(value, Build):
+            return f"{value.path.rpartition('.')[2]}(...)"
         if getattr(value, "ndim", 0) == 1 and len(value) <= 8:
             return repr(value.tolist())
         size = f" of {len(value)} rows" if getattr(value, "ndim", 0) else ""

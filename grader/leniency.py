@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from grader.exam import Mistake
+from grader.results import as_table
 
 EXACT = 1e-6
 
@@ -25,7 +26,7 @@ def expect_unrounded(allowed: float) -> None:
         raise Mistake("rounded result", advice)
 
 
-def misspelt(labels: Iterable[Any], wanted: Sequence[str]) -> dict[str, str]:
+def _misspelt(labels: Iterable[Any], wanted: Sequence[str]) -> dict[str, str]:
     """For each wanted label that is absent, the one that was probably meant for it."""
     texts = [label for label in labels if isinstance(label, str)]
     spare = {text.lower(): text for text in texts if text not in wanted}
@@ -40,9 +41,22 @@ def with_columns(value: Any, wanted: Sequence[str], slips: list[str]) -> Any:
     """`value` with its columns spelt as wanted. Each change is added to `slips`."""
     if not isinstance(value, pd.DataFrame):
         return value
-    meant = misspelt(value.columns, wanted)
+    meant = _misspelt(value.columns, wanted)
     slips += [f"Call the column {name!r}, not {label!r}." for label, name in meant.items()]
     return value.rename(columns=meant) if meant else value
+
+
+def as_named_rows(
+    value: Any, rows: Sequence[str], columns: Sequence[str], slips: list[str]
+) -> pd.DataFrame:
+    """`as_table`, for a table that may be transposed or misspelt. Changes are added to `slips`."""
+    if isinstance(value, pd.DataFrame) and any(row in list(value.columns) for row in rows):
+        slips.append("Your rows and columns are swapped; `.T` swaps them back.")
+        value = value.T
+    table = as_table(with_columns(value, columns, slips), columns)
+    meant = _misspelt(table.index, rows)
+    slips += [f"Call the row {name!r}, not {label!r}." for label, name in meant.items()]
+    return table.set_axis([meant.get(label, label) for label in table.index])
 
 
 def expect_labels(slips: list[str]) -> None:

@@ -13,13 +13,12 @@ from sklearn.linear_model import LogisticRegression
 from grader import Exam, Mistake, StudentError
 from grader.leniency import (
     EXACT,
+    as_named_rows,
     expect_labels,
     expect_unrounded,
-    misspelt,
     tolerance,
-    with_columns,
 )
-from grader.results import as_table, close
+from grader.results import close
 from stemflow_ext._beta import beta_map, fit_beta
 from stemflow_ext.metrics import brier_score, log_loss
 
@@ -122,13 +121,7 @@ def _telling_case(seed: int) -> tuple[_Case, _Explanations]:
 
 def _call(exam: Exam, case: _Case, label_slips: list[str]) -> pd.DataFrame:
     result = exam.call(*case.fitting, *case.test, ridge=case.ridge)
-    if isinstance(result, pd.DataFrame) and "raw" in list(result.columns):
-        label_slips.append("Your rows and columns are swapped; `.T` swaps them back.")
-        result = result.T
-    table = as_table(with_columns(result, _COLUMNS, label_slips), _COLUMNS)
-    meant = misspelt(table.index, list(_POINTS))
-    label_slips += [f"Call the row {name!r}, not {label!r}." for label, name in meant.items()]
-    table = table.rename(index=meant)
+    table = as_named_rows(result, list(_POINTS), _COLUMNS, label_slips)
     return table[~table.index.duplicated()].reindex(list(_POINTS))
 
 

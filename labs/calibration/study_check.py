@@ -12,13 +12,12 @@ import pandas as pd
 from grader import Exam, Mistake
 from grader.leniency import (
     EXACT,
+    as_named_rows,
     expect_labels,
     expect_unrounded,
-    misspelt,
     tolerance,
-    with_columns,
 )
-from grader.results import as_table, close
+from grader.results import close
 
 from .forest_checks import Case
 from .reference import COLUMNS
@@ -74,16 +73,11 @@ Explained = dict[str, Explanation]
 
 
 def _read(result: Any, slips: list[str]) -> pd.DataFrame:
-    if isinstance(result, pd.DataFrame) and "brier" in list(result.index):
-        slips.append("Your rows and columns are swapped; `.T` swaps them back.")
-        result = result.T
-    table = as_table(with_columns(result, COLUMNS, slips), COLUMNS)
-    meant = misspelt(table.index, ROWS)
-    slips += [f"Call the row {name!r}, not {label!r}." for label, name in meant.items()]
-    labels = [meant.get(label, label) for label in table.index]
+    table = as_named_rows(result, ROWS, COLUMNS, slips)
+    labels = list(table.index)
     if any(labels.count(row) != 1 for row in ROWS):
         raise Mistake("wrong labels", f"Label the rows {ROWS}, once each. Yours are {labels[:6]}.")
-    return table.set_axis(labels).loc[ROWS]
+    return table.loc[ROWS]
 
 
 def _explain_forests(table: pd.DataFrame, plan: Plan, allowed: float) -> Explained:

@@ -11,7 +11,14 @@ import numpy as np
 import pandas as pd
 
 from grader import Exam, Mistake, StudentError
-from grader.leniency import EXACT, expect_labels, expect_unrounded, tolerance, with_columns
+from grader.leniency import (
+    EXACT,
+    as_named_rows,
+    expect_labels,
+    expect_unrounded,
+    tolerance,
+    with_columns,
+)
 from grader.results import as_table, close
 from stemflow_ext.metrics import brier_score, expected_calibration_error
 
@@ -210,10 +217,7 @@ def check_compare(exam: Exam) -> None:
     def call(forecasts: list[np.ndarray]) -> pd.DataFrame:
         by_name = dict(zip(names, forecasts, strict=True))
         result = exam.call(rows.y, by_name, rows.regions)
-        if isinstance(result, pd.DataFrame) and names[0] in list(result.columns):
-            label_slips.append("Your rows and columns are swapped; `.T` swaps them back.")
-            result = result.T
-        table = as_table(with_columns(result, _COLUMNS, label_slips), _COLUMNS)
+        table = as_named_rows(result, list(by_name), _COLUMNS, label_slips)
         if any(list(table.index).count(name) != 1 for name in names):
             advice = f"Label the rows {names}, once each. Yours are {list(table.index)[:6]}."
             raise Mistake("wrong row labels", advice)

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from course.bundled import LABS
@@ -31,5 +33,23 @@ def mark(tmp_path, monkeypatch, capsys):
             elif cell.kind == "code" and cell.name and not cell.is_test:
                 exec(solved.get(cell.name, cell.source), namespace)
         return marks
+
+    return run
+
+
+@pytest.fixture
+def mark_mistake(mark):
+    """See that a mistake costs its own part points, under its name alone, and later parts none."""
+
+    def run(lab, edit, rubric, later):
+        marks = mark(lab, edit, parts=[edit.part, *later])
+        score, feedback = marks.pop(edit.part)
+        assert score < rubric[edit.part], feedback
+        named = {line.split(": ")[-1].strip(" ✗") for line in feedback.splitlines() if "✗" in line}
+        assert named == {edit.mistake}, feedback
+        example = r"should be (.+?); you give (.+?)\.(?: |$)"
+        assert all(a != b for a, b in re.findall(example, " ".join(feedback.split()))), feedback
+        assert all(points == rubric[part] for part, (points, _) in marks.items()), marks
+        return score
 
     return run

@@ -124,19 +124,10 @@ def test_any_correct_answer_gets_full_marks_unaided(mark, style, seed):
 
 
 @pytest.mark.parametrize("name", MISTAKES)
-def test_a_usual_mistake_is_named_and_costs_points_once(mark, name, seed=1):
+def test_a_usual_mistake_is_named_and_costs_points_once(mark_mistake, name):
     edit = MISTAKES[name]
-    marks = mark(LAB, edit, parts=[edit.part, *USERS.get(edit.part, [])], seed=seed)
-    score, feedback = marks.pop(edit.part)
-    assert score < RUBRIC[edit.part], feedback
+    score = mark_mistake(LAB, edit, RUBRIC, USERS.get(edit.part, []))
     assert score > 0 or edit.mistake == "one global map"
-    named = {line.split(": ")[-1].strip(" ✗") for line in feedback.splitlines() if "✗" in line}
-    assert named == {edit.mistake}, feedback
-    for right, yours in re.findall(
-        r"should be (.+?); you give (.+?)\.(?: |$)", " ".join(feedback.split())
-    ):
-        assert right != yours, feedback
-    assert points(marks) == {part: RUBRIC[part] for part in marks}, marks
 
 
 @pytest.mark.parametrize(
@@ -151,8 +142,8 @@ def test_a_usual_mistake_is_named_and_costs_points_once(mark, name, seed=1):
     ],
     ids=lambda edit: f"{edit.part}: {edit.new}",
 )
-def test_a_slip_of_form_costs_one_point(mark, edit, seed=1):
-    score, feedback = mark(LAB, edit, parts=[edit.part], seed=seed)[edit.part]
+def test_a_slip_of_form_costs_one_point(mark, edit):
+    score, feedback = mark(LAB, edit, parts=[edit.part])[edit.part]
     assert score == RUBRIC[edit.part] - 1, feedback
     assert edit.mistake in feedback
 
