@@ -143,7 +143,7 @@ def test_any_correct_answer_gets_full_marks_unaided(mark, style, seed):
 def test_any_optimiser_gets_full_marks(mark, option):
     edit = Edit("fit", "bounds=bounds", f"bounds=bounds, {option}")
     from_identity = Edit("fit", "[0.5, 0.5, 0]", "[1, 1, 0]")
-    marks = mark(LAB, edit, from_identity, parts=["fit", *USERS["fit"]], seed=seed)
+    marks = mark(LAB, edit, from_identity, parts=["fit", *USERS["fit"]])
     assert points(marks) == {part: RUBRIC[part] for part in marks}, marks
 
 
