@@ -13,6 +13,8 @@ from hypothesis import HealthCheck, settings
 # The tests run in parallel already.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# nbgrader runs `alembic` by name, and the environment may not be activated.
+os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
 settings.register_profile(
     "seeded",
@@ -59,12 +61,10 @@ class Course:
         self.options = [] if confine else ["--Grader.confine=False"]
 
     def start(self, *arguments, env=None, **options):
-        scripts = Path(sys.executable).parent
-        path = {"PATH": f"{scripts}{os.pathsep}{os.environ['PATH']}"}
         return subprocess.Popen(
-            [scripts / "nbgrader", *map(str, arguments)],
+            ["nbgrader", *map(str, arguments)],
             cwd=self.root,
-            env=os.environ | path | (env or {}),
+            env=os.environ | (env or {}),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

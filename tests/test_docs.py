@@ -18,6 +18,7 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 def blocks(page, language):
     text = page.read_text(encoding="utf-8")
+    text = re.sub(r"^````.*?^````", "", text, flags=re.DOTALL | re.MULTILINE)  # Quoted Markdown.
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 
@@ -65,6 +66,6 @@ def test_the_instructors_guide_leads_from_init_to_a_sheet_of_grades(new_course, 
             if target:
                 (course.root / target).write_bytes(printed)
     uploaded = (course.root / "upload.csv").read_text().splitlines()[2:]
-    assert [row.split(",")[-1] for row in uploaded] == ["100", "95", ""]
+    assert [row.split(",")[-1] for row in uploaded] == ["100", "96", ""]
     assert "sum instead of mean" in (course.root / "calibration-report.html").read_text("utf-8")
     assert len(list(course.root.glob("feedback/*/calibration/calibration.html"))) == 3

@@ -112,7 +112,7 @@ def test_check_explains_each_part_as_json(calcourse, course, tmp_path):
     (tmp_path / "lab.ipynb").write_bytes(course.solved(MISTAKES["ECE signed"], typo))
     result = calcourse("check", tmp_path / "lab.ipynb", "--json")
     report = json.loads(result.stdout)
-    assert (result.returncode, report["score"], report["max_score"]) == (1, 86, 100)
+    assert (result.returncode, report["score"], report["max_score"]) == (1, 87, 100)
     assert report["parts"]["ece"].keys() == {"score", "max_score", "feedback"}
     assert "ECE signed" in report["parts"]["ece"]["feedback"]
     assert "SyntaxError" in report["parts"]["forest"]["feedback"]

@@ -4,16 +4,14 @@ import os
 import re
 import socket
 import subprocess
-import sys
 import time
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import psutil
 import pytest
 
 expect = pytest.importorskip("playwright.sync_api").expect
-PATIENCE = 120_000  # Milliseconds; a busy machine is slow to start a kernel.
+PATIENCE = 60_000  # Milliseconds; a busy machine is slow to start a kernel.
 
 
 @contextmanager
@@ -31,14 +29,10 @@ def served(command, folder, tmp_path, browser):
         "c.LabApp.extension_manager = 'readonly'\n"
         "c.LabApp.check_for_updates_class = 'jupyterlab.NeverCheckForUpdate'\n"
     )
-    scripts = Path(sys.executable).parent
     env = os.environ | dict.fromkeys(["JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR"], str(settings))
-    env["PATH"] = f"{scripts}{os.pathsep}{env['PATH']}"
     with (
         (tmp_path / "server.log").open("w") as log,
-        subprocess.Popen(
-            [scripts / command[0], *command[1:]], cwd=folder, env=env, stderr=log
-        ) as run,
+        subprocess.Popen(command, cwd=folder, env=env, stderr=log) as run,
     ):
         try:
             while True:
@@ -49,7 +43,10 @@ def served(command, folder, tmp_path, browser):
             with browser.new_page(viewport={"width": 1280, "height": 1400}) as page:
                 page.set_default_timeout(PATIENCE)
                 page.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
-                yield page, f"http://127.0.0.1:{port}"
+                try:
+                    yield page, f"http://127.0.0.1:{port}"
+                finally:
+                    page.screenshot(path=tmp_path / "last-seen.png")
         finally:
             for process in [*psutil.Process(run.pid).children(recursive=True), run]:
                 with suppress(psutil.Error):
@@ -67,13 +64,17 @@ def test_a_reader_starts_the_course_and_passes_a_check(browser, tmp_path):
 
         def run(text):
             cell = notebook.locator(".jp-CodeCell", has_text=text).first
-            editor(text).click()
-            page.keyboard.press("Control+Enter")
             prompt = cell.locator(".jp-InputPrompt")
+            # A cell that is run before the kernel has connected is dropped without a word.
+            for _ in range(30):
+                editor(text).click()
+                page.keyboard.press("Shift+Enter")
+                page.wait_for_timeout(1000)
+                if prompt.inner_text() != "[ ]:":
+                    break
             expect(prompt).to_have_text(re.compile(r"\d"), timeout=PATIENCE)
             return cell
 
-        notebook.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").first.wait_for()
         run("import grader")
         editor("def brier_score").click()
         page.keyboard.press("Control+End")
