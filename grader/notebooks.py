@@ -66,6 +66,9 @@ def read_cells(path: Path) -> list[Cell]:
     if len(entries) > MAX_CELLS:
         raise Unreadable(f"{path.name} has more than {MAX_CELLS:,} cells.")
     cells = [_cell(entry) for entry in entries]
+    for number, cell in enumerate(cells, start=1):
+        if cell.kind not in ("code", "markdown", "raw"):
+            raise Unreadable(f"Cell {number} of {path.name} is not code, markdown or raw.")
     if sum(len(cell.source) for cell in cells if cell.kind == "code") > MAX_SOURCE:
         raise Unreadable(f"{path.name} holds more than {MAX_SOURCE >> 20} MB of code.")
     return cells
@@ -79,9 +82,8 @@ def _entry(holder: Any, key: str, kind: type) -> Any:
 def _cell(entry: dict[str, Any]) -> Cell:
     metadata = _entry(entry, "metadata", dict)
     source = _entry(entry, "source", str) or "".join(map(str, _entry(entry, "source", list)))
-    kind = entry.get("cell_type")
     return Cell(
-        kind if kind in ("code", "markdown") else "raw",
+        _entry(entry, "cell_type", str),
         source.replace("\r\n", "\n"),
         _entry(entry, "id", str),
         _entry(metadata, "nbgrader", dict),

@@ -123,7 +123,8 @@ def test_check_explains_each_part_as_json(calcourse, course, tmp_path):
     [
         (None, "No such file"),
         ("{", "damaged"),
-        ('{"cells": [{"source": "1"}]}', "none of the labs"),
+        ('{"cells": [{"cell_type": "Code"}]}', "not code, markdown or raw"),
+        ('{"cells": [{"cell_type": "code", "source": "1"}]}', "none of the labs"),
     ],
 )
 def test_check_names_what_is_wrong_with_a_file(calcourse, tmp_path, content, cause):
