@@ -138,7 +138,9 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):
         estimator = clone(self.estimator)
         inner = estimator
         while isinstance(inner, Wrapper):
-            inner.exclude_features, inner = [], inner.estimator
+            # Adapted here, a model is cheap to clone for every fold.
+            inner.exclude_features, inner.estimator = [], adapt(inner.estimator)
+            inner = inner.estimator
         estimator.exclude_features = forwarded
         return estimator
 

@@ -33,6 +33,11 @@ def _setting_names() -> list[str]:
     return list(xgboost.XGBModel().get_xgb_params())
 
 
+@cache
+def _parameter_names(kind: type) -> list[str]:
+    return list(xgboost.XGBModel.get_params(kind()))
+
+
 class _Native(xgboost.XGBModel):
     """What the classifier and the regressor share."""
 
@@ -43,6 +48,7 @@ class _Native(xgboost.XGBModel):
         """Whether these settings allow the short path, on which a bare array is enough."""
         return (
             all(getattr(self, name) is None for name in _UNSUPPORTED)
+            and not (isinstance(self.n_estimators, Integral) and self.n_estimators < 1)
             and self.booster in (None, "gbtree")
             and self.tree_method in (None, "auto", "hist")
             and self.device in (None, "cpu")
@@ -70,7 +76,7 @@ class _Native(xgboost.XGBModel):
             super().fit(X, y, sample_weight=sample_weight, **options)
             return self
         self._grow(self._quantise(X, y, sample_weight))
-        self._Booster.reset()  # Frees the training buffers, which outweigh the trees.
+        _xgboost_c.keep_only_trees(self._Booster)
         names = X.columns.tolist() if hasattr(X, "columns") else feature_names
         if names is not None and all(isinstance(name, str) for name in names):
             self._array_columns = list(names)
@@ -111,6 +117,14 @@ class _Native(xgboost.XGBModel):
             _xgboost_c.grow(booster, matrix, self.get_num_boosting_rounds())
         self._Booster = booster
         self._array_columns = list(range(matrix.num_col()))
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """As in XGBoost, which inspects the signature of every parent class on each call."""
+        if not self.fits_arrays:
+            return super().get_params(deep)
+        kind: type = type(self)
+        params = {name: getattr(self, name) for name in _parameter_names(kind)}
+        return params | getattr(self, "kwargs", {})
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))

@@ -1,4 +1,4 @@
-"""Two calls to XGBoost's C interface, whose Python wrappers cost more than a stixel's work.
+"""Calls to XGBoost's C interface, whose Python wrappers cost more than a stixel's work.
 
 `Booster.update` compares column names anew for every tree, and `Booster.inplace_predict` spends
 three quarters of a one-row call on preparation. These are the C functions that they end in.
@@ -27,6 +27,18 @@ _SCRATCH = _Scratch()
 def grow(booster: Booster, matrix: DMatrix, n_trees: int) -> None:
     for tree in range(n_trees):
         _check_call(_LIB.XGBoosterUpdateOneIter(booster.handle, tree, matrix.handle))
+
+
+def keep_only_trees(booster: Booster) -> None:
+    """Free the training buffers, which outweigh the trees.
+
+    `Booster.reset` writes the trees out and reads them back. A slice of all of them is a plain
+    copy, with the same settings.
+    """
+    trees = ctypes.c_void_p()
+    _check_call(_LIB.XGBoosterSlice(booster.handle, 0, 0, 1, ctypes.byref(trees)))
+    trained, booster.handle = booster.handle, trees
+    _check_call(_LIB.XGBoosterFree(trained))
 
 
 def predict(booster: Booster, X: np.ndarray, missing: float) -> np.ndarray:

@@ -31,6 +31,8 @@ def assert_same_predictions(model, X, y, weights=None):
     expected = getattr(alone, method)(X).reshape(len(y), -1)[:, -1]
     for fitted in (ours, ours.estimator_, pickle.loads(pickle.dumps(ours))):
         assert (getattr(fitted, method)(X).reshape(len(y), -1)[:, -1] == expected).all()
+    settings = {**ours.estimator_.get_params(), "callbacks": None}  # clones are unequal
+    np.testing.assert_equal(settings, {**alone.get_params(), "callbacks": None})
     assert ours.feature_importances_.tolist() == alone.feature_importances_.tolist()
 
 
@@ -69,6 +71,11 @@ def test_any_rows_and_weights_give_the_same_trees(n, max_bin, as_array, seed):
     weights = np.random.default_rng(seed).uniform(0.1, 9, n)
     model = XGBClassifier(n_estimators=2, max_bin=max_bin, n_jobs=1)
     assert_same_predictions(model, X[:n].to_numpy() if as_array else X[:n], y[:n], weights)
+
+
+def test_a_model_without_trees_fits():
+    model = wrapped(XGBRegressor(n_estimators=0, base_score=0.25), X, y)
+    assert (model.predict(X) == 0.25).all()
 
 
 def test_a_large_table_gives_the_same_trees():
