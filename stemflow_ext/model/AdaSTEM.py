@@ -49,6 +49,7 @@ class AdaSTEMClassifier(LocalClassifier, AdaptiveGrid):
         With fewer rows of the rarer class, a stixel answers its commoner class.
     n_jobs, joblib_backend : int, str
         Workers, and joblib's back end ("dask" for a cluster). Results do not depend on them.
+        By default a plain XGBoost model is fitted in threads, and any other in processes.
     lazy_loading, lazy_loading_dir : bool, path
         Keep stixel models on disk, in a private folder inside this one.
     max_mem : str

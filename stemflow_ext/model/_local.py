@@ -70,7 +70,7 @@ class LocalModels(StixelEnsemble):
             Query the source for each window, or copy it once to a temporary file that local
             workers share. The results are the same.
         inner_max_num_threads : int, optional
-            Cap on the BLAS and OpenMP threads of each worker. Needs the loky back end.
+            Cap on the BLAS and OpenMP threads of each worker. Workers are then loky processes.
         persist_prediction_state : bool
             Whether a lazy model that changes itself while predicting is written back.
         """
@@ -93,6 +93,7 @@ class LocalModels(StixelEnsemble):
                 min_class_sample=self.min_class_sample,
                 drop_constant=self.subset_x_names,
             )
+            workers = workers.for_fitting(learner.template)
             known = fingerprint(table, learner.schema, points.coordinates)
             with self._reader(table, learner.schema, training_data_backend, workers) as reader:
                 width = len(learner.schema.names)
@@ -127,7 +128,7 @@ class LocalModels(StixelEnsemble):
             )
         if max_threads is not None:
             check_count(max_threads, "inner_max_num_threads", 1)
-            if self.joblib_backend != "loky":
+            if self.joblib_backend not in (None, "loky"):
                 raise ValueError("inner_max_num_threads needs joblib_backend='loky'.")
         if not isinstance(persist, bool):
             raise ValueError(f"persist_prediction_state must be True or False, not {persist!r}.")

@@ -42,7 +42,7 @@ class Settings:
     Temporal1: str = "DOY"
     use_temporal_to_train: bool = True
     n_jobs: int | None = 1
-    joblib_backend: str = "loky"
+    joblib_backend: str | None = None
     lazy_loading: bool = False
     lazy_loading_dir: str | os.PathLike | None = None
     max_mem: str = "2GB"

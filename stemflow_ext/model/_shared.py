@@ -114,6 +114,7 @@ class StixelCalibratedClassifier(Probabilities, StixelEnsemble, AdaptiveGrid):
                 time_name=self.Temporal1,
                 period=self.temporal_period,
             )
+            workers = workers.for_fitting(learner.template)
             known = fingerprint(table, learner.schema, coordinates)
             values = learner.prepare(table.read(learner.schema), self.temporal_start)
         y = _target.as_events(labels, classes)

@@ -3,16 +3,16 @@
 import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
-from joblib import Parallel, delayed, parallel_config
-from joblib.parallel import get_active_backend
+from joblib import Parallel, cpu_count, delayed, effective_n_jobs, parallel_config
+from joblib.parallel import ThreadingBackend, get_active_backend
 from sklearn import config_context, get_config
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 from tqdm.auto import tqdm
 
 logger = logging.getLogger("stemflow_ext.model")
@@ -20,13 +20,16 @@ logger = logging.getLogger("stemflow_ext.model")
 Task = tuple[Any, Callable[[], Any]]
 """A label, which stays here and comes back with the result, and the call to make."""
 
+Limit = Callable[[], AbstractContextManager]
+"""Caps the native threads of what runs inside it."""
+
 
 @dataclass(frozen=True)
 class Workers:
     """How the work is spread."""
 
     n_jobs: int | None
-    backend: str
+    backend: str | None
     verbosity: int
     max_threads: int | None = None
     prefer: str | None = None
@@ -37,7 +40,7 @@ class Workers:
             raise ImportError("Dask needs the `dask` extra: pip install 'calibration-course[dask]'")
         with ExitStack() as stack:
             # "loky" is joblib's default; leaving it unsaid lets a caller's parallel_config decide.
-            if self.backend != "loky":
+            if self.backend not in (None, "loky"):
                 stack.enter_context(parallel_config(backend=self.backend))
             if self.max_threads is not None:
                 stack.enter_context(
@@ -45,6 +48,15 @@ class Workers:
                 )
                 stack.enter_context(threadpool_limits(self.max_threads))
             yield
+
+    def for_fitting(self, model: Any) -> "Workers":
+        """Threads for XGBoost's short path, unless a back end was chosen.
+
+        It runs almost wholly outside the interpreter lock, and threads start at once, where each
+        process must first import the libraries.
+        """
+        threads = self.backend is None and getattr(model, "fits_arrays", False)
+        return replace(self, prefer="threads") if threads else self
 
     def share_a_disk(self) -> bool:
         with self._configured():
@@ -56,29 +68,44 @@ class Workers:
         waiting: deque[Any] = deque()
         config = get_config()
 
-        def calls() -> Iterator[Any]:
+        def calls(limit: Limit) -> Iterator[Any]:
             for label, task in tasks:
                 waiting.append(label)
                 # The data rides inside the callable. Dask would scatter it as an argument, and
                 # scattered data is lost for good with the worker that holds it.
-                yield delayed(partial(_with_config, config, task))()
+                yield delayed(partial(_with_settings, config, limit, task))()
 
-        with self._configured():
-            streams = get_active_backend(prefer=self.prefer)[0].supports_return_generator
+        with self._configured(), ExitStack() as stack:
+            # Once it is given a preference, joblib forgets the n_jobs of a parallel_config.
+            n_jobs = self.n_jobs or get_active_backend()[1]
+            with parallel_config() as callers:
+                prefer = None if callers["prefer"] == "processes" else self.prefer
+            backend = get_active_backend(prefer=prefer)[0]
+            limit: Limit = nullcontext
+            if prefer == "threads" and isinstance(backend, ThreadingBackend) and n_jobs != 1:
+                limit = _share_of_cores(effective_n_jobs(n_jobs))
+                stack.enter_context(limit())  # for systems with one limit for the whole process
             results = Parallel(
-                self.n_jobs,
-                prefer=self.prefer,
-                return_as="generator" if streams else "list",
+                n_jobs,
+                prefer=prefer,
+                return_as="generator" if backend.supports_return_generator else "list",
                 batch_size=1,
                 pre_dispatch="n_jobs + 1",
                 max_nbytes=None,
-            )(calls())
+            )(calls(limit))
             yield ((waiting.popleft(), result) for result in results)
 
 
-def _with_config(config: dict[str, Any], task: Callable[[], Any]) -> Any:
+def _share_of_cores(n_workers: int) -> Limit:
+    """joblib divides the cores among processes, but would let each thread's OpenMP take all."""
+    openmp = ThreadpoolController().select(user_api="openmp")
+    allowed = [pool["num_threads"] for pool in openmp.info()]
+    return partial(openmp.limit, limits=min([max(1, cpu_count() // n_workers), *allowed]))
+
+
+def _with_settings(config: dict[str, Any], limit: Limit, task: Callable[[], Any]) -> Any:
     # scikit-learn's settings are per thread, and can change what a base model does.
-    with config_context(**config):
+    with config_context(**config), limit():
         return task()
 
 

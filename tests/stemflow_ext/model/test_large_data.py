@@ -5,12 +5,16 @@ import gc
 import os
 import sys
 import tempfile
+import threading
 
 import joblib
 import pandas as pd
 import pytest
 import threadpoolctl
 from numpy.testing import assert_array_equal
+from xgboost import XGBClassifier
+
+from stemflow_ext.model import StixelCalibratedClassifier
 
 duckdb = pytest.importorskip("duckdb")
 
@@ -144,6 +148,59 @@ def test_native_threads_are_capped_where_the_work_runs(n_jobs, small, recorder, 
         assert (stixel.process_ == os.getpid()) == (n_jobs == 1)
     with pytest.raises(ValueError, match="needs joblib_backend='loky'"):
         model.set_params(joblib_backend="threading").fit(*train, inner_max_num_threads=1)
+
+
+@pytest.fixture
+def boosters(monkeypatch):
+    """The thread and the OpenMP limit of each XGBoost fit in this process."""
+    seen, rounds = [], XGBClassifier.get_num_boosting_rounds
+    openmp = threadpoolctl.ThreadpoolController().select(user_api="openmp")
+
+    def watched(model):
+        seen.append((threading.get_ident(), max(pool["num_threads"] for pool in openmp.info())))
+        return rounds(model)
+
+    monkeypatch.setattr(XGBClassifier, "get_num_boosting_rounds", watched)
+    return seen
+
+
+def random_trees():
+    return XGBClassifier(n_estimators=5, subsample=0.7, colsample_bynode=0.7, random_state=1)
+
+
+@pytest.mark.parametrize(
+    ("settings", "options", "config", "in_threads"),
+    [
+        ({}, {}, {}, True),
+        ({"lazy_loading": True}, {"training_data_backend": "memmap"}, {}, True),
+        ({"kind": StixelCalibratedClassifier}, {}, {}, True),
+        ({"n_jobs": None}, {}, {"n_jobs": 2}, True),
+        ({"joblib_backend": "loky"}, {}, {}, False),
+        ({}, {}, {"backend": "loky"}, False),
+        ({}, {}, {"prefer": "processes"}, False),
+        ({}, {"inner_max_num_threads": 1}, {}, False),
+    ],
+)
+def test_xgboost_fits_in_threads_unless_told_otherwise(
+    settings, options, config, in_threads, small, train, held_out, boosters
+):
+    alone = small(random_trees(), **settings | {"n_jobs": 1}).fit(*train)
+    boosters.clear()
+    with joblib.parallel_config(**config):
+        model = small(random_trees(), **{"n_jobs": 2} | settings).fit(*train, **options)
+    assert bool(boosters) == in_threads
+    assert threading.get_ident() not in dict(boosters)
+    assert_array_equal(model.predict_proba(held_out[0]), alone.predict_proba(held_out[0]))
+
+
+@pytest.mark.parametrize(("allowed", "share"), [(8, 4), (3, 3)])
+def test_threads_divide_the_cores(allowed, share, small, train, boosters, monkeypatch):
+    monkeypatch.setattr("stemflow_ext.model._workers.cpu_count", lambda: 8)
+    with threadpoolctl.threadpool_limits(allowed, user_api="openmp"):
+        before = threadpoolctl.threadpool_info()
+        small(random_trees().set_params(n_jobs=1), n_jobs=2).fit(*train)
+        assert threadpoolctl.threadpool_info() == before
+    assert {limit for _, limit in boosters} == {share}
 
 
 def test_shared_arrays_exist_only_during_the_fit(small, recorder, train, tmp_path, monkeypatch):
