@@ -59,7 +59,11 @@ def both(folder: Path, base: str, **job: Any) -> tuple[dict, dict]:
 
 
 def quality_row(name: str, folder: Path, pairs: list[tuple[dict, dict]]) -> list[str]:
-    """Means over seeds. Log loss is taken on the rows that both cover."""
+    """Means over seeds. Log loss is taken on the rows that both cover.
+
+    The difference is ours less stemflow's, as a share of stemflow's. Its standard error is over
+    the seeds of the partitions, on the same held-out rows.
+    """
     y = pd.read_parquet(folder / "y_test.parquet")["y"].to_numpy()
     figures = []
     for pair in pairs:
@@ -72,16 +76,25 @@ def quality_row(name: str, folder: Path, pairs: list[tuple[dict, dict]]) -> list
             ]
         )
     loss, coverage, count = np.mean(figures, axis=0)
+    gaps = np.array([ours - peer for (peer, ours), *_ in figures]) / loss[0]
+    error = f"{gaps.std(ddof=1) / len(gaps) ** 0.5:.2%}" if len(gaps) > 1 else "one seed"
     return [
         name,
         "{:.4f} / {:.4f}".format(*loss),
+        f"{gaps.mean():+.2%} ({error})",
         "{:.2%} / {:.2%}".format(*coverage),
         "{:,.0f} / {:,.0f}".format(*count),
     ]
 
 
 def print_quality(rows: list[list[str]]) -> None:
-    header = ["Data (stemflow / ours)", "Held-out log loss", "Coverage", "Stixels"]
+    header = [
+        "Data (stemflow / ours)",
+        "Held-out log loss",
+        "Difference (standard error)",
+        "Coverage",
+        "Stixels",
+    ]
     print(markdown_table(header, rows), end="\n\n", flush=True)
 
 
@@ -136,6 +149,10 @@ def quality(folder: Path, n_rows: int) -> None:
         rows.append(quality_row(name, folder, pairs))
     print("### Held-out quality beside stemflow\n")
     print_quality(rows)
+    print(
+        "The standard error is over three seeds. With so few, chance alone puts a difference "
+        "beyond 4.3 standard errors one time in twenty.\n"
+    )
 
 
 def rest(folder: Path, n_rows: int) -> None:
