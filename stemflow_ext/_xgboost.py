@@ -5,6 +5,7 @@ reproduce exactly goes through XGBoost's own `fit`.
 """
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import cache
 from numbers import Integral, Real
 from typing import Any, Self
@@ -112,7 +113,9 @@ class _Native(xgboost.XGBModel):
 
     def _grow(self, matrix: xgboost.DMatrix) -> None:
         settings = {name: getattr(self, name) for name in _setting_names()}
-        with xgboost.config_context(verbosity=self.verbosity):
+        # A booster's verbosity would outlast it; without one there is nothing to restore.
+        inherits = self.verbosity is None
+        with nullcontext() if inherits else xgboost.config_context(verbosity=self.verbosity):
             booster = xgboost.Booster(settings | getattr(self, "kwargs", {}), [matrix])
             _xgboost_c.grow(booster, matrix, self.get_num_boosting_rounds())
         self._Booster = booster
