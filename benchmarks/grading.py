@@ -1,6 +1,6 @@
 """Marking a class with and without the grader, and the course's other commands.
 
-These are wall-clock times, so leave the machine alone for the quarter of an hour that they take.
+These are wall-clock times, so leave the machine alone for the twelve minutes that they take.
 """
 
 import csv

@@ -1,4 +1,4 @@
-"""Run every benchmark, and print the tables of docs/performance.md. It takes some hours.
+"""Run every benchmark, and print the tables of docs/performance.md. It takes about an hour.
 
 PEER_PYTHON names an interpreter that has tests/peer/requirements.txt installed.
 """
@@ -14,7 +14,7 @@ SCRIPTS = [
     "scores.py",
     "recipe.py",
     "engine.py speed tuned quality rest workers memory",
-    "engine.py speed --rows 200000",
+    "engine.py speed tuned --rows 200000",
     "audit.py",
 ]
 
