@@ -12,7 +12,7 @@ from pathlib import Path
 from grader.judge import Verdict, judge
 from grader.lab import find_part
 from grader.marked_notebook import write_marked
-from grader.notebooks import Unreadable, check_call
+from grader.notebooks import Unreadable
 from grader.records import digest
 from grader.repair import Step
 from grader.sandbox.launch import Child
@@ -42,8 +42,7 @@ class Assignment:
 
     @cached_property
     def check_calls(self) -> list[tuple[str, str]]:
-        tests = [cell for template in self.templates for cell in template.cells if cell.is_test]
-        return [call for cell in tests if (call := check_call(cell.source))]
+        return [call for template in self.templates for call in template.check_calls]
 
     @cached_property
     def terms_digest(self) -> str:

@@ -34,7 +34,9 @@ def judge(
     with Session(launch, limits) as session:
         steps, repairs = repair(template, cells)
         sitting = _Sitting(template, session, seed)
-        sitting.load_checks()
+        # Import the checks now, while the worker is still starting.
+        for call in template.check_calls:
+            find_part(*call, template.folder)
         for note in repairs:
             sitting.verdict.record.note("repaired", note)
         for step in steps:
@@ -55,12 +57,6 @@ class _Sitting:
     marks: dict[str, Mark] = field(default_factory=dict)
     answer_errors: list[str] = field(default_factory=list)  # Of the latest answer cell.
     output_left: int = MAX_NOTEBOOK_OUTPUT
-
-    def load_checks(self) -> None:
-        """Import them now, while the worker is still starting."""
-        for cell in self.template.cells:
-            if cell.is_test and (call := check_call(cell.source)):
-                find_part(*call, self.template.folder)
 
     def take(self, step: Step) -> None:
         original = step.original

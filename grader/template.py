@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from grader.notebooks import Cell, defined_names, statements
+from grader.notebooks import Cell, check_call, defined_names, statements
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,11 @@ class Template:
             for node in statements(cell.source)
             if isinstance(node, ast.Import | ast.ImportFrom)
         ]
+
+    @cached_property
+    def check_calls(self) -> list[tuple[str, str]]:
+        """The lab and part of each graded cell that is judged outside the student's process."""
+        return [call for cell in self.cells if cell.is_test and (call := check_call(cell.source))]
 
     def is_needed(self, index: int) -> bool:
         """Whether a cell must come back if deleted: it is nbgrader's, or sets things up."""

@@ -1,6 +1,5 @@
 """Writing results into a folder without harming anything that an audit did not put there."""
 
-import hashlib
 import json
 import shutil
 import tempfile
@@ -8,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from grader.records import digest
 
 RECORD = "audit.json"
 FORMAT = {"format": "calcourse audit", "version": 1}
@@ -27,7 +28,7 @@ def results_folder(out: Path, names: list[str], record: dict[str, Any]) -> Itera
     except BaseException:
         shutil.rmtree(scratch)
         raise
-    files = {name: _digest(scratch / name) for name in names}
+    files = {name: digest(scratch / name) for name in names}
     text = json.dumps({**FORMAT, **record, "files": files}, indent=2)
     (scratch / RECORD).write_text(text + "\n", encoding="utf-8")
     try:
@@ -47,7 +48,7 @@ def _refuse_to_replace(out: Path, names: list[str]) -> None:
         if path.parent.exists() and not path.parent.is_dir():
             raise ValueError(f"{path.parent} is a file, not a folder. Choose another --out.")
         if path.is_symlink() or (
-            path.exists() and (path.is_dir() or _digest(path) != ours.get(name))
+            path.exists() and (path.is_dir() or digest(path) != ours.get(name))
         ):
             raise _in_the_way(path)
 
@@ -69,8 +70,3 @@ def _in_the_way(path: Path) -> ValueError:
         f"{path} was not written by an audit, or has been changed since. "
         "Move it, or choose another --out."
     )
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

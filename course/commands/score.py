@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from course.options import Decimal
+from course.options import AsJson, Decimal
 
 
 def score(
@@ -26,7 +26,7 @@ def score(
         bool, typer.Option("--percent", help="Forecasts run from 0 to 100, with no % sign.")
     ] = False,
     decimal: Decimal = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save a reliability diagram.")
     ] = None,

@@ -1,10 +1,11 @@
 """Copy a built site into a folder, replacing only what an earlier build left there."""
 
-import hashlib
 import json
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
+
+from grader.records import digest
 
 RECORD = ".calcourse-site.json"
 _VERSION = 1
@@ -32,7 +33,7 @@ def refuse_foreign(folder: Path, names: Iterable[str]) -> None:
 def publish(pages: Path, folder: Path) -> None:
     """Make `folder` hold these pages, and none of an earlier build's that are now gone."""
     files = sorted(path for path in pages.rglob("*") if path.is_file())
-    new = {path.relative_to(pages).as_posix(): [_digest(path)] for path in files}
+    new = {path.relative_to(pages).as_posix(): [digest(path)] for path in files}
     refuse_foreign(folder, new)
     old = _read_record(folder)
     folder.mkdir(parents=True, exist_ok=True)
@@ -54,12 +55,7 @@ def _exists(path: Path) -> bool:
 def _is_ours(folder: Path, name: str, written: Digests) -> bool:
     path = folder / name
     inside = path.resolve().is_relative_to(folder.resolve()) and not path.is_symlink()
-    return inside and path.is_file() and _digest(path) in written.get(name, [])
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return inside and path.is_file() and digest(path) in written.get(name, [])
 
 
 def _read_record(folder: Path) -> Digests:

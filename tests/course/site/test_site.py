@@ -1,7 +1,6 @@
 """The built site is complete, self-contained, and free of the labs' solutions."""
 
 import re
-import shutil
 from base64 import b64decode
 from importlib import import_module
 from urllib.parse import unquote, urlsplit
@@ -32,17 +31,6 @@ def site(build):
 def pages(site):
     paths = [path for path in site.rglob("*.html") if "_static" not in path.parts]
     return {path: BeautifulSoup(path.read_bytes(), "html.parser") for path in paths}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    quiet = ["background-networking", "component-update", "sync", "quic"]
-    with playwright.sync_playwright() as driver:
-        arguments = ["--no-first-run", *(f"--disable-{feature}" for feature in quiet)]
-        yield driver.chromium.launch(executable_path=chromium, args=arguments)
 
 
 def download_of(page, pages):
