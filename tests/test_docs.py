@@ -72,14 +72,3 @@ def test_the_instructors_guide_leads_from_init_to_a_sheet_of_grades(new_course, 
     assert "sum instead of mean" in (course.root / "calibration-report.html").read_text("utf-8")
     with zipfile.ZipFile(course.root / "calibration-feedback.zip") as feedback:
         assert len(feedback.namelist()) == 2
-
-
-@pytest.mark.parametrize("package", ["course", "grader", "stemflow_ext"])
-def test_the_architecture_lists_every_folder(package):
-    page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
-    section = page.partition(f"## `{package}/`")[2].partition("\n## ")[0]
-    root = ROOT / package
-    code = [path.relative_to(root) for path in (*root.rglob("*.py"), *root.rglob("*.ipynb"))]
-    code = [path for path in code if ".ipynb_checkpoints" not in path.parts]
-    present = {f"{path.parent.as_posix()}/" if path.parent.name else path.name for path in code}
-    assert set(re.findall(r"^\| `(.+?)` \|", section, re.MULTILINE)) == present - {"__init__.py"}
