@@ -9,7 +9,7 @@ from grader.judging import check_notebook
 def check_one(path: Path) -> dict[str, Any]:
     """The points of each part that can be marked here. The others count for nothing."""
     template, verdict = check_notebook(path)
-    record, left_out = verdict.record, []
+    left_out = []
     parts: dict[str, Any] = {}
     for cell in (cell for cell in template.cells if cell.points is not None):
         score = verdict.scores.get(cell.name) if cell.is_test else None
@@ -22,12 +22,12 @@ def check_one(path: Path) -> dict[str, Any]:
             )
         if cell.is_test:
             points = {"score": score or 0.0, "max_score": 0.0 if score is None else cell.points}
-            parts[cell.name] = points | {"feedback": record.feedback[cell.name]}
+            parts[cell.name] = points | {"feedback": verdict.feedback[cell.name]}
     result: dict[str, Any] = {
         key: round(sum(part[key] for part in parts.values()), 2) for key in ("score", "max_score")
     }
-    passed = result["score"] >= result["max_score"] and not any(record.mistakes.values())
-    return result | {"passed": passed, "parts": parts, "notes": [*record.notes, *left_out]}
+    passed = result["score"] >= result["max_score"] and not any(verdict.mistakes.values())
+    return result | {"passed": passed, "parts": parts, "notes": [*verdict.notes, *left_out]}
 
 
 def as_text(result: dict[str, Any]) -> str:

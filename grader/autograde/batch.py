@@ -1,20 +1,24 @@
 """Mark a class: keep every core busy, and save each result as it comes."""
 
 import shutil
+import sys
 import tempfile
+import time
+from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import dataclass
 from logging import Logger
 from pathlib import Path
 
-from grader.autograde.store import HandedIn, Store
-from grader.autograde.summary import Summary
-from grader.judging.assignment import Assignment
-from grader.judging.notebook_run import Verdict
-from grader.sandbox.launch import Launcher
+from tqdm import tqdm
 
-Job = Future[dict[str, Verdict]]
+from grader.autograde.store import Store
+from grader.autograde.summary import report
+from grader.sandbox.launch import Launcher
+from grader.standing.status import Verdict
+
+_LOG_EVERY_SECONDS = 30  # Where the progress goes to a file rather than a terminal.
 
 
 @dataclass
@@ -22,14 +26,13 @@ class Batch:
     """One assignment's run."""
 
     store: Store
-    assignment: Assignment
     launch: Launcher
     workers: int
     log: Logger
 
     def run(self, folders: dict[str, Path]) -> list[str]:
         """Mark what is new or changed, and return the students who could not be marked."""
-        summary = Summary(self.log, self.assignment.name, list(folders))
+        started, saved = time.monotonic(), list[str]()
         try:
             with ExitStack() as stack:
                 # These end from the bottom up: the workers' processes, their threads, their files.
@@ -38,38 +41,40 @@ class Batch:
                 pool = ThreadPoolExecutor(self.workers)
                 stack.callback(pool.shutdown, cancel_futures=True)
                 stack.callback(self.launch.close)
-                if due := self.store.due(self.assignment, folders):
-                    self.assignment.load_checks()  # While the warm process imports, too.
+                self.store.require_cases()
+                if due := self.store.due(folders):
+                    self.store.assignment.load_checks()  # While the warm process imports, too.
                     self.launch.verify()
-                    with summary.progress(list(due)):
-                        self._mark(due, pool, Path(work.name), summary)
+                    pause = 0.1 if sys.stderr.isatty() else _LOG_EVERY_SECONDS
+                    marked = self._mark(due, pool, Path(work.name))
+                    saved += tqdm(
+                        marked, total=len(due), leave=False, mininterval=pause, delay=pause
+                    )
         except KeyboardInterrupt:
-            summary.report_interruption()
+            advice = "Run it again, without --force, to mark the rest."
+            self.log.warning("Stopped early, with %d saved. %s", len(saved), advice)
             raise
-        summary.report(self.store.standings())
-        return summary.failed
+        report(self.log, self.store.standings(), folders, due, time.monotonic() - started)
+        return [student for student in due if student not in saved]
 
-    def _mark(
-        self, due: dict[str, Path], pool: ThreadPoolExecutor, work: Path, summary: Summary
-    ) -> None:
-        running: dict[Job, tuple[HandedIn, Path]] = {}
-        queue = iter(due.items())
-        while True:
+    def _mark(self, due: dict[str, Path], pool: ThreadPoolExecutor, work: Path) -> Iterator[str]:
+        """Yields each student once their result is saved."""
+        running: dict[Future[dict[str, Verdict]], tuple[str, str, Path]] = {}
+        queue, store = list(due)[::-1], self.store
+        while queue or running:
             # A spare job for each worker, so that none waits while results are saved.
-            while len(running) < 2 * self.workers and (next_up := next(queue, None)):
-                handed, files = self.store.begin(*next_up), Path(tempfile.mkdtemp(dir=work))
-                job = pool.submit(self.assignment.mark, handed.folder, self.launch, files)
-                running[job] = handed, files
-            if not running:
-                return
+            while queue and len(running) < 2 * self.workers:
+                student, files = queue.pop(), Path(tempfile.mkdtemp(dir=work))
+                digest, case = store.begin(due[student]), store.lab.cases.of(student)
+                job = pool.submit(store.assignment.mark, due[student], self.launch, files, case)
+                running[job] = student, digest, files
             for job in wait(running, return_when=FIRST_COMPLETED).done:
-                self._finish(job, *running.pop(job), summary)
-
-    def _finish(self, job: Job, handed: HandedIn, files: Path, summary: Summary) -> None:
-        try:
-            self.store.save(self.assignment, handed, job.result(), files)
-        except Exception as error:
-            summary.fail(handed.student, error)
-        else:
-            summary.add()
-        shutil.rmtree(files)
+                student, digest, files = running.pop(job)
+                try:
+                    store.save(student, digest, job.result(), files)
+                except Exception as error:
+                    self.log.error("%s: %s: %s", student, type(error).__name__, error)
+                    self.log.debug("Traceback", exc_info=error)
+                else:
+                    yield student
+                shutil.rmtree(files)

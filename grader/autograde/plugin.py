@@ -20,7 +20,8 @@ from grader.autograde.selection import submitted
 from grader.autograde.store import NeedsPlainNbgrader, open_store
 from grader.checks.lab import providers
 from grader.judging.assignment import Assignment
-from grader.judging.options import RunOptions
+from grader.judging.notebook_run import RunOptions
+from grader.patches import take_over_conversion
 from grader.sandbox.child import CannotStart
 from grader.sandbox.launch import Forker, Launcher, Spawner, can_fork
 from grader.sandbox.limits import Limits
@@ -50,11 +51,10 @@ class Grader(NotebookExporter):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self._converter = kwargs["parent"]
-        self._stock_loop = self._converter.convert_notebooks
         self._execute = Execute(parent=self)
         # With --no-execute there is no code to run, and nbgrader reads the saved outputs.
         if self._execute.enabled:
-            self._converter.convert_notebooks = self._mark_all
+            self._stock_loop = take_over_conversion(self._converter, self._mark_all)
 
     def _mark_all(self) -> None:
         log = self._converter.log
@@ -90,13 +90,11 @@ class Grader(NotebookExporter):
         failed, workers = [], self.workers or _cores() + 1
         for name, folders in submitted(self._converter.coursedir).items():
             with (
-                open_store(self._converter, name) as store,
+                open_store(self._converter, name, self._options()) as store,
                 TemporaryDirectory(prefix="grader-", ignore_cleanup_errors=True) as home,
+                closing(self._launcher(store.assignment, Path(home))) as launch,
             ):
-                assignment = store.assignment(self._options())
-                with closing(self._launcher(assignment, Path(home))) as launch:
-                    batch = Batch(store, assignment, launch, workers, self._converter.log)
-                    failed += batch.run(folders)
+                failed += Batch(store, launch, workers, self._converter.log).run(folders)
         return failed
 
     def _launcher(self, assignment: Assignment, home: Path) -> Launcher:

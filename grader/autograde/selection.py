@@ -4,7 +4,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from nbgrader.converters import Autograde, BaseConverter
+from nbgrader.converters import BaseConverter
 
 from grader.standing import CourseLayout
 
@@ -29,15 +29,8 @@ def _matches(name: str, pattern: str) -> bool:
     return name == pattern or fnmatchcase(name, pattern)
 
 
-def accept_folders_without_notebooks() -> None:
-    """Let a run reach the grader even if all that it is asked for is, say, one student's PDF.
-
-    nbgrader gives up on such a run before it calls anything that its configuration can set.
-    """
-    Autograde.init_notebooks = _init_notebooks
-
-
-def _init_notebooks(converter: Any) -> None:
+def init_notebooks(converter: Any) -> None:
+    """Let a run reach the grader even if all that it is asked for is, say, one student's PDF."""
     if converter.exporter_class.__module__.startswith("grader."):
         labs = submitted(converter.coursedir).values()
         pattern = f"{converter.coursedir.notebook_id}.ipynb"

@@ -13,7 +13,7 @@ from typing import Any
 from joblib import parallel_config
 
 from grader.calls.codec import decode, encode
-from grader.calls.failures import describe_failure
+from grader.calls.messages import Call, Failure, Reply, StandIns
 from grader.calls.slips import repairs_of
 
 
@@ -29,8 +29,9 @@ class Responder:
         self._namespace = namespace
         self._objects: list[Any] = []
 
-    def __call__(self, request: dict[str, Any]) -> dict[str, Any]:
+    def __call__(self, request: Call) -> Reply:
         used: set[str] = set()
+        stand_ins, forbids = request["options"].get("stand_ins"), request["options"].get("forbids")
         # Plain nbgrader gives nothing to a cell that writes on stderr.
         with (
             redirect_stdout(_Discard()),
@@ -41,16 +42,17 @@ class Responder:
         ):
             try:
                 args, kwargs = decode(request["arguments"], self._fetch)
-                with self._standing_in(request["stand_ins"]), _watching(request["forbids"], used):
+                with self._standing_in(stand_ins), _watching(forbids or [], used):
                     result = self._target(request)
                     if request["call"]:
                         result = result(*args, **kwargs)
-                    reply = {"value": encode(result, self._keep)}
+                    reply = Reply(encode(result, self._keep))
             except (Exception, SystemExit, KeyboardInterrupt) as error:
-                reply = {"failures": [describe_failure(error, self._namespace)]}
-        return {**reply, "forbidden": sorted(used)}
+                reply = Reply(failures=[Failure.of(error, self._namespace)])
+        reply.forbidden = min(used, default="")
+        return reply
 
-    def _target(self, request: dict[str, Any]) -> Any:
+    def _target(self, request: Call) -> Any:
         name = request["name"]
         if request["owner"] is not None:
             return getattr(self._objects[request["owner"]], name)
@@ -58,7 +60,7 @@ class Responder:
             advice = "Run the cells above this one first: Run > Run All Above Selected Cell."
             raise NameError(f"{name} is not defined. {advice}", name=name)
         function = self._namespace[name]
-        match request.get("repair"):
+        match request["options"].get("repair"):
             case "list":
                 return [[repair.slip, repair.line] for repair in repairs_of(function)]
             case int(number):
@@ -76,7 +78,7 @@ class Responder:
         return pkgutil.resolve_name(spelled["build"])(*args, **kwargs)
 
     @contextmanager
-    def _standing_in(self, stand_ins: dict[str, Any] | None) -> Iterator[None]:
+    def _standing_in(self, stand_ins: StandIns | None) -> Iterator[None]:
         """Put correct earlier parts in place of the student's own for one call."""
         if stand_ins is None:
             yield

@@ -14,7 +14,7 @@ _ARRAYS_LIKE = ("zeros_like", "empty_like", "ones_like", "full_like")
 _CLONE = "__import__('sklearn.base').base.clone"
 
 
-class Repair(NamedTuple):
+class Correction(NamedTuple):
     """The slip's name, the line that holds it, and the function without it."""
 
     slip: str
@@ -22,14 +22,14 @@ class Repair(NamedTuple):
     function: Callable[..., Any]
 
 
-def repairs_of(function: Any) -> list[Repair]:
+def repairs_of(function: Any) -> list[Correction]:
     """Each version of a plain function that has one likely slip put right."""
     is_plain = isinstance(function, FunctionType) and not function.__closure__
     return _repairs_of(function) if is_plain else []
 
 
 @lru_cache(maxsize=1)
-def _repairs_of(function: FunctionType) -> list[Repair]:
+def _repairs_of(function: FunctionType) -> list[Correction]:
     try:
         source = inspect.getsource(function)
         (tree,) = ast.parse(source).body
@@ -43,7 +43,7 @@ def _repairs_of(function: FunctionType) -> list[Repair]:
         mend(list(ast.walk(mended)))
         defined: dict[str, Any] = {}
         exec(ast.unparse(mended), function.__globals__, defined)
-        repairs.append(Repair(slip, source.splitlines()[line - 1].strip(), defined[tree.name]))
+        repairs.append(Correction(slip, source.splitlines()[line - 1].strip(), defined[tree.name]))
     return repairs
 
 

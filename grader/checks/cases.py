@@ -16,15 +16,16 @@ if TYPE_CHECKING:
 # From random numbers to a case: arrays for the student, and a truth that JSON can hold.
 Deal = Callable[["np.random.Generator"], tuple[dict[str, Any], Any]]
 CASES_FILE = "cases.npz"
-_TRUTHS = Path("grading", "cases")
+CASES_FOLDER = Path("grading", "cases")  # In the course: the truths, and who has which case.
+ASSIGNED_CASE_FILE = ".assigned-case"  # Beside a notebook that is being marked.
 
 
 @dataclass(frozen=True)
-class Claim:
-    """The value of a notebook's CASE. Only a marking that `counts` may see a real case's truth."""
+class CaseChoice:
+    """The case to check. A real case's truth is read only when the instructor marks."""
 
     name: Any
-    counts: bool = False
+    with_truth: bool = False
 
 
 def _generator(text: str) -> "np.random.Generator":
@@ -33,10 +34,11 @@ def _generator(text: str) -> "np.random.Generator":
     return np.random.default_rng(int.from_bytes(hashlib.sha256(text.encode()).digest()))
 
 
-def deal_cases(deal: Deal, count: int, lab: str, seed: int, source: Path, root: Path) -> None:
-    """Write what students are given into `source`, and the truths into the course at `root`."""
-    import numpy as np
+def deal_cases(deal: Deal, count: int, lab: str, seed: int) -> tuple[dict[str, Any], str]:
+    """The arrays of a file of cases, and their truths as JSON.
 
+    The array `truths` is a fingerprint of the seed and the truths, and reveals neither.
+    """
     given: dict[str, Any] = {}
     truths = []
     for number in range(1, count + 1):
@@ -44,13 +46,23 @@ def deal_cases(deal: Deal, count: int, lab: str, seed: int, source: Path, root: 
         given |= {f"{number}/{name}": array for name, array in arrays.items()}
         truths.append(truth)
     stored = json.dumps({"format": 1, "lab": lab, "truths": truths})
-    # The name ties these truths to this file of cases, and tells nothing of either.
-    name = hashlib.sha256(f"{seed} {stored}".encode()).hexdigest()[:16]
-    (root / _TRUTHS).mkdir(parents=True, exist_ok=True)
-    (root / _TRUTHS / f"{name}.json").write_text(stored)
-    partial = root / _TRUTHS / f"{name}.npz"
-    np.savez_compressed(partial, truths=name, count=count, **given)
-    partial.replace(source / CASES_FILE)
+    fingerprint = hashlib.sha256(f"{seed} {stored}".encode()).hexdigest()[:16]
+    return {"truths": fingerprint, "count": count, **given}, stored
+
+
+def fingerprint_of(folder: Path) -> str | None:
+    """That of the file of cases in `folder`, if there is one."""
+    import numpy as np
+
+    if not (folder / CASES_FILE).is_file():
+        return None
+    with np.load(folder / CASES_FILE) as cases:
+        return str(cases["truths"])
+
+
+def count_cases(folder: Path) -> int:
+    """The number of cases in `folder`. It raises if the course lacks their truths."""
+    return len(_truths(fingerprint_of(folder), folder))
 
 
 def is_practice(name: Any) -> bool:
@@ -84,19 +96,19 @@ def real_case(number: Any, folder: Path, *, with_truth: bool = False) -> Student
         return StudentCase(number, {key.partition("/")[2]: cases[key] for key in own}, truth)
 
 
-def claimed_case(deal: Deal, claim: Claim, folder: Path) -> StudentCase:
-    if not is_practice(claim.name):
-        return real_case(claim.name, folder, with_truth=claim.counts)
-    if claim.counts:
+def load_case(deal: Deal, choice: CaseChoice, folder: Path) -> StudentCase:
+    if not is_practice(choice.name):
+        return real_case(choice.name, folder, with_truth=choice.with_truth)
+    if choice.with_truth:
         raise Mistake("a practice case", "Only the case that you were given earns points.")
-    return practice_case(deal, claim.name)
+    return practice_case(deal, choice.name)
 
 
-def _truths(name: Any, folder: Path) -> list[Any]:
-    for path in (parent / _TRUTHS / f"{name}.json" for parent in folder.parents):
+def _truths(fingerprint: Any, folder: Path) -> list[Any]:
+    for path in (parent / CASES_FOLDER / f"{fingerprint}.json" for parent in folder.parents):
         if path.is_file():
             return list(json.loads(path.read_bytes())["truths"])
     raise FileNotFoundError(
-        f"{_TRUTHS / str(name)}.json is gone. Restore it, or delete {CASES_FILE} from the source "
-        "and release again: the same seed deals the same cases."
+        f"The truths of the cases, {CASES_FOLDER / str(fingerprint)}.json, are gone. Restore the "
+        "folder grading/. If grading/seed is the original, releasing the lab again restores them."
     )

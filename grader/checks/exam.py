@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from grader.calls.failures import failures_in
+from grader.calls.messages import Call, CallOptions, Reply
 from grader.checks.hints import hint_for
 
 if TYPE_CHECKING:
     import numpy as np
 
-Ask = Callable[[dict[str, Any]], dict[str, Any]]
+Ask = Callable[[Call], Reply]
 
 
 class Mistake(Exception):
@@ -81,7 +81,7 @@ class Exam:
     folder: Path
     _function: str
     _ask: Ask
-    _with_every_request: dict[str, Any]
+    _options: CallOptions
     earned: float = 0.0
     outcomes: list[tuple[str, Mistake | None]] = field(default_factory=list)
     case: StudentCase | None = None  # In a lab that deals cases.
@@ -131,26 +131,24 @@ class Exam:
         def remote(spelled: dict[str, Any]) -> Remote:
             return Remote(str(spelled["kind"])[:80], int(spelled["handle"]), self)
 
-        reply = self._ask(
-            {
-                "name": name,
-                "owner": None if owner is None else owner.handle,
-                "call": call,
-                "arguments": encode([list(args), kwargs], spell),
-                **self._with_every_request,
-            }
+        request = Call(
+            kind="call",
+            name=name,
+            owner=None if owner is None else owner.handle,
+            call=call,
+            arguments=encode([list(args), kwargs], spell),
+            options=self._options,
         )
-        if reply.get("forbidden"):
-            raise Forbidden(str(reply["forbidden"][0])[:200])
-        for failure in failures_in(reply):
-            message = f"{failure.get('message')}\n{failure.get('where')}".rstrip()[:1000]
-            if not call and owner is None and failure.get("undefined") == name:
+        reply = self._ask(request)
+        if reply.forbidden:
+            raise Forbidden(reply.forbidden)
+        for failure in reply.failures:
+            if not call and owner is None and failure.undefined == name:
                 raise Mistake("not attempted", f"Give `{name}` a value, and run that cell.")
-            raise StudentError(
-                str(failure.get("error"))[:80], _show_call(name, args, kwargs), message
-            )
+            message = f"{failure.message}\n{failure.where}".rstrip()[:1000]
+            raise StudentError(failure.error, _show_call(name, args, kwargs), message)
         try:
-            return decode(reply["value"], remote)
+            return decode(reply.value, remote)
         except Exception as error:
             raise Mistake("unreadable result", f"{name} gave back malformed data.") from error
 

@@ -13,8 +13,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from grader.calls import JUDGED_OUTSIDE
-from grader.calls.failures import failures_in
-from grader.checks.cases import CASES_FILE, Claim, is_practice, practice_case, real_case
+from grader.calls.messages import Call, Reply
+from grader.checks.cases import (
+    ASSIGNED_CASE_FILE,
+    CASES_FILE,
+    CaseChoice,
+    is_practice,
+    practice_case,
+    real_case,
+)
 from grader.checks.exam import Ask, Mistake
 from grader.checks.lab import find_part, load_lab
 from grader.checks.seed import seed_above
@@ -25,6 +32,10 @@ from grader.sandbox.limits import Limits
 if TYPE_CHECKING:
     from grader.checks.part_result import PartResult
 
+_VALIDATED_FORM = (
+    "This is a notice, not a mistake. On your own case, Validate checks only the form of each\n"
+    "answer, and any problem with it is listed above. Only your instructor can mark the answers."
+)
 _opened: dict[str, int | str] = {}  # The case that each lab last loaded.
 
 
@@ -51,8 +62,11 @@ def check(lab: str, part: str, *, points: float | None = None) -> float | None:
     if JUDGED_OUTSIDE in os.environ:
         return None
     result, worth = _run(lab, part, sys._getframe(1).f_globals, points)
-    if os.environ.get("NBGRADER_EXECUTION") == "validate" and result.mistakes:
-        raise CheckFailed(result.feedback(worth))  # Validate shows nothing but errors.
+    if os.environ.get("NBGRADER_EXECUTION") == "validate":  # It shows nothing but errors.
+        if result.mistakes:
+            raise CheckFailed(result.feedback(worth))
+        if result.form_only and part == list(load_lab(lab, Path.cwd()).parts)[-1]:
+            raise CheckFailed(_VALIDATED_FORM)
     print(result.feedback(worth))
     return None if result.form_only else result.score(worth)
 
@@ -97,12 +111,11 @@ def _run(
         if checks.deal and _opened.get(lab, namespace.get("CASE")) != namespace.get("CASE"):
             raise CheckFailed("CASE has changed. Restart the kernel, and start from the top.")
     seed = (seed_above(folder) if run_by == "autograde" else None) or secrets.randbits(128)
-    ask, claim = (
-        _time_limited(Responder(namespace)),
-        Claim(namespace.get("CASE"), run_by == "autograde"),
-    )
+    case = CaseChoice(namespace.get("CASE"), with_truth=run_by == "autograde")
     try:
-        result = check_part(checks, tested, ask, seed, folder, {}, claim)
+        result = check_part(
+            checks, tested, _time_limited(Responder(namespace)), seed, folder, {}, case
+        )
     except KeyboardInterrupt as interrupt:
         raise CheckFailed(f"The check was interrupted {interrupt}".strip()) from None
     worth = next(p for p in (_cell_points(lab, part), points, tested.points) if p is not None)
@@ -119,6 +132,8 @@ def open_case(lab: str, case: int | str) -> dict[str, Any]:
     case : int or str
         A number in the course's file of cases, or a practice case such as "practice 1".
     """
+    if JUDGED_OUTSIDE in os.environ and Path(ASSIGNED_CASE_FILE).is_file():
+        case = int(Path(ASSIGNED_CASE_FILE).read_text())
     _opened[lab] = case
     if not is_practice(case):
         try:
@@ -163,7 +178,7 @@ def _time_limited(respond: Ask) -> Ask:
     """Stop a call after as much CPU time as `autograde` allows by default."""
     limits = Limits()
 
-    def ask(request: dict[str, Any]) -> dict[str, Any]:
+    def ask(request: Call) -> Reply:
         answered, timed_out = threading.Event(), threading.Event()
         deadline = time.process_time() + limits.call_seconds
 
@@ -178,10 +193,10 @@ def _time_limited(respond: Ask) -> Ask:
             reply = respond(request)
         finally:
             answered.set()
-        where = next((failure["where"] for failure in failures_in(reply)), "")
+        where = next((failure.where for failure in reply.failures), "")
         if timed_out.is_set():
             raise limits.stop("cpu", limits.call_seconds, where)
-        if any(failure["error"] == "KeyboardInterrupt" for failure in failures_in(reply)):
+        if any(failure.error == "KeyboardInterrupt" for failure in reply.failures):
             raise KeyboardInterrupt(where)
         return reply
 

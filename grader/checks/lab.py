@@ -12,8 +12,8 @@ from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
+from grader.calls.messages import StandIns
 from grader.checks.cases import Deal
 from grader.checks.exam import Exam
 from grader.notebook.cells import read_cells
@@ -68,15 +68,15 @@ class Lab:
         """The parts that come earlier."""
         return list(self.parts.values())[: list(self.parts).index(part.id)]
 
-    def earlier_solutions(self, part: Part) -> dict[str, Any] | None:
+    def earlier_solutions(self, part: Part) -> StandIns | None:
         """Correct code for the earlier parts, and for no other; None if there is none."""
         return self._earlier_solutions[part.id]
 
     @cached_property
-    def _earlier_solutions(self) -> dict[str, dict[str, Any] | None]:
+    def _earlier_solutions(self) -> dict[str, StandIns | None]:
         return {part.id: self._solutions_before(part) for part in self.parts.values()}
 
-    def _solutions_before(self, part: Part) -> dict[str, Any] | None:
+    def _solutions_before(self, part: Part) -> StandIns | None:
         earlier = {other.function for other in self.before(part)}
         withheld = {other.function for other in self.parts.values()} - earlier
         names = sorted(earlier & defined_names(self._solutions))

@@ -5,12 +5,12 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from grader.calls.messages import CallOptions, StandIns
 from grader.calls.slips import MOST_REPAIRS
-from grader.checks.cases import Claim, claimed_case
+from grader.checks.cases import CaseChoice, load_case
 from grader.checks.exam import Ask, Exam, Forbidden, Mistake
 from grader.checks.lab import Lab, Part
 from grader.sandbox.limits import Stopped
@@ -74,7 +74,7 @@ def check_part(
     seed: int,
     folder: Path,
     earlier: Mapping[str, PartResult],
-    claim: Claim,
+    case: CaseChoice,
 ) -> PartResult:
     """The better of two marks: with the student's own earlier parts, and with correct ones.
 
@@ -87,7 +87,7 @@ def check_part(
         attempts.reverse()
     marks: list[PartResult] = []
     for stand_ins in attempts:
-        mark = _attempt(lab, part, ask, seed, folder, stand_ins, claim)
+        mark = _attempt(lab, part, ask, seed, folder, stand_ins, case)
         marks.append(replace(mark, used_solutions=stand_ins is not None))
         if mark.share == 1 or (mark.stopped and all(other.share == 1 for other in known)):
             break
@@ -95,7 +95,7 @@ def check_part(
     best = max(marks, key=lambda mark: (mark.share, mark.used_solutions))
     is_worth_repairing = best.share < 0.5 and "not attempted" not in best.mistakes
     is_worth_repairing &= not lab.deal and not any(mark.stopped for mark in marks)
-    if is_worth_repairing and (slip := _find_slip(lab, part, ask, seed, folder, claim)):
+    if is_worth_repairing and (slip := _find_slip(lab, part, ask, seed, folder, case)):
         return PartResult(_SLIP_SHARE, [("right but for one slip", slip)])
     return (
         replace(best, used_solutions=False) if len(marks) > len({m.share for m in marks}) else best
@@ -103,17 +103,16 @@ def check_part(
 
 
 def _find_slip(
-    lab: Lab, part: Part, ask: Ask, seed: int, folder: Path, claim: Claim
+    lab: Lab, part: Part, ask: Ask, seed: int, folder: Path, case: CaseChoice
 ) -> Mistake | None:
     """The slip of form whose repair earns full marks, if there is one."""
-    request: dict[str, Any] = {"stand_ins": None, "forbids": [], "repair": "list", "call": False}
     try:
-        listed = Exam(np.random.default_rng(seed), folder, part.function, ask, request).call()
-        repairs = [(slip, f"{_SLIPS[slip]}\nSee: {line[:200]}") for slip, line in listed]
+        listed = Exam(np.random.default_rng(seed), folder, part.function, ask, {"repair": "list"})
+        repairs = [(slip, f"{_SLIPS[slip]}\nSee: {line[:200]}") for slip, line in listed.read()]
     except (Mistake, Forbidden, Stopped, KeyError, TypeError, ValueError):
         return None  # The list comes from the student's side, and may be anything.
     for number, (slip, advice) in enumerate(repairs[:MOST_REPAIRS]):
-        mark = _attempt(lab, part, ask, seed, folder, lab.earlier_solutions(part), claim, number)
+        mark = _attempt(lab, part, ask, seed, folder, lab.earlier_solutions(part), case, number)
         if mark.share == 1:
             return Mistake(slip, advice)
         if mark.stopped:
@@ -127,16 +126,16 @@ def _attempt(
     ask: Ask,
     seed: int,
     folder: Path,
-    stand_ins: dict[str, Any] | None,
-    claim: Claim,
+    stand_ins: StandIns | None,
+    case: CaseChoice,
     repair: int | None = None,
 ) -> PartResult:
     rng = np.random.default_rng([seed, zlib.crc32(part.id.encode())])
-    options = {"stand_ins": stand_ins, "forbids": list(part.forbids), "repair": repair}
+    options: CallOptions = {"stand_ins": stand_ins, "forbids": list(part.forbids), "repair": repair}
     exam = Exam(rng, folder, part.function, ask, options)
     stopped, failure = None, ""
     try:
-        exam.case = claimed_case(lab.deal, claim, folder) if lab.deal else None
+        exam.case = load_case(lab.deal, case, folder) if lab.deal else None
         part.check(exam)
     except Mistake as mistake:
         exam.outcomes.append(("", mistake))

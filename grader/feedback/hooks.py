@@ -1,19 +1,16 @@
 """The classes that `grader.configure` names to nbgrader, for feedback and for Formgrader."""
 
 from fnmatch import fnmatchcase
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import nbgrader
 from nbconvert.exporters import HTMLExporter
-from nbconvert.preprocessors import Preprocessor
-from nbformat.v4 import new_markdown_cell
 from nbgrader.exchange.default import ExchangeReleaseFeedback
-from nbgrader.utils import temp_attrs
 
 from grader.feedback.lab_feedback import LabFeedback
 from grader.feedback.page import GENERATOR
+from grader.patches import replaced
 from grader.standing import CourseLayout
 
 
@@ -49,22 +46,29 @@ class ReleaseFeedback(ExchangeReleaseFeedback):
         return super().start()
 
     def copy_files(self) -> None:
-        course, layout = self.coursedir, CourseLayout.of(self.coursedir)
+        course, layout, sent = self.coursedir, CourseLayout.of(self.coursedir), 0
         for lab in [lab for lab in layout.labs() if fnmatchcase(lab, course.assignment_id)]:
             try:
-                feedback, held = LabFeedback(layout, lab, self.config), []
+                feedback, held = (
+                    LabFeedback(layout, lab, self.config),
+                    course.student_id_exclude.split(","),
+                )
             except ValueError as error:
                 self.fail(str(error))
             for student in sorted(feedback.students):
                 folder = layout.path("feedback", student, lab)
-                asked_for = fnmatchcase(student, course.student_id or "*") and folder.is_dir()
-                if asked_for and (reason := _reason_to_hold(feedback, student, folder)):
+                asked_for = fnmatchcase(student, course.student_id or "*") and student not in held
+                if not (asked_for and any(folder.glob("*.html"))):
+                    continue
+                if reason := _reason_to_hold(feedback, student, folder):
                     self.log.warning("Not released to %s: %s", student, reason)
                     held.append(student)
-            excluded = ",".join(filter(None, [course.student_id_exclude, *held]))
-            with temp_attrs(course, student_id_exclude=excluded, assignment_id=lab):
+                sent += not reason
+            with replaced(course, student_id_exclude=",".join(held), assignment_id=lab):
                 self.init_src()
                 super().copy_files()
+        if not sent:
+            self.fail("No feedback was released. Generate it first, or see the reasons in the log.")
 
 
 def _reason_to_hold(feedback: LabFeedback, student: str, folder: Path) -> str | None:
@@ -78,16 +82,3 @@ def _reason_to_hold(feedback: LabFeedback, student: str, folder: Path) -> str | 
         if GENERATOR.encode() in page and page != feedback.page(student, path.stem).encode():
             return "the page is older than the marks. Generate the feedback again, with --force."
     return None
-
-
-class FormgraderStyle(Preprocessor):
-    """Adds our rules to Formgrader's page of a submission."""
-
-    def preprocess(self, nb: Any, resources: Any) -> tuple[Any, Any]:
-        if "submission_id" in resources:
-            style = files("grader.feedback").joinpath("formgrader.css").read_text()
-            cell = new_markdown_cell(f"<style>{style}</style>")
-            if nb.nbformat_minor < 5:  # Older notebooks may not have cell ids.
-                del cell["id"]
-            nb.cells.append(cell)
-        return nb, resources

@@ -3,19 +3,21 @@
 import hashlib
 import shutil
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from functools import cached_property, partial
 from pathlib import Path, PurePath
 
+from grader.checks.cases import ASSIGNED_CASE_FILE, CaseChoice
 from grader.checks.lab import SOLUTIONS_FILE, find_part, installed_labs
-from grader.judging.notebook_run import Verdict, judge
-from grader.judging.options import RunOptions
+from grader.judging.judge import Judge
+from grader.judging.notebook_run import Checks, RunOptions
 from grader.judging.versions import installed_code_digest
 from grader.notebook.cells import Unreadable
 from grader.notebook.finding import (
+    EXCHANGE_FILES,
     RESEMBLES,
     Missing,
     check_size,
@@ -29,8 +31,7 @@ from grader.notebook.template import Template
 from grader.notebook.writing import write_marked
 from grader.sandbox.child import Child
 from grader.sandbox.session import WorkerSession
-
-_RECEIPTS = ("timestamp.txt", "submission_secret.txt")
+from grader.standing.status import WHOLE_NOTEBOOK, Status, Verdict
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,8 @@ class Assignment:
     ignore: list[str]
     options: RunOptions
     seed: int
-    doubts: dict[Path, str] = field(default_factory=dict)  # That only the whole class shows.
-    counts: bool = True  # If not, as for the solution, a practice case earns its points.
+    is_solution: bool = False  # The instructor's own notebook is marked, on its practice case.
+    _checks: Checks = field(default_factory=dict)
 
     @property
     def wanted(self) -> list[Template]:
@@ -57,7 +58,7 @@ class Assignment:
         return [call for template in self.templates for call in template.check_calls]
 
     @cached_property
-    def marking_setup(self) -> str:
+    def setup(self) -> str:
         """Changes with the settings, the grader, the installed checks and the packages in use."""
         installed = installed_labs()
         labs = {installed[lab] for lab, _ in self.check_calls if lab in installed}
@@ -67,43 +68,46 @@ class Assignment:
         facts = self.options, self.seed, installed_code_digest(labs, sources)
         return hashlib.sha256(repr(facts).encode()).hexdigest()
 
-    def setup_for(self, folder: Path) -> str:
-        """A submission is marked again when this changes."""
-        return f"{self.marking_setup} {self.doubts.get(folder, '')}".strip()
-
     def load_checks(self) -> None:
-        """Raise now if a check is missing or broken."""
-        for call in self.check_calls:
-            find_part(*call, self.source)
+        """Call this before `mark`. It raises if a check is missing or broken."""
+        self._checks.update({call: find_part(*call, self.source) for call in self.check_calls})
 
     def mark(
-        self, folder: Path, launch: Callable[[Path], Child], result: Path
+        self, folder: Path, launch: Callable[[Path], Child], result: Path, case: int | None = None
     ) -> dict[str, Verdict]:
-        """Mark a student's folder, and fill `result` with what goes into `autograded/`."""
+        """Mark a student's folder on their `case`, and fill `result` as `autograded/` should be."""
         files = list(list_files(folder, self.ignore))
         # The exchange needs these to return feedback, whatever becomes of the notebooks.
-        receipts = [path for path in files if path.name in _RECEIPTS and path.stat().st_size < 1000]
-        copy_files(receipts, folder, result)
-        verdicts = {}
-        carried: dict[PurePath, bytes] = {}
+        small = [path for path in files if path.stat().st_size < 1000]
+        copy_files([path for path in small if path.name in EXCHANGE_FILES], folder, result)
+        verdicts, judge = {}, Judge(self._checks, self.options, self.seed)
+        choice = None if self.is_solution else CaseChoice(case, with_truth=True)
+        carried = {PurePath(ASSIGNED_CASE_FILE): str(case).encode()} if case else {}
         for template in self.wanted:
             try:
                 check_size(files)
-                verdict, steps = self._mark_notebook(
-                    template, folder, files, launch, result, carried
-                )
+                path, cells = find_notebook(template, self.templates, files)
+                copy_files(files, path.parent, result)
+                copy_files(self.given, self.source, result)
+                beside = [one for one in files if is_notebook(one) and one.parent == path.parent]
+                notebooks = {one.name: one for one in beside} | {f"{template.name}.ipynb": path}
+                written = None if template is self.wanted[-1] else dict[PurePath, bytes]()
+                sessions = partial(self._session, launch, result, notebooks, carried, written)
+                verdict, steps = judge.mark(template, cells, sessions, choice)
+                carried |= written or {}
+                if path != folder / f"{template.name}.ipynb":
+                    note = f"The notebook was handed in as {path.relative_to(folder)}."
+                    verdict.note(note, Status.REPAIRED)
+                if template.likeness(cells) < RESEMBLES:
+                    note = f"{path.name} hardly resembles the assignment. Is it the wrong file?"
+                    verdict.note(note, Status.REPAIRED, doubt=WHOLE_NOTEBOOK)
             except (Unreadable, Missing, PermissionError) as problem:
-                verdict = Verdict()
-                status = "missing" if isinstance(problem, Missing) else "unreadable"
-                verdict.record.note(status, str(problem), needs_person=True)
+                status = Status.MISSING if isinstance(problem, Missing) else Status.UNREADABLE
+                verdict = Verdict(status, [str(problem)], [WHOLE_NOTEBOOK])
                 steps = [Step(cell, cell) for cell in template.cells if cell.name]
-            for test in (cell for cell in template.cells if cell.is_test and folder in self.doubts):
-                verdict.record.note(
-                    "marked", self.doubts[folder], needs_person=True, part=test.name
-                )
-            write_marked(result / f"{template.name}.ipynb", steps, verdict.record.notes)
+            write_marked(result / f"{template.name}.ipynb", steps, verdict.notes)
             verdicts[template.name] = verdict
-        missing = [t for t in self.wanted if verdicts[t.name].record.status == "missing"]
+        missing = [t for t in self.wanted if verdicts[t.name].status == Status.MISSING]
         if len(missing) < len(self.templates):
             # nbgrader counts one absent notebook among several as unanswered.
             for template in missing:
@@ -111,29 +115,25 @@ class Assignment:
                 verdicts[template.name].scores = dict.fromkeys(graded, 0.0)
         return verdicts
 
-    def _mark_notebook(
+    @contextmanager
+    def _session(
         self,
-        template: Template,
-        folder: Path,
-        files: list[Path],
         launch: Callable[[Path], Child],
-        result: Path,
+        files: Path,
+        notebooks: dict[str, Path],
         carried: dict[PurePath, bytes],
-    ) -> tuple[Verdict, list[Step]]:
-        """`carried` holds the files that earlier notebooks wrote, and gains this one's."""
-        path, cells = find_notebook(template, self.templates, files)
-        copy_files(files, path.parent, result)
-        copy_files(self.given, self.source, result)
-        with tempfile.TemporaryDirectory(dir=result.parent, ignore_cleanup_errors=True) as name:
+        written: dict[PurePath, bytes] | None,
+    ) -> Iterator[WorkerSession]:
+        """A worker in a fresh copy of `files`, with the notebooks and the `carried` files added.
+
+        `written` gains the files that it saves, which the assignment's next notebook may need.
+        """
+        with tempfile.TemporaryDirectory(dir=files.parent, ignore_cleanup_errors=True) as name:
             scratch = Path(name)
             # An instructor's own checks hold the right answers.
-            own = {lab for lab, _ in self.check_calls if "." in lab and self.counts}
+            own = {lab for lab, _ in self.check_calls if "." in lab and not self.is_solution}
             withheld = shutil.ignore_patterns(*own, *([SOLUTIONS_FILE] if own else []))
-            shutil.copytree(result, scratch, dirs_exist_ok=True, ignore=withheld)
-            beside = [
-                other for other in files if is_notebook(other) and other.parent == path.parent
-            ]
-            notebooks = {other.name: other for other in beside} | {f"{template.name}.ipynb": path}
+            shutil.copytree(files, scratch, dirs_exist_ok=True, ignore=withheld)
             for target, notebook in notebooks.items():
                 shutil.copyfile(notebook, scratch / target)
             for relative, content in carried.items():
@@ -141,15 +141,6 @@ class Assignment:
                     (scratch / relative).parent.mkdir(parents=True, exist_ok=True)
                     (scratch / relative).write_bytes(content)
             with WorkerSession(partial(launch, scratch), self.options.limits) as session:
-                verdict, steps = judge(
-                    template, cells, session, self.options, self.seed, counts=self.counts
-                )
-                if template is not self.wanted[-1]:
-                    carried |= session.written_files()
-        if path != folder / f"{template.name}.ipynb":
-            note = f"The notebook was handed in as {path.relative_to(folder)}."
-            verdict.record.note("repaired", note)
-        if template.likeness(cells) < RESEMBLES:
-            note = f"{path.name} hardly resembles the assignment. Is it the wrong file?"
-            verdict.record.note("repaired", note, needs_person=True)
-        return verdict, steps
+                yield session
+                if written is not None:
+                    written |= session.written_files() | written

@@ -1,8 +1,8 @@
-"""Tell points that a student's code lost from points that our surroundings may have cost."""
+"""Tell points that a student's code lost from points that our environment may have cost."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
+from grader.calls.messages import Failure
 from grader.notebook.source import bound_names
 from grader.notebook.steps import Step
 
@@ -14,13 +14,12 @@ class Hindrances:
     _by_step: dict[Step, str] = field(default_factory=dict)
     _lost_names: dict[str, str] = field(default_factory=dict)
 
-    def observe(self, step: Step, failures: list[dict[str, Any]]) -> None:
+    def observe(self, step: Step, failures: list[Failure]) -> None:
         """Take in the exceptions of a cell, or of a call that its check made."""
         for failure in failures:
-            if failure.get("surroundings"):
-                error = f"{failure.get('error')}: {failure.get('message')}"[:200]
-                self.add(step, f"{step.label} met {error}")
-            elif cause := self._lost_names.get(str(failure.get("undefined"))):
+            if failure.is_environment:
+                self.add(step, f"{step.label} met {failure}")
+            elif cause := self._lost_names.get(failure.undefined):
                 self.add(step, cause)
 
     def add(self, step: Step, cause: str) -> None:

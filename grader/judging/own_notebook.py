@@ -2,19 +2,21 @@
 
 import secrets
 import tempfile
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from grader.checks.lab import installed_labs
-from grader.judging.notebook_run import Verdict, judge
-from grader.judging.options import RunOptions
+from grader.checks.lab import find_part, installed_labs
+from grader.judging.judge import Judge
+from grader.judging.notebook_run import RunOptions
 from grader.notebook.cells import Cell, read_cells
 from grader.notebook.finding import RESEMBLES
 from grader.notebook.source import check_call
 from grader.notebook.template import Template
 from grader.sandbox.launch import Spawner
 from grader.sandbox.session import WorkerSession
+from grader.standing.status import Verdict
 
 
 def check_notebook(path: Path) -> tuple[Template, Verdict]:
@@ -24,9 +26,12 @@ def check_notebook(path: Path) -> tuple[Template, Verdict]:
     template = _template_for(path, cells, folder)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         launch = partial(Spawner(Path(home), template.imports, secrets.randbits(32)), folder)
-        with WorkerSession(launch, options.limits) as session:
-            verdict, _ = judge(
-                template, cells, session, options, secrets.randbits(128), counts=False
+        new_session = partial(WorkerSession, launch, options.limits)
+        with new_session() as started:  # The worker imports while the checks do.
+            checks = {call: find_part(*call, folder) for call in template.check_calls}
+            sessions = iter([nullcontext(started)])
+            verdict, _ = Judge(checks, options, secrets.randbits(128)).mark(
+                template, cells, lambda: next(sessions, None) or new_session(), None
             )
     return template, verdict
 

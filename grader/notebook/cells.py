@@ -9,6 +9,7 @@ from typing import Any
 MAX_BYTES = 200 * 2**20
 MAX_CELLS = 2_000
 MAX_SOURCE = 2 * 2**20
+MARKED_CELL_ID = "marked-"  # The ids in a notebook that this grader wrote start with it.
 
 
 class Unreadable(ValueError):

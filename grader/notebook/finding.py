@@ -12,6 +12,8 @@ from grader.notebook.template import Template
 MAX_FILES = 2_000
 MAX_NOTEBOOKS = 50
 RESEMBLES = 0.1  # The share of cells by which a renamed notebook is known.
+# nbgrader's exchange writes these anew each time, even for the same work.
+EXCHANGE_FILES = ("timestamp.txt", "submission_secret.txt")
 
 
 class Missing(Exception):

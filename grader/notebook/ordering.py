@@ -16,12 +16,11 @@ def lift_answers_above_tests(
     code = [(step, step.original) for step in placed if step.is_code and step.original]
     notes: list[str] = []
     set_up: list[Step] = []
-    by_cell = {id(original): step for step, original in code}
     last_check: list[Step] = []
     for place, (step, original) in enumerate(code):
         if original.is_test:
-            asked = template.answers_for(template.cells.index(original))
-            answers = [by_cell[id(template.cells[index])] for index in asked]
+            asked = template.answers_to(original)
+            answers = [other for other, cell in code if cell in asked]
             is_check = check_call(original.source) is not None
             # A check shows the student's code the solutions to earlier parts, so those parts
             # must have been checked by then.

@@ -48,6 +48,13 @@ def repair(template: Template, cells: list[Cell]) -> tuple[list[Step], list[str]
     return steps, notes
 
 
+def unrepaired(steps: list[Step]) -> list[Step]:
+    """The `steps` as plain nbgrader takes them: none moved or added, locked cells overwritten."""
+    by_place = {step.number: step for step in steps if step.number and not step.original}
+    by_place |= {step.number: step for step in steps if step.number and step.original}
+    return [replace(by_place[place], outputs=[]) for place in sorted(by_place)]
+
+
 def _last_place(steps: list[Step]) -> int:
     return max((step.number or 0 for step in steps), default=0)
 

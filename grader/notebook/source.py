@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from itertools import takewhile
 
+from grader.notebook.cells import Cell
+
 _MAGIC = re.compile(r"^([ \t]*)[%!](?=[%A-Za-z]).*", re.MULTILINE)
 _DEFINITIONS = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
@@ -92,9 +94,9 @@ def check_call(source: str) -> tuple[str, str] | None:
     return None
 
 
-def chosen_case(sources: Iterable[str]) -> int | str | None:
+def chosen_case(cells: Iterable[Cell]) -> int | str | None:
     """The number or text that CASE was last given, above the first check."""
-    chosen = None
+    chosen, sources = None, (cell.source for cell in cells if cell.kind == "code")
     for source in takewhile(lambda source: not check_call(source), sources):
         for node in statements(source):
             match node:

@@ -57,6 +57,9 @@ class Template:
                 answers.append(place)
         return answers
 
+    def answers_to(self, test: Cell) -> list[Cell]:
+        return [self.cells[place] for place in self.answers_for(self.cells.index(test))]
+
     def tests_of(self, index: int) -> list[int]:
         """The places of an answer's tests."""
         return [place for place in range(len(self.cells)) if index in self.answers_for(place)]

@@ -13,6 +13,7 @@ from typing import Any
 import nh3
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 
+from grader.notebook.cells import MARKED_CELL_ID
 from grader.notebook.outputs import Output
 from grader.notebook.steps import Step
 
@@ -31,7 +32,7 @@ def write_marked(path: Path, steps: list[Step], notes: list[str]) -> None:
         items = "".join(f"<li>{html.escape(note)}</li>" for note in notes)
         source = _as_block(f"<b>Notes from the grader</b><ul>{items}</ul>")
         cells.insert(0, {"cell_type": "markdown", "metadata": {}, "source": source})
-    numbered = [{"id": f"cell-{number}", **cell} for number, cell in enumerate(cells)]
+    numbered = [{"id": f"{MARKED_CELL_ID}{number}", **cell} for number, cell in enumerate(cells)]
     notebook = {"cells": numbered, "metadata": _METADATA, "nbformat": 4, "nbformat_minor": 5}
     # Lone surrogates are legal in JSON, but would stop the page from being saved.
     path.write_bytes(json.dumps(notebook, indent=1, ensure_ascii=False).encode(errors="replace"))

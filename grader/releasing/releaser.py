@@ -2,8 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,16 +15,19 @@ from nbgrader.converters.base import NbGraderException
 from nbgrader.preprocessors import SaveCells
 from traitlets.utils.importstring import import_item
 
-from grader.autograde.lock import sole_run
-from grader.checks.cases import CASES_FILE, deal_cases
-from grader.checks.lab import load_lab
-from grader.checks.seed import course_seed
 from grader.notebook.cells import Unreadable, read_cells
 from grader.notebook.finding import list_files
-from grader.notebook.source import check_call
-from grader.records.digests import LITTER
-from grader.records.releases import ADDED_CELLS, RELEASED_FILES, read_names, write_names
-from grader.records.stored import records_folder
+from grader.patches import replaced, take_over_conversion, without_hooks
+from grader.releasing.cases import provide_cases
+from grader.standing.digests import CLUTTER
+from grader.standing.lock import sole_run
+from grader.standing.records import (
+    ADDED_CELLS,
+    RELEASED_FILES,
+    read_names,
+    records_folder,
+    write_names,
+)
 from grader.releasing.released_cells import update_lab
 from grader.releasing.solution import warn_if_solution_loses_points
 from grader.standing import CourseLayout
@@ -43,8 +45,7 @@ class Releaser(NotebookExporter):
         super().__init__(**kwargs)
         self._converter = converter = kwargs["parent"]
         self._layout = CourseLayout.of(converter.coursedir)
-        self._stock_loop = converter.convert_notebooks
-        converter.convert_notebooks = self._release_all
+        self._stock_loop = take_over_conversion(converter, self._release_all)
 
     def register_preprocessor(self, preprocessor: Any, enabled: bool = False) -> Any:
         """Note the cells in place of SaveCells, which refuses new ones once there are marks."""
@@ -60,7 +61,7 @@ class Releaser(NotebookExporter):
     def _release_all(self) -> None:
         converter, layout = self._converter, self._layout
         names = {layout.path("source", ".", lab): lab for lab in layout.labs()}
-        failures = []
+        failures, is_shared = [], converter.coursedir.groupshared
         for source, notebooks in sorted(converter.assignments.items()):
             lab = names.get(Path(source), converter.coursedir.assignment_id)
             release = layout.path("release", ".", lab)
@@ -68,7 +69,7 @@ class Releaser(NotebookExporter):
                 converter.log.info("Skipping existing assignment: %s", release)
                 continue
             try:
-                with sole_run(converter.coursedir, lab, converter.log):
+                with sole_run(layout.root, lab, converter.log, groupshared=is_shared):
                     self._release(lab, source, notebooks)
             except (NbGraderException, ValueError, OSError) as error:
                 converter.log.error("%s was not released. %s", lab, error)
@@ -89,17 +90,14 @@ class Releaser(NotebookExporter):
         release = self._layout.path("release", ".", lab)
         converter.notebooks, self._notebooks = sorted(notebooks), {}
         converter.run_pre_convert_hook()
-        self._deal_cases(lab, Path(source), notebooks)
+        provide_cases(self._layout, lab, [Path(path) for path in notebooks])
         records = records_folder(self._layout.root, lab)
         with TemporaryDirectory(prefix=".releasing-", dir=records) as aside:
             no_database = converter.no_database or self._saves_cells
-            # The hooks run outside, where they see the real release.
-            no_hooks = {"run_pre_convert_hook": lambda: None, "run_post_convert_hook": lambda: None}
             with (
-                _changed(course, release_directory=os.path.relpath(aside, course.root)),
-                _changed(
-                    converter, assignments={source: notebooks}, no_database=no_database, **no_hooks
-                ),
+                replaced(course, release_directory=os.path.relpath(aside, course.root)),
+                replaced(converter, assignments={source: notebooks}, no_database=no_database),
+                without_hooks(converter),  # They run outside, where they see the real release.
             ):
                 self._stock_loop()
                 fresh = Path(course.format_path(course.release_directory, ".", lab))
@@ -109,17 +107,6 @@ class Releaser(NotebookExporter):
             converter.set_permissions(lab, ".")
         converter.log.info("The students' version is in %s.", release)
         converter.run_post_convert_hook()
-
-    def _deal_cases(self, name: str, source: Path, notebooks: list[str]) -> None:
-        """Once: cases that students may have begun must never change."""
-        cells = [cell for path in notebooks for cell in read_cells(Path(path))]
-        if not any("open_case" in cell.source for cell in cells):
-            return
-        for checks in sorted({call[0] for cell in cells if (call := check_call(cell.source))}):
-            lab = load_lab(checks, source)
-            if lab.deal and not (source / CASES_FILE).exists():
-                root = self._layout.root
-                deal_cases(lab.deal, lab.cases, name, course_seed(root), source, root)
 
     def _update_gradebook(self, lab: str, release: Path) -> list[str]:
         """Returns the notebooks that are no longer part of the lab."""
@@ -158,7 +145,7 @@ class Releaser(NotebookExporter):
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.move(path, target)
         write_names(self._layout.root, lab, RELEASED_FILES, made)
-        present = {path.relative_to(release).as_posix() for path in list_files(release, LITTER)}
+        present = {path.relative_to(release).as_posix() for path in list_files(release, CLUTTER)}
         if kept := sorted(present - made):
             where = os.path.relpath(release, self._layout.root)
             self._converter.log.warning(
@@ -166,16 +153,3 @@ class Releaser(NotebookExporter):
                 where,
                 ", ".join(kept),
             )
-
-
-@contextmanager
-def _changed(settings: Any, **values: Any) -> Iterator[None]:
-    """Like nbgrader's `temp_attrs`, but undone after an error too, since Formgrader lives on."""
-    before = {name: getattr(settings, name) for name in values}
-    try:
-        for name, value in values.items():
-            setattr(settings, name, value)
-        yield
-    finally:
-        for name, value in before.items():
-            setattr(settings, name, value)

@@ -14,7 +14,7 @@ from grader.autograde.store import NeedsPlainNbgrader, open_store
 from grader.checks.cases import CASES_FILE
 from grader.checks.lab import installed_labs
 from grader.judging.assignment import Assignment
-from grader.judging.notebook_run import Verdict
+from grader.standing.status import Verdict
 from grader.notebook.cells import read_cells
 from grader.sandbox.child import CannotStart
 
@@ -27,8 +27,8 @@ class SolutionCheck(Grader):
     def warn(self, lab: str) -> None:
         log = self._converter.log
         try:
-            with open_store(self._converter, lab) as store:
-                assignment = replace(store.assignment(self._options()), counts=False)
+            with open_store(self._converter, lab, self._options()) as store:
+                assignment = replace(store.assignment, is_solution=True)
             verdicts = {} if _is_as_installed(assignment) else self._mark(assignment)
         except NeedsPlainNbgrader:
             return
@@ -40,11 +40,11 @@ class SolutionCheck(Grader):
             for cell in (cell for cell in template.cells if cell.is_test):
                 score = verdict.scores.get(cell.name) or 0.0
                 if round(score, 2) < round(cell.points or 0.0, 2):
-                    feedback = verdict.record.feedback.get(cell.name, "")
+                    feedback = verdict.feedback.get(cell.name, "")
                     log.warning(
                         "%s is released, but your own solution gets %g of %g points for %s.\n%s",
                         *(lab, score, cell.points, cell.name),
-                        feedback or " ".join(verdict.record.notes),
+                        feedback or " ".join(verdict.notes),
                     )
 
     def _mark(self, assignment: Assignment) -> dict[str, Verdict]:
@@ -56,6 +56,7 @@ class SolutionCheck(Grader):
                 TemporaryDirectory(dir=home, ignore_cleanup_errors=True) as result,
                 closing(self._launcher(assignment, Path(home))) as launch,
             ):
+                assignment.load_checks()
                 launch.verify()
                 return assignment.mark(assignment.source, launch, Path(result))
         except CannotStart:

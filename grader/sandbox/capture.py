@@ -2,18 +2,42 @@
 
 import io
 import json
+import os
+import re
+import tempfile
 from collections.abc import Callable
-from typing import Any
+from typing import IO, Any
 
 from jupyter_client.session import Session
 
 from grader.sandbox.limits import MAX_CELL_DISPLAY, MAX_CELL_TEXT
 
+_WARNING = re.compile(r"^.+:\d+: \w*Warning: .*\n(?: .*\n)*", re.MULTILINE)
+
 
 class Capture(Session):
     """Stands where the kernel's connection would, and keeps a cell's outputs, up to the limits."""
 
+    _descriptor: IO[bytes] | None = None
+
+    def watch_descriptor(self) -> None:
+        """As ipykernel does, collect what child processes and compiled code write on stderr."""
+        self._descriptor = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        os.dup2(self._descriptor.fileno(), 2)
+
+    def read_descriptor(self) -> None:
+        """Add what has arrived there. Python's warnings are left out, since they fail no test."""
+        if self._descriptor and os.fstat(self._descriptor.fileno()).st_size:
+            self._descriptor.seek(0)
+            text = self._descriptor.read(MAX_CELL_TEXT).decode(errors="replace")
+            self._descriptor.truncate(0)
+            self.flush("stderr")
+            self.write("stderr", _WARNING.sub("", text))
+            self.flush("stderr")
+
     def begin_cell(self) -> None:
+        if self._descriptor:
+            self._descriptor.truncate(0)
         self.outputs: list[dict[str, Any]] = []
         self.was_cut = False
         self._text_left, self._display_left = MAX_CELL_TEXT, MAX_CELL_DISPLAY
@@ -30,6 +54,7 @@ class Capture(Session):
         elif message == "error":
             self.add_error(content["ename"], content["evalue"], content["traceback"])
         elif message in ("display_data", "execute_result"):
+            self.read_descriptor()
             self._show(message, content["data"])
 
     def add_error(self, name: str, message: str, traceback: list[str]) -> None:
@@ -70,6 +95,9 @@ class Capture(Session):
             self.outputs, self._unflushed, self._clear_on_next = [], {}, False
 
 
+_WARNING = re.compile(r"^.+:\d+: \w*Warning: .*\n(?: .*\n)*", re.MULTILINE)
+
+
 class CapturedStream(io.TextIOBase):
     """`sys.stdout` or `sys.stderr`. Text goes to stdout instead while `is_excused()`."""
 
@@ -91,5 +119,5 @@ class CapturedStream(io.TextIOBase):
         return True
 
     def fileno(self) -> int:
-        """As in a kernel, this leads past the notebook."""
+        """The descriptor that a child process would write to."""
         return 1 if self.name == "stdout" else 2

@@ -2,11 +2,11 @@
 
 import ast
 import asyncio
-import builtins
-import getpass
 import subprocess
 import sys
+import tempfile
 import traceback
+from contextlib import suppress
 from types import CodeType
 from typing import Any
 
@@ -15,8 +15,9 @@ from ipykernel.ipkernel import IPythonKernel
 from IPython.core.interactiveshell import ExecutionResult
 from traitlets.config import Config
 
-from grader.calls.failures import describe_failure
+from grader.calls.messages import Failure, Reply, RunCell
 from grader.notebook.source import is_definition
+from grader.patches import patch_input
 from grader.sandbox.capture import Capture, CapturedStream
 
 _TRANSFORMERS = ("input_transformers_cleanup", "input_transformers_post", "ast_transformers")
@@ -30,8 +31,8 @@ class ZMQInteractiveShell(zmqshell.ZMQInteractiveShell):
         self._capture = capture
         self._pristine = {name: list(getattr(self, name)) for name in _TRANSFORMERS}
         self._student_files: set[str] = set()
-        self._trusted, self._is_test = True, False
-        self._failures: list[dict[str, Any]] = []
+        self._cell = RunCell(kind="cell", source="", trusted=True, is_test=False, lenient=False)
+        self._reply = Reply()
         self._statements: list[ast.stmt] = []
         self._streams = (
             CapturedStream(capture, "stdout"),
@@ -39,25 +40,32 @@ class ZMQInteractiveShell(zmqshell.ZMQInteractiveShell):
         )
         sys.stdout, sys.stderr = self._streams
 
-    async def execute(self, source: str, *, trusted: bool, is_test: bool) -> dict[str, Any]:
-        """Run a cell. The instructor's own cells are `trusted`: nothing may rewrite them."""
-        self._capture.begin_cell()
-        self._trusted, self._is_test, self._failures = trusted, is_test, []
-        if is_test:
+    def enter_worker(self) -> None:
+        """Set up what no two submissions may share."""
+        self._capture.watch_descriptor()
+        self.db = type(self.db)(tempfile.mkdtemp())  # Where `%store` keeps its values.
+
+    async def execute(self, cell: RunCell) -> Reply:
+        capture, self._cell, self._reply = self._capture, cell, Reply()
+        capture.begin_cell()
+        if cell["is_test"]:
             sys.stdout, sys.stderr = self._streams
-        if trusted:
+        if cell["trusted"]:
             for name, transformers in self._pristine.items():
                 getattr(self, name)[:] = transformers
-        result = await self._run_in_loop(source)
+        result = await self._run_in_loop(cell["source"])
         # Magics report some failures as text alone.
         error = result.error_before_exec or result.error_in_exec
-        if error and not any(output["output_type"] == "error" for output in self._capture.outputs):
+        if error and not any(output["output_type"] == "error" for output in capture.outputs):
             name = type(error).__name__
-            self._capture.add_error(name, str(error), [f"{name}: {error}"])
+            capture.add_error(name, str(error), [f"{name}: {error}"])
         for _ in range(10):  # Between cells, a kernel lets background tasks run.
             await asyncio.sleep(0)
-        capture = self._capture
-        return {"outputs": capture.outputs, "cut": capture.was_cut, "failures": self._failures}
+        capture.read_descriptor()
+        if cell["is_test"]:
+            _show_as_float(result.result, capture.outputs)
+        self._reply.value, self._reply.was_cut = capture.outputs, capture.was_cut
+        return self._reply
 
     async def _run_in_loop(self, source: str) -> ExecutionResult:
         try:
@@ -78,31 +86,30 @@ class ZMQInteractiveShell(zmqshell.ZMQInteractiveShell):
     async def run_code(self, code_obj: CodeType, result: Any = None, **kwargs: Any) -> bool:
         """Run one statement of a cell. True ends the cell.
 
-        A student's cell goes on after a statement that may have worked at home. After an
+        A lenient cell goes on after a statement that may have worked at home. After an
         interrupt, only its definitions are still run.
         """
         statement = self._statements.pop() if self._statements else None
-        errors = [failure["error"] for failure in self._failures]
-        if "KeyboardInterrupt" in errors and not (statement and is_definition(statement)):
+        failures = self._reply.failures
+        is_interrupted = any(failure.error == "KeyboardInterrupt" for failure in failures)
+        if is_interrupted and not (statement and is_definition(statement)):
             return False
-        if not self._trusted:
+        self._reply.went_on |= bool(failures)
+        if not self._cell["trusted"]:
             self._student_files.add(code_obj.co_filename)
         if not await super().run_code(code_obj, result, **kwargs):
             return False
         if result is None or result.error_in_exec is None:
             return True
-        self._failures.append(describe_failure(result.error_in_exec, self.user_ns))
-        first = self._failures[0]
-        goes_on = first["surroundings"] or first["error"] in ("NameError", "KeyboardInterrupt")
-        if self._trusted or not goes_on or isinstance(result.error_in_exec, SystemExit):
-            return True
-        first["passed_over"] = bool(self._statements) or len(self._failures) > 1
-        return False
+        failures.append(Failure.of(result.error_in_exec, self.user_ns))
+        first, exits = failures[0], isinstance(result.error_in_exec, SystemExit)
+        may_go_on = first.is_environment or first.error in ("NameError", "KeyboardInterrupt")
+        return exits or not (self._cell["lenient"] and may_go_on)
 
     def _excuses_stderr(self) -> bool:
         """A test fails by writing on stderr, but not through the student's code or a library's
         warning."""
-        if not self._is_test:
+        if not self._cell["is_test"]:
             return False
         frames = [frame for frame, _ in traceback.walk_stack(sys._getframe())]
         if any(frame.f_code.co_filename in self._student_files for frame in frames):
@@ -137,14 +144,26 @@ class ZMQInteractiveShell(zmqshell.ZMQInteractiveShell):
         return super().enable_matplotlib("inline")
 
 
+def _show_as_float(value: Any, outputs: list[dict[str, Any]]) -> None:
+    """nbgrader reads partial credit from a result's text, and takes `np.float64(0.0)` for a pass."""
+    is_scalar = hasattr(value, "__float__") and getattr(value, "shape", ()) == ()
+    if is_scalar and not isinstance(value, int) and getattr(value, "dtype", None) != bool:
+        for output in outputs:
+            if output["output_type"] == "execute_result":
+                with suppress(Exception):  # A symbolic expression, say.
+                    output["data"] = {"text/plain": repr(float(value))}
+
+
 def start_kernel() -> ZMQInteractiveShell:
     """Make this process a kernel, once."""
     capture = Capture()
     capture.begin_cell()
-    config = Config({"HistoryManager": {"enabled": False}, "InteractiveShell": {"xmode": "Plain"}})
+    config = Config(
+        {"InteractiveShell": {"xmode": "Plain"}, "HistoryManager": {"hist_file": ":memory:"}}
+    )
     kernel = IPythonKernel.instance(config=config, session=capture, shell_class=ZMQInteractiveShell)
-    # With no front end, these two raise StdinNotImplementedError.
-    builtins.input, getpass.getpass = kernel.raw_input, kernel.getpass
+    patch_input(kernel)
     shell = ZMQInteractiveShell.instance()
+    shell.extension_manager.load_extension("storemagic")
     shell.attach(capture)
     return shell

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import PurePath
 from typing import Any
 
-from grader.calls.failures import failures_in
+from grader.calls.messages import ListFiles, Reply, Request, RunCell
 from grader.notebook.source import definitions_only
 from grader.sandbox.child import Child
 from grader.sandbox.limits import MAX_REPLY_BYTES, Limits, Stopped
@@ -27,7 +27,7 @@ class WorkerSession:
     def __init__(self, launch: Callable[[], Child], limits: Limits) -> None:
         self._launch = launch
         self._limits = limits
-        self._history: list[dict[str, Any]] = []
+        self._history: list[RunCell] = []
         self._seconds_left = limits.notebook_seconds
         self._stops = 0
         self._pipes = ThreadPoolExecutor(1)
@@ -41,9 +41,11 @@ class WorkerSession:
         self._discard()
         self._pipes.shutdown()
 
-    def run(self, source: str, *, trusted: bool, is_test: bool = False) -> dict[str, Any]:
+    def run(self, source: str, *, trusted: bool, is_test: bool, lenient: bool) -> Reply:
         """Run a cell. If it is stopped, later cells still find the functions that it defines."""
-        request = {"source": source, "trusted": trusted, "is_test": is_test}
+        request = RunCell(
+            kind="cell", source=source, trusted=trusted, is_test=is_test, lenient=lenient
+        )
         limits = self._limits
         patient = trusted or self._stops < _PATIENCE
         seconds = limits.cell_seconds if patient else min(limits.cell_seconds, limits.call_seconds)
@@ -56,14 +58,15 @@ class WorkerSession:
         self._history.append(request)
         return reply
 
-    def ask(self, request: dict[str, Any]) -> dict[str, Any]:
+    def ask(self, request: Request) -> Reply:
         """Pass a check's request to the student's code."""
         return self._exchange(self._restored(), request, self._limits.call_seconds)
 
     def written_files(self) -> dict[PurePath, bytes]:
         """What the notebook has saved in its folder."""
         with suppress(Stopped, AttributeError, KeyError, TypeError, ValueError):
-            files = {PurePath(name): text for name, text in self.ask({})["files"].items()}
+            listed = self.ask(ListFiles(kind="files")).value
+            files = {PurePath(name): text for name, text in listed.items()}
             inside = [path for path in files if not path.anchor and ".." not in path.parts]
             return {path: base64.b64decode(files[path]) for path in inside}
         return {}
@@ -86,12 +89,13 @@ class WorkerSession:
                     self._discard()
                     break
 
-    def _exchange(self, child: Child, request: dict[str, Any], seconds: float) -> dict[str, Any]:
-        def talk() -> Any:
-            with suppress(OSError, ValueError, RecursionError):
+    def _exchange(self, child: Child, request: Request, seconds: float) -> Reply:
+        def talk() -> Reply | None:
+            with suppress(OSError, ValueError, RecursionError, KeyError, TypeError):
                 child.requests.write(json.dumps(request).encode() + b"\n")
                 child.requests.flush()
-                return json.loads(child.replies.readline(MAX_REPLY_BYTES))
+                return Reply.parse(json.loads(child.replies.readline(MAX_REPLY_BYTES)))
+            return None
 
         pending = self._pipes.submit(talk)
         cause = self._watch(child, pending, seconds, self._limits.idle_seconds)
@@ -99,18 +103,16 @@ class WorkerSession:
         if cause in ("cpu", "wall") and child.interrupt():
             self._watch(child, pending, _SECONDS_TO_OBEY_INTERRUPT, _SECONDS_TO_OBEY_INTERRUPT)
         reply = pending.result() if pending.done() else None
-        if not isinstance(reply, dict):
-            cause, reply = cause or "crash", {}
-        elif any(failure.get("error") == "MemoryError" for failure in failures_in(reply)):
-            cause, reply = "memory", {}  # What it had taken by then may still be held.
-        if cause is None:
+        if reply and any(failure.error == "MemoryError" for failure in reply.failures):
+            cause, reply = "memory", None  # What it had taken by then may still be held.
+        if reply and not cause:
             return reply
         if not reply:
             self._discard()
         self._stops += 1
         self._seconds_left -= 1  # So that endless restarts run out of time too.
-        where = next((str(failure.get("where"))[:300] for failure in failures_in(reply)), "")
-        raise self._limits.stop(cause, seconds, where)
+        where = reply.failures[0].where if reply and reply.failures else ""
+        raise self._limits.stop(cause or "crash", seconds, where)
 
     def _watch(
         self, child: Child, pending: Future[Any], cpu_seconds: float, idle_seconds: float

@@ -12,10 +12,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy.random
 
+from grader.calls.messages import Call, Reply, Request
 from grader.sandbox.kernel import ZMQInteractiveShell, start_kernel
 from grader.sandbox.limits import MAX_CARRIED_BYTES
 
@@ -49,27 +49,30 @@ def serve(shell: ZMQInteractiveShell, requests: int, replies: int, seed: int) ->
     folder, pid = Path.cwd(), os.getpid()
     _import_first_from(folder)
     _seed(seed)
+    shell.enter_worker()
     files_at_start = _changed_at(folder)
 
     @cache
-    def responder() -> Callable[[dict[str, Any]], dict[str, Any]]:
+    def responder() -> Callable[[Call], Reply]:
         from grader.calls.responder import Responder  # It needs pandas, and assert cells do not.
 
         return Responder(shell.user_ns)
 
-    async def answer(request: dict[str, Any]) -> dict[str, Any]:
-        if "source" in request:
-            return await shell.execute(**request)
-        return responder()(request) if "name" in request else _written_files(folder, files_at_start)
+    async def answer(request: Request) -> Reply:
+        if request["kind"] == "cell":
+            return await shell.execute(request)
+        if request["kind"] == "call":
+            return responder()(request)
+        return Reply(_written_files(folder, files_at_start))
 
     loop = asyncio.new_event_loop()
     asyncio.set_event_loop(loop)
     dumps, loads = json.dumps, json.loads
     with open(requests, "rb") as incoming, open(replies, "wb") as outgoing:
-        reply: dict[str, Any] = {"ready": True}
+        reply = Reply()  # The first one says that the worker is ready.
         while os.getpid() == pid:  # A copy made by a student's os.fork() must not answer too.
             signal.signal(signal.SIGINT, signal.SIG_IGN)
-            outgoing.write(dumps(reply).encode() + b"\n")
+            outgoing.write(dumps(reply, default=vars).encode() + b"\n")
             outgoing.flush()
             if not (line := incoming.readline()):
                 break
@@ -100,13 +103,13 @@ def _changed_at(folder: Path) -> dict[Path, int]:
     return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
 
 
-def _written_files(folder: Path, before: dict[Path, int]) -> dict[str, Any]:
+def _written_files(folder: Path, before: dict[Path, int]) -> dict[str, str]:
     files, room = {}, MAX_CARRIED_BYTES
     for path, changed in _changed_at(folder).items():
         if changed != before.get(path) and (size := path.stat().st_size) <= room:
             room -= size
             files[str(path.relative_to(folder))] = base64.b64encode(path.read_bytes()).decode()
-    return {"files": files}
+    return files
 
 
 def main() -> None:

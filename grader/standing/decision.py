@@ -6,19 +6,15 @@ from sqlalchemy import Connection
 
 from grader.notebook.cells import Unreadable, read_cells
 from grader.notebook.finding import is_notebook, list_files
-from grader.records.digests import folder_digest
-from grader.records.record import combine
-from grader.standing.gradebook import GradedCell, SubmittedRow, read_submissions
+from grader.standing.digests import folder_digest
+from grader.standing.gradebook import GradedCell, read_submissions
 from grader.standing.layout import CourseLayout
-from grader.standing.marking import Marking, read_marking
 from grader.standing.released import ReleasedLab
 from grader.standing.staleness import why_stale
-from grader.standing.waiting import waiting_parts
+from grader.standing.status import Status, Verdict
+from grader.standing.submitted import SubmittedNotebook
 
-MISSING, UNREADABLE, NOT_MARKED = "missing", "unreadable", "not marked"
-HELD, UNFINISHED, BY_HAND = "held", "needs manual marks", "marked by hand"
-FINAL = ("marked", "repaired", "timed out", BY_HAND)
-STATUSES = (*FINAL, UNFINISHED, HELD, NOT_MARKED, UNREADABLE, MISSING)
+_FOLDER_GONE = "Its folder of submitted files is gone. Put that back, and its marks count again."
 
 
 @dataclass
@@ -27,137 +23,161 @@ class Standing:
 
     Attributes
     ----------
-    status : str
-        One of those in the manual's page Marks through a term.
+    status : Status
     notes : list of str
         What explains the status, and what to do about it.
     points : dict
-        The marks that hold, by part.
+        The marks that are valid, by part.
     total : float or None
         Their sum less `penalty`. While parts wait for their first hand mark, the total so far.
+    earlier_answers : dict
+        By part, the answer for which a held hand mark was given.
     """
 
-    status: str
+    status: Status
     notes: list[str] = field(default_factory=list)
     points: dict[str, float] = field(default_factory=dict)
     total: float | None = None
     penalty: float = 0.0
     mistakes: dict[str, list[str]] = field(default_factory=dict)
+    earlier_answers: dict[str, str] = field(default_factory=dict)
 
     @property
     def final_total(self) -> float | None:
         """The number that may go to a sheet or to the student."""
-        return self.total if self.status in FINAL else None
+        return self.total if self.status.is_final else None
 
     @property
     def needs_person(self) -> bool:
-        return self.status not in FINAL
+        return not self.status.is_final
 
 
 class Standings:
     """The standings of one lab's submissions, by the gradebook as it is now."""
 
     def __init__(self, layout: CourseLayout, connection: Connection, lab: str) -> None:
-        self._lab = ReleasedLab(layout, connection, lab)
-        self._rows = read_submissions(connection, self._lab.id)
-        self._labels = self._lab.labels()
+        self.lab = ReleasedLab(layout, connection, lab)
+        self.rows = read_submissions(connection, self.lab.id)
         self.parts: dict[str, float] = {
-            self._labels[part.id]: part.max_points
-            for notebook in self._lab.notebooks
+            self.lab.labels[part.id]: part.max_points
+            for notebook in self.lab.notebooks
             for part in notebook.parts
         }
-        self.submitters: set[str] = {*layout.submitters(lab), *self._rows}
+        self.submitters: set[str] = {*layout.submitters(lab), *self.rows}
 
     def warnings(self) -> list[str]:
         """What the instructor should know about the lab as a whole."""
-        return self._lab.unreleased_edits()
+        return self.lab.unreleased_edits()
+
+    def notebooks(self, student: str) -> list[SubmittedNotebook]:
+        rows = self.rows.get(student, {})
+        return [SubmittedNotebook.read(self.lab, one, student, rows) for one in self.lab.notebooks]
 
     def of(self, student: str) -> Standing:
-        lab, rows = self._lab, self._rows.get(student, {})
+        lab = self.lab
         folder = lab.layout.path("submitted", student, lab.name)
         if not folder.is_dir():
-            gone = (
-                "Its folder of submitted files is gone. Put that back, and its marks count again."
-            )
-            return Standing(MISSING, [gone] if rows else [])
-        markings = [read_marking(lab, one, student, rows.get(one.name)) for one in lab.notebooks]
-        if not any(one.is_ours or one.marked.is_file() for one in markings):
-            return self._never_marked(student)
+            return Standing(Status.MISSING, [_FOLDER_GONE] if student in self.rows else [])
+        notebooks, command = self.notebooks(student), f"nbgrader autograde {lab.name}"
+        if not any(one.is_ours or one.marked.is_file() for one in notebooks):
+            # Plain nbgrader leaves nothing behind when it fails, so look at the files.
+            files = list(filter(is_notebook, list_files(folder, lab.layout.ignore)))
+            if not files:
+                note = (
+                    f"The submission holds no notebook. To mark it by hand, run `{command}` first."
+                )
+                return Standing(Status.MISSING, [note])
+            try:
+                for path in files if student in self.rows else []:
+                    read_cells(path)
+            except Unreadable as error:
+                return Standing(Status.UNREADABLE, [str(error)])
+            return Standing(Status.NOT_MARKED, [f"Run `{command}`."])
         submission = folder_digest(folder)
-        for one in markings:
-            if (reason := why_stale(one, submission)) and not _counted_as_unanswered(one):
-                command = f"nbgrader autograde {lab.name}" + ("" if one.is_ours else " --force")
-                return Standing(NOT_MARKED, [f"{reason} Run `{command}`."])
-        return self._add_up([(one, rows[one.notebook.name]) for one in markings])
-
-    def _never_marked(self, student: str) -> Standing:
-        """Plain nbgrader leaves nothing behind when it fails, so look at the files."""
-        folder = self._lab.layout.path("submitted", student, self._lab.name)
-        notebooks = [
-            path for path in list_files(folder, self._lab.layout.ignore) if is_notebook(path)
-        ]
-        command = f"`nbgrader autograde {self._lab.name}`"
-        if not notebooks:
-            return Standing(
-                MISSING,
-                [f"The submission holds no notebook. To mark it by hand, run {command} first."],
-            )
-        try:
-            for path in notebooks if student in self._rows else []:
-                read_cells(path)
-        except Unreadable as error:
-            return Standing(UNREADABLE, [str(error)])
-        return Standing(NOT_MARKED, [f"Run {command}."])
-
-    def _add_up(self, markings: list[tuple[Marking, SubmittedRow]]) -> Standing:
-        record = combine({one.notebook.name: one.stored.record for one, _ in markings})
-        notes, points = list(record.notes), {}
-        is_held, unmarked = False, []
-        for one, row in markings:
-            waiting = waiting_parts(one.notebook.parts, row, one.stored)
-            # A notebook that could not be read has no marks to doubt.
-            blank = [] if one.stored.record.was_read else waiting.unmarked
-            doubted = [part for part in waiting.doubted if part not in blank]
-            notes += filter(None, [one.stored.earlier_work, *waiting.held.values()])
-            if waiting.held and not blank:
-                notes.append("In Formgrader, press Resolve to confirm, or enter another mark.")
-            if doubted:
-                notes.append(f"Check these in Formgrader: {self._names(doubted)}.")
-            if flagged_by_person := row.flagged and not one.stored.raised_flag:
-                notes.append("It is flagged in Formgrader; Ctrl+Shift+F there lifts the flag.")
-            is_held |= bool(waiting.held or doubted or flagged_by_person)
-            unmarked += [part for part in waiting.unmarked if part not in doubted]
-            for part in one.notebook.parts:
-                score = row.grades[part.id].points
-                if score is not None and part not in waiting.held and part not in doubted:
-                    points[self._labels[part.id]] = score
-        if penalty := sum(row.penalty or 0.0 for _, row in markings):
-            notes.append(f"A late penalty of {round(penalty, 2):g} is taken off.")
-
-        is_by_hand = any(one.is_by_hand for _, row in markings for one in row.grades.values())
-        what_is_left = f"Mark these in Formgrader: {self._names(unmarked)}."
-        total: float | None = max(0.0, sum(points.values()) - penalty)
-        if not record.was_read and (unmarked or not is_by_hand):
-            status, total = record.status, None
-            what_is_left = (
-                f"It is partly marked by hand. {what_is_left}"
-                if is_by_hand and points
-                else "Mend its files and mark again, or mark each part in Formgrader."
-            )
-        elif is_held:
-            status, total = HELD, None
-        else:
-            status = UNFINISHED if unmarked else record.status if record.was_read else BY_HAND
-        notes += [what_is_left] if unmarked else []
-        return Standing(status, notes, points, total, penalty, record.mistakes)
-
-    def _names(self, parts: list[GradedCell]) -> str:
-        return ", ".join(self._labels[part.id] for part in parts)
+        for one in notebooks:
+            if (reason := why_stale(lab, one, submission)) and not _is_unanswered(one):
+                command += "" if one.is_ours else " --force"
+                return Standing(Status.NOT_MARKED, [f"{reason} Run `{command}`."])
+        return decide(notebooks, lab.labels)
 
 
-def _counted_as_unanswered(marking: Marking) -> bool:
+def _is_unanswered(one: SubmittedNotebook) -> bool:
     """Plain nbgrader gives 0 for one absent notebook among several, and writes no file for it."""
-    if marking.is_ours or marking.row is None or marking.marked.is_file():
+    if one.is_ours or not one.row.id or one.marked.is_file():
         return False
-    is_absent = not (marking.submitted / marking.marked.name).exists()
-    return is_absent and all(grade.automatic == 0 for grade in marking.row.grades.values())
+    is_absent = not (one.folder / one.marked.name).exists()
+    return is_absent and all(grade.automatic == 0 for grade in one.row.grades.values())
+
+
+def decide(notebooks: list[SubmittedNotebook], labels: dict[str, str]) -> Standing:
+    """The standing of a submission whose marking is up to date. `labels` names its parts."""
+
+    def names(parts: list[GradedCell]) -> str:
+        return ", ".join(labels[part.id] for part in parts)
+
+    verdict = _combined(notebooks)
+    standing = Standing(verdict.status, verdict.notes, mistakes=verdict.mistakes)
+    notes, is_held, unmarked = standing.notes, False, []
+    for one in notebooks:
+        # A notebook that could not be read has no automatic marks to doubt.
+        blank = [] if one.record.verdict.was_read else one.unmarked()
+        held, doubted = one.held(), [part for part in one.doubted() if part not in blank]
+        notes += filter(None, [one.record.earlier_work, *(_why_held(one, part) for part in held)])
+        if not blank and not all(map(one.is_above_maximum, held)):
+            notes.append("In Formgrader, press Resolve to confirm, or enter another mark.")
+        if doubted:
+            notes.append(
+                f"Check these in Formgrader: {names(doubted)}. Enter a mark for each, or lift the "
+                "flag with Ctrl+Shift+F to accept the automatic marks."
+            )
+        if flagged_by_person := one.row.flagged and not one.record.raised_flag:
+            notes.append("It is flagged in Formgrader; Ctrl+Shift+F there lifts the flag.")
+        is_held |= bool(held or doubted or flagged_by_person)
+        unmarked += [part for part in one.unmarked() if part not in doubted]
+        standing.penalty += one.row.penalty or 0.0
+        for part, grade in one.grades.items():
+            if grade.points is not None and part not in held + doubted:
+                standing.points[labels[part.id]] = grade.points
+            if (hold := one.hold(part)) and hold.earlier_answer:
+                standing.earlier_answers[labels[part.id]] = hold.earlier_answer
+    if standing.penalty:
+        notes.append(f"A late penalty of {round(standing.penalty, 2):g} is taken off.")
+
+    is_by_hand = any(grade.is_by_hand for one in notebooks for grade in one.grades.values())
+    what_is_left = f"Mark these in Formgrader: {names(unmarked)}."
+    if not verdict.was_read and (unmarked or not is_by_hand):
+        what_is_left = (
+            f"It is partly marked by hand. {what_is_left}"
+            if is_by_hand and standing.points
+            else "Mend its files and mark again, or mark each part in Formgrader."
+        )
+    elif is_held:
+        standing.status = Status.HELD
+    else:
+        standing.total = max(0.0, sum(standing.points.values()) - standing.penalty)
+        if unmarked or not verdict.was_read:
+            standing.status = Status.NEEDS_MANUAL_MARKS if unmarked else Status.MARKED_BY_HAND
+    notes += [what_is_left] if unmarked else []
+    return standing
+
+
+def _combined(notebooks: list[SubmittedNotebook]) -> Verdict:
+    """The status, notes and mistakes of a whole submission."""
+    verdicts = {one.notebook.name: one.record.verdict for one in notebooks}
+    whole, is_any_present = Verdict(), any(v.status != Status.MISSING for v in verdicts.values())
+    for name, verdict in verdicts.items():
+        # nbgrader counts one absent notebook among several as unanswered.
+        if not (verdict.status == Status.MISSING and is_any_present):
+            whole.status = max(whole.status, verdict.status, key=lambda one: one.severity)
+        whole.notes += [f"{name}: {note}" if len(verdicts) > 1 else note for note in verdict.notes]
+        whole.mistakes |= verdict.mistakes
+    return whole
+
+
+def _why_held(one: SubmittedNotebook, part: GradedCell) -> str:
+    grade, hold = one.grades[part], one.hold(part)
+    given = [] if grade.manual is None else [f"{grade.manual:g}"]
+    given += [f"{grade.extra_credit:g} extra credit"] if grade.extra_credit else []
+    reason = hold.reason if hold else f"the part is worth {part.max_points:g}"
+    cure = " Enter a new mark in Formgrader." if one.is_above_maximum(part) else ""
+    return f"{part.name}: {' and '.join(given)} was given by hand, but {reason}.{cure}"

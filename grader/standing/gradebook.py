@@ -1,10 +1,16 @@
-"""Read one lab from nbgrader's gradebook, in a few queries."""
+"""The one module that knows the tables of nbgrader's gradebook.
+
+nbgrader's own API takes seconds to import, and cannot save a submission in one transaction.
+"""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import uuid4
 
-from sqlalchemy import Connection, DateTime, Interval, text
+from sqlalchemy import Connection, DateTime, Interval, bindparam, column, insert, table, text
 
 from grader.notebook.cells import Cell
 
@@ -34,10 +40,35 @@ SELECT student_id, notebook.name, marked.id, flagged, late_submission_penalty,
        timestamp, duedate, extension {_SUBMITTED}
 """
 _GRADES = f"""
-SELECT marked.id, cell_id, auto_score, manual_score, extra_credit, needs_manual_grade {_SUBMITTED}
-JOIN base_cell ON base_cell.notebook_id = notebook.id
+SELECT marked.id, cell_id, auto_score, manual_score, extra_credit, needs_manual_grade, grade.id
+{_SUBMITTED}JOIN base_cell ON base_cell.notebook_id = notebook.id
 JOIN grade ON grade.cell_id = base_cell.id AND grade.notebook_id = marked.id
 """
+_COMMENTS = """
+SELECT comment.notebook_id, base_cell.name, COALESCE(manual_comment, auto_comment)
+FROM comment JOIN base_cell ON base_cell.id = comment.cell_id
+JOIN notebook ON notebook.id = base_cell.notebook_id
+WHERE notebook.assignment_id = :lab AND COALESCE(manual_comment, auto_comment) != ''
+"""
+_SET_TIME = text(
+    "UPDATE submitted_assignment SET timestamp = COALESCE(:time, timestamp) "
+    "WHERE assignment_id = :lab AND student_id = :student"
+).bindparams(bindparam("time", type_=DateTime))
+_SET_NOTEBOOK = text(
+    "UPDATE submitted_notebook SET flagged = :flagged, late_submission_penalty = :penalty "
+    "WHERE id = :row"
+)
+_SET_GRADE = text(
+    "UPDATE grade SET id = :id, auto_score = :automatic, needs_manual_grade = :highlighted "
+    "WHERE cell_id = :cell AND notebook_id = :row"
+)
+_SET_COMMENT = text(
+    "UPDATE comment SET auto_comment = :comment WHERE cell_id = :cell AND notebook_id = :row"
+)
+_SET_NAME = text(
+    "UPDATE student SET last_name = :name, first_name = '' "
+    "WHERE id = :id AND last_name IS NULL AND first_name IS NULL"
+)
 
 
 @dataclass(frozen=True)
@@ -64,6 +95,7 @@ class GradeRow:
     manual: float | None = None
     extra_credit: float | None = None
     highlighted: bool = True  # nbgrader's `needs_manual_grade`; saving in Formgrader clears it.
+    id: str = ""
 
     @property
     def is_by_hand(self) -> bool:
@@ -77,12 +109,12 @@ class GradeRow:
 
 @dataclass
 class SubmittedRow:
-    """A student's notebook. `grades` goes by the id of the cell."""
+    """A student's notebook. `grades` goes by the key of the cell, and `id` is empty if it is new."""
 
-    id: str
-    flagged: bool
-    penalty: float | None
-    seconds_late: float
+    id: str = ""
+    flagged: bool = False
+    penalty: float | None = None
+    seconds_late: float = 0.0
     grades: dict[str, GradeRow] = field(default_factory=lambda: defaultdict(GradeRow))
 
     @property
@@ -93,6 +125,13 @@ class SubmittedRow:
     def lateness(self) -> list[float]:
         """All that a rule for late work is told."""
         return [self.seconds_late, self.score if self.seconds_late else 0.0]
+
+
+@dataclass(frozen=True)
+class StudentRow:
+    name: str = ""
+    email: str = ""
+    lms_user_id: str = ""
 
 
 def find_lab(connection: Connection, lab: str) -> str:
@@ -152,9 +191,92 @@ def read_submissions(
         late = (time - due - (extension or timedelta())).total_seconds() if time and due else 0.0
         rows[id] = SubmittedRow(id, bool(flagged), penalty, max(late, 0.0))
         students.setdefault(who, {})[name] = rows[id]
-    for id, cell, automatic, manual, extra, lit in connection.execute(
-        text(_GRADES + where), values
-    ):
+    for id, cell, *marks, highlighted, key in connection.execute(text(_GRADES + where), values):
         if id in rows:  # Another process may have added it since the first query.
-            rows[id].grades[cell] = GradeRow(automatic, manual, extra, bool(lit))
+            automatic, manual, extra = marks
+            rows[id].grades[cell] = GradeRow(automatic, manual, extra, bool(highlighted), key)
     return students
+
+
+def read_comments(connection: Connection, lab_id: str) -> dict[str, dict[str, str]]:
+    """The comments, by the id of the student's notebook and the name of the cell."""
+    comments: dict[str, dict[str, str]] = defaultdict(dict)
+    for notebook, cell, comment in connection.execute(text(_COMMENTS), {"lab": lab_id}):
+        comments[notebook][cell] = comment
+    return comments
+
+
+def read_students(connection: Connection) -> dict[str, StudentRow]:
+    listing = text("SELECT id, first_name, last_name, email, lms_user_id FROM student")
+    return {
+        id: StudentRow(" ".join(filter(None, [first, last])), email or "", lms_user_id or "")
+        for id, first, last, email, lms_user_id in connection.execute(listing)
+    }
+
+
+def name_students(connection: Connection, names: dict[str, str], *, create: bool) -> None:
+    """Name the students who have no name yet. With `create`, add those who are not there."""
+    new = names.keys() - read_students(connection).keys() if create else set()
+    _insert(connection, "student", [{"id": student} for student in sorted(new)])
+    connection.execute(_SET_NAME, [{"id": id, "name": name} for id, name in names.items()])
+
+
+def enter_submission(
+    connection: Connection,
+    lab_id: str,
+    notebooks: list[NotebookRow],
+    student: str,
+    time: datetime | None,
+    *,
+    create_student: bool,
+) -> None:
+    """Set a submission's time, and add the rows of nbgrader's `add_submission` if they are absent.
+
+    It always writes, so that no marker can change the rows before the transaction ends.
+    """
+    values = {"time": time, "lab": lab_id, "student": student}
+    if connection.execute(_SET_TIME, values).rowcount:
+        return
+    if not connection.scalar(text("SELECT id FROM student WHERE id = :student"), values):
+        if not create_student:
+            raise ValueError("The gradebook has no such student, and create_student is off.")
+        _insert(connection, "student", [{"id": student}])
+    submission = _new(assignment_id=lab_id, student_id=student)
+    _insert(connection, "submitted_assignment", [submission])
+    connection.execute(_SET_TIME, values)
+    for notebook in notebooks:
+        row = _new(assignment_id=submission["id"], notebook_id=notebook.id, flagged=False)
+        _insert(connection, "submitted_notebook", [row])
+        grades = [
+            _new(notebook_id=row["id"], cell_id=part.id, needs_manual_grade=True)
+            for part in notebook.parts
+        ]
+        _insert(connection, "grade", grades)
+        comments = [_new(notebook_id=row["id"], cell_id=id) for id in notebook.commented.values()]
+        _insert(connection, "comment", comments)
+
+
+def write_row(connection: Connection, row: SubmittedRow) -> None:
+    """Set the automatic marks, the penalty and the flags. Hand marks are never written."""
+    connection.execute(
+        _SET_NOTEBOOK, {"row": row.id, "flagged": row.flagged, "penalty": row.penalty}
+    )
+    if grades := [{"row": row.id, "cell": cell, **vars(one)} for cell, one in row.grades.items()]:
+        connection.execute(_SET_GRADE, grades)
+
+
+def write_comments(
+    connection: Connection, notebook: NotebookRow, row: SubmittedRow, unanswered: Collection[str]
+) -> None:
+    for name, cell in notebook.commented.items():
+        comment = "No response." if name in unanswered else None
+        connection.execute(_SET_COMMENT, {"row": row.id, "cell": cell, "comment": comment})
+
+
+def _new(**values: Any) -> dict[str, Any]:
+    return {"id": uuid4().hex, **values}
+
+
+def _insert(connection: Connection, name: str, rows: list[dict[str, Any]]) -> None:
+    if rows:
+        connection.execute(insert(table(name, *map(column, rows[0]))), rows)

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -12,9 +13,9 @@ from grader.checks.seed import SEED_FILE, course_seed
 from grader.notebook.cells import Cell, Unreadable, read_cells
 from grader.notebook.finding import is_notebook, list_files
 from grader.notebook.template import Template
-from grader.records.digests import LITTER, digest_of, files_digest
-from grader.records.releases import ADDED_CELLS, read_names
-from grader.records.stored import Version
+from grader.standing.case_list import CaseList
+from grader.standing.digests import CLUTTER, digest_of, files_digest
+from grader.standing.records import ADDED_CELLS, Version, read_names
 from grader.standing.gradebook import NotebookRow, find_lab, read_notebooks
 from grader.standing.layout import CourseLayout
 
@@ -27,6 +28,7 @@ class ReleasedLab:
         self.id = find_lab(connection, name)
         self.notebooks = read_notebooks(connection, self.id)
         self.source = layout.path("source", ".", name)
+        self.cases = CaseList(layout.root, name)
         self._release = layout.path("release", ".", name)
         self._versions: dict[tuple[str, ...], Version] = {}
         for notebook in self.notebooks:
@@ -34,6 +36,7 @@ class ReleasedLab:
                 order = {cell.name: place for place, cell in enumerate(self._cells(notebook))}
                 notebook.parts.sort(key=lambda part: order.get(part.name, len(order)))
 
+    @cached_property
     def labels(self) -> dict[str, str]:
         """Each part's heading in a table, by its id. A shared name becomes `notebook/name`."""
         parts = [(notebook, part) for notebook in self.notebooks for part in notebook.parts]
@@ -70,7 +73,7 @@ class ReleasedLab:
         key = (notebook.id, *ignore)
         if key not in self._versions:
             root, cells = self.layout.root, self.template(notebook).cells
-            given = list_files(self.source, [*ignore, *LITTER], follow_links=True)
+            given = list_files(self.source, [*ignore, *CLUTTER], follow_links=True)
             self._versions[key] = Version(
                 points=digest_of({part.name: part.max_points for part in notebook.parts}),
                 cells=digest_of(

@@ -5,10 +5,9 @@ from pathlib import Path
 
 from grader.notebook.cells import Cell, Unreadable, read_cells
 from grader.notebook.finding import is_notebook, list_files
-from grader.records.digests import LITTER, digest
-from grader.records.stored import Version
-from grader.standing.gradebook import SubmittedRow
-from grader.standing.marking import Marking
+from grader.standing.digests import CLUTTER, digest
+from grader.standing.released import ReleasedLab
+from grader.standing.submitted import SubmittedNotebook
 
 _RESUBMITTED = "It has changed since marking."
 _CHANGES = {
@@ -19,35 +18,35 @@ _CHANGES = {
 }
 
 
-def why_stale(marking: Marking, submission: str) -> str:
-    """A sentence, or nothing if the marking holds. `submission` is the folder's digest."""
-    stored, row = marking.stored, marking.row
-    if stored.saving:
-        return "Marking was interrupted."
-    if marking.is_ours and stored.submission != submission:
+def why_stale(lab: ReleasedLab, one: SubmittedNotebook, submission: str) -> str:
+    """A sentence, or nothing if the marking is up to date. `submission` is the folder's digest."""
+    record = one.record
+    if record.saving:
+        return "Marking was interrupted, or its record in grading/ is gone."
+    if one.is_ours and record.submission != submission:
         return _RESUBMITTED
-    if row is None or not marking.marked.is_file():
-        return "Its marks or its marked notebook are gone." if marking.is_ours else "It is new."
-    if stored.version:
-        return _lab_change(marking, stored.version) or _gradebook_change(marking, row)
-    return _change_shown_by_output(marking) or _gradebook_change(marking, row)
+    if not one.row.id or not one.marked.is_file():
+        return "Its marks or its marked notebook are gone." if one.is_ours else "It is new."
+    if lab.cases.exists and (case := lab.cases.of(one.student)) != record.case:
+        return f"It was marked on case {record.case or 'none'}, but {case or 'none'} is assigned."
+    if not record.version:
+        return _change_shown_by_output(lab, one) or _gradebook_change(one)
+    now = lab.version(one.notebook, record.version.ignore)
+    changed = (name for name in _CHANGES if getattr(now, name) != getattr(record.version, name))
+    return _CHANGES.get(next(changed, "")) or _gradebook_change(one)
 
 
-def _lab_change(marking: Marking, then: Version) -> str:
-    now = marking.lab.version(marking.notebook, then.ignore)
-    changed = (name for name in _CHANGES if getattr(now, name) != getattr(then, name))
-    return _CHANGES.get(next(changed, ""), "")
-
-
-def _gradebook_change(marking: Marking, row: SubmittedRow) -> str:
-    stored = marking.stored
-    given = {cell: _rounded(basis.automatic) for cell, basis in stored.parts.items()}
-    if stored.version and given != {cell: _rounded(g.automatic) for cell, g in row.grades.items()}:
+def _gradebook_change(one: SubmittedNotebook) -> str:
+    record, row = one.record, one.row
+    given = {cell: _rounded(basis.automatic) for cell, basis in record.parts.items()}
+    if record.version and given != {cell: _rounded(g.automatic) for cell, g in row.grades.items()}:
         return "The gradebook no longer holds the automatic marks that it was given."
-    if row.penalty is not None and row.penalty not in stored.rule_penalties:
+    if any(basis.grade_id not in ("", row.grades[cell].id) for cell, basis in record.parts.items()):
+        return "The gradebook dates from another marking."
+    if row.penalty is not None and row.penalty not in record.rule_penalties:
         return ""
-    no_longer_late = stored.rule_penalties and not row.seconds_late
-    if no_longer_late or stored.lateness not in (None, row.lateness):
+    no_longer_late = record.rule_penalties and not row.seconds_late
+    if no_longer_late or record.lateness not in (None, row.lateness):
         return "Its due date or its marks have changed since the late penalty was worked out."
     return ""
 
@@ -57,37 +56,31 @@ def _rounded(score: float | None) -> float | None:
     return score and round(score, 3)
 
 
-def _change_shown_by_output(marking: Marking) -> str:
+def _change_shown_by_output(lab: ReleasedLab, one: SubmittedNotebook) -> str:
     """With no version on record, the marked notebook and the files beside it are the evidence."""
-    marked, released = _cells(marking.marked), marking.notebook.cells
+    marked, released = _cells(one.marked), one.notebook.cells
     named = {cell.name: cell.grading for cell in marked if cell.name}
     if any(name not in released for name in named):
         return _CHANGES["cells"]
     for name, cell in released.items():
         then, now = named.get(name, {}), cell.grading
         # This grader puts back every graded cell, with its points. Plain nbgrader does not.
-        if marking.is_ours and then.get("points") != now.get("points"):
+        if one.is_ours and then.get("points") != now.get("points"):
             return _CHANGES["points"]
         if then and then.get("checksum") != now["checksum"]:
             return _CHANGES["cells"]
-    if _given_file_changed(marking):
-        return _CHANGES["files"]
-    return "" if marking.is_ours or _shows_submission(marking, marked) else _RESUBMITTED
-
-
-def _given_file_changed(marking: Marking) -> bool:
-    for name in _other_files(marking, marking.lab.source):
-        given, used = marking.lab.source / name, marking.marked.parent / name
+    for name in _other_files(lab, lab.source):
+        given, used = lab.source / name, one.marked.parent / name
         if used.is_file() and not _is_copy(used, given):
             # With `exclude_overwriting`, the student's own version was used.
-            theirs = _is_copy(used, marking.submitted / name)
+            theirs = _is_copy(used, one.folder / name)
             if not theirs or given.stat().st_mtime > used.stat().st_mtime:
-                return True
-    return False
+                return _CHANGES["files"]
+    return "" if one.is_ours or _shows_submission(lab, one, marked) else _RESUBMITTED
 
 
-def _shows_submission(marking: Marking, marked: list[Cell]) -> bool:
-    released = marking.notebook.cells
+def _shows_submission(lab: ReleasedLab, one: SubmittedNotebook, marked: list[Cell]) -> bool:
+    released = one.notebook.cells
 
     def own_text(cells: list[Cell]) -> set[str]:
         locked = {name for name, cell in released.items() if cell.is_locked}
@@ -98,21 +91,20 @@ def _shows_submission(marking: Marking, marked: list[Cell]) -> bool:
             and not (cell.name in released and cell.source.endswith(released[cell.name].source))
         }
 
-    handed_in = _cells(marking.submitted / marking.marked.name)
+    handed_in = _cells(one.folder / one.marked.name)
     # A second copy of a cell loses its id in marking, so each side is compared with all the other.
     same_cells = all(
-        own_text(one) <= {cell.source for cell in other}
-        for one, other in [(marked, handed_in), (handed_in, marked)]
+        own_text(side) <= {cell.source for cell in other}
+        for side, other in [(marked, handed_in), (handed_in, marked)]
     )
     return same_cells and all(
-        (marking.lab.source / name).is_file()
-        or _is_copy(marking.marked.parent / name, marking.submitted / name)
-        for name in _other_files(marking, marking.submitted)
+        (lab.source / name).is_file() or _is_copy(one.marked.parent / name, one.folder / name)
+        for name in _other_files(lab, one.folder)
     )
 
 
-def _other_files(marking: Marking, folder: Path) -> list[Path]:
-    files = list_files(folder, [*marking.lab.layout.ignore, *LITTER, ".*"])
+def _other_files(lab: ReleasedLab, folder: Path) -> list[Path]:
+    files = list_files(folder, [*lab.layout.ignore, *CLUTTER, ".*"])
     return [path.relative_to(folder) for path in files if not is_notebook(path)]
 
 

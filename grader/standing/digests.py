@@ -9,7 +9,7 @@ from pathlib import Path
 from grader.notebook.cells import MAX_BYTES
 
 # What Python, Jupyter and file browsers leave in a folder that was only looked at.
-LITTER = ("__pycache__", ".ipynb_checkpoints", ".DS_Store", "Thumbs.db")
+CLUTTER = ("__pycache__", ".ipynb_checkpoints", ".DS_Store", "Thumbs.db")
 
 
 def digest(path: Path) -> str:
@@ -32,12 +32,12 @@ def files_digest(files: Iterable[Path], folder: Path) -> str:
     return digest_of(listing)
 
 
-def folder_digest(folder: Path, litter: Collection[str] = LITTER) -> str:
+def folder_digest(folder: Path, ignore: Collection[str] = CLUTTER) -> str:
     """Changes when a file in a student's folder does."""
     files = []
     for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if name not in litter]
-        files += [Path(parent, name) for name in names if name not in litter]
+        folders[:] = [name for name in folders if name not in ignore]
+        files += [Path(parent, name) for name in names if name not in ignore]
     return files_digest(
         (path for path in files if path.is_file() and not path.is_symlink()), folder
     )

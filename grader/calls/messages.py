@@ -1,0 +1,119 @@
+"""The requests that the judge sends to a student's code, and the replies that come back."""
+
+import linecache
+import os
+import subprocess
+import traceback
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypedDict
+
+# Code that fails in these ways may have worked on the student's machine, which had other files
+# and packages, a network, somebody to answer input(), and a kernel with a front end.
+_ENVIRONMENT_ERRORS = (ImportError, OSError, MemoryError, subprocess.SubprocessError)
+_KERNEL_PACKAGES = ("IPython", "ipykernel", "jupyter_client")
+
+
+class RunCell(TypedDict):
+    """Run a cell. Nothing may rewrite a `trusted` one; a `lenient` one may go on after an error."""
+
+    kind: Literal["cell"]
+    source: str
+    trusted: bool
+    is_test: bool
+    lenient: bool
+
+
+class StandIns(TypedDict):
+    """Correct code for the functions of earlier parts."""
+
+    source: str
+    names: list[str]
+
+
+class CallOptions(TypedDict, total=False):
+    """`repair` is the number of a corrected version of the function, or "list" to list them."""
+
+    stand_ins: StandIns | None
+    forbids: list[str]
+    repair: int | Literal["list"] | None
+
+
+class Call(TypedDict):
+    """Read or `call` a name: the notebook's, or that of the kept object number `owner`."""
+
+    kind: Literal["call"]
+    name: str
+    owner: int | None
+    call: bool
+    arguments: Any
+    options: CallOptions
+
+
+class ListFiles(TypedDict):
+    """Send back the files that the notebook has written."""
+
+    kind: Literal["files"]
+
+
+Request = RunCell | Call | ListFiles
+
+
+@dataclass
+class Failure:
+    """An exception. `where` is the notebook's last line in it, and `undefined` a missing name."""
+
+    error: str = ""
+    message: str = ""
+    where: str = ""
+    undefined: str = ""
+    is_environment: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.error}: {self.message}"[:200]
+
+    @classmethod
+    def of(cls, error: BaseException, namespace: dict[str, Any]) -> "Failure":
+        where, raiser = "", ""
+        for frame, number in traceback.walk_tb(error.__traceback__):
+            raiser = str(frame.f_globals.get("__name__")).partition(".")[0]
+            if frame.f_globals is namespace:
+                line = linecache.getline(frame.f_code.co_filename, number).strip()
+                where = f"in {frame.f_code.co_name}, line {number} of its cell: {line}"
+        is_environment = (
+            isinstance(error, _ENVIRONMENT_ERRORS)
+            or (raiser in _KERNEL_PACKAGES and not isinstance(error, SyntaxError | SystemExit))
+            or (isinstance(error, KeyError) and raiser == os.__name__)  # An unset variable.
+            or "can't start new thread" in str(error)
+        )
+        undefined = (isinstance(error, NameError) and error.name) or ""
+        return cls(type(error).__name__, str(error), where, undefined, is_environment)
+
+
+@dataclass
+class Reply:
+    """`value` is a call's result, a cell's outputs, or the files.
+
+    `was_cut` says that some output was dropped, and `went_on` that a cell ran past an error.
+    """
+
+    value: Any = None
+    failures: list[Failure] = field(default_factory=list)
+    forbidden: str = ""  # A ready-made function that the code ran.
+    was_cut: bool = False
+    went_on: bool = False
+
+    @classmethod
+    def parse(cls, data: Any) -> "Reply":
+        """A student's code can forge any part of a reply, so each is forced to its type."""
+        failures = [
+            Failure(
+                error=str(one["error"])[:80],
+                message=str(one["message"])[:500],
+                where=str(one["where"])[:300],
+                undefined=str(one["undefined"]),
+                is_environment=bool(one["is_environment"]),
+            )
+            for one in data["failures"]
+        ]
+        forbidden = str(data["forbidden"])[:200]
+        return cls(data["value"], failures, forbidden, bool(data["was_cut"]), bool(data["went_on"]))

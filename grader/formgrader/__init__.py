@@ -1,0 +1,1 @@
+"""Make Formgrader show what the grade sheet will say."""

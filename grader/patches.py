@@ -1,0 +1,75 @@
+"""Every place where the grader replaces a name in another project, for want of a setting."""
+
+import builtins
+import getpass
+import glob
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+
+def take_over_conversion(converter: Any, loop: Callable[[], None]) -> Callable[[], None]:
+    """Replace one nbgrader converter's `convert_notebooks` with `loop`, and return the original."""
+    original, converter.convert_notebooks = converter.convert_notebooks, loop
+    return original
+
+
+@contextmanager
+def replaced(owner: Any, **values: Any) -> Iterator[None]:
+    """Like nbgrader's `temp_attrs`, but undone after an error too, since Formgrader lives on."""
+    before = {name: getattr(owner, name) for name in values}
+    try:
+        for name, value in values.items():
+            setattr(owner, name, value)
+        yield
+    finally:
+        for name, value in before.items():
+            setattr(owner, name, value)
+
+
+def without_hooks(converter: Any) -> Any:
+    """A context in which a converter does not run the course's convert hooks."""
+    return replaced(
+        converter, run_pre_convert_hook=lambda: None, run_post_convert_hook=lambda: None
+    )
+
+
+def patch_autograde(init_notebooks: Callable[[Any], None]) -> None:
+    """nbgrader gives up on a run with no notebook before it calls anything that can be set."""
+    from nbgrader.converters import Autograde
+
+    Autograde.init_notebooks = init_notebooks
+
+
+def patch_formgrader(api: type) -> None:
+    """Fill Formgrader's lists from `api`, and have each request read the gradebook afresh."""
+    from nbgrader.server_extensions.formgrader import base
+
+    def forget_rows(handler: Any) -> None:
+        if gradebook := handler.settings["nbgrader_gradebook"]:
+            gradebook.db.rollback()
+
+    base.NbGraderAPI, base.BaseHandler.on_finish = api, forget_rows
+
+
+def patch_input(kernel: Any) -> None:
+    """As ipykernel does for each cell. With no front end, both raise StdinNotImplementedError."""
+    builtins.input, getpass.getpass = kernel.raw_input, kernel.getpass
+
+
+def patch_glob(root: str) -> None:
+    """Let nbgrader work in a folder such as `Stats [Fall 2027]`, which it puts into patterns."""
+    if glob.escape(root) != root and root not in _escaped_roots:
+        _escaped_roots.add(root)
+        glob.glob = partial(_glob_below, root, glob.glob)
+
+
+_escaped_roots: set[str] = set()
+
+
+def _glob_below(root: str, plain: Callable[..., list[str]], pathname: Any, **options: Any) -> Any:
+    if isinstance(pathname, str) and pathname.startswith(root + os.sep):
+        pathname = glob.escape(root) + pathname.removeprefix(root)
+    return plain(pathname, **options)
