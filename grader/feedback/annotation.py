@@ -88,7 +88,14 @@ def annotate(
         if not (name and status in (UNREADABLE, MISSING, BY_HAND)):
             yield cell
         if comment := comments.get(name):
-            yield _markdown(f"**Comment**\n\n{comment}", "comment")
+            yield _markdown(f"<div><p><b>Comment</b></p>{_verbatim(comment)}</div>", "comment")
+
+
+def _verbatim(text: str) -> str:
+    """HTML on one line, in which neither Markdown nor MathJax finds anything to interpret."""
+    lines = escape("\n".join(text.splitlines()))
+    inert = re.sub(r"[\n$\\`]", lambda match: f"&#{ord(match[0])};", lines)
+    return f'<pre style="white-space: pre-wrap">{inert}</pre>'
 
 
 def _is_bare_score(output: dict[str, Any], grade: GradeRow) -> bool:

@@ -1,10 +1,12 @@
 """A feedback notebook as one HTML page that reads well on a phone."""
 
 import json
+import re
 from functools import lru_cache
-from html import escape
+from html import escape, unescape
 from importlib.resources import files
 from typing import Any
+from urllib.parse import unquote
 
 from nbconvert.filters import strip_ansi
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
@@ -19,6 +21,8 @@ _FORMATTER = HtmlFormatter(cssclass="code")
 _STYLE = files("grader.feedback").joinpath("page.css").read_text() + "\n".join(
     _FORMATTER.get_token_style_defs(".code")
 )
+_LINK = re.compile(r"""<a\s[^<>]*?\bhref=["']?([^"'\s<>]*)[^<>]*>(.*?)</a>""", re.DOTALL | re.I)
+_TARGET = re.compile(r"""\s(?:id|name)=["']([^"'<>]*)""")
 # The copy of MathJax that nbgrader's own pages load.
 _MATHJAX = """<script>window.MathJax = {
   messageStyle: "none",
@@ -29,7 +33,7 @@ _MATHJAX = """<script>window.MathJax = {
 
 
 def render(title: str, notebook: dict[str, Any]) -> str:
-    body = "\n".join(map(_cell, notebook["cells"]))
+    body = _without_dead_links("\n".join(map(_cell, notebook["cells"])))
     return f"""<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -45,6 +49,18 @@ def render(title: str, notebook: dict[str, Any]) -> str:
 </body>
 </html>
 """
+
+
+def _without_dead_links(html: str) -> str:
+    """The page is sent alone, so only links to the web and within the page lead anywhere."""
+    targets = {f"#{unescape(name)}" for name in _TARGET.findall(html)}
+
+    def link_or_text(link: re.Match[str]) -> str:
+        address = unquote(unescape(link[1]))
+        works = address in targets or address.lower().startswith(("http://", "https://", "mailto:"))
+        return link[0] if works else link[2]
+
+    return _LINK.sub(link_or_text, html)
 
 
 def _cell(cell: JsonCell) -> str:
