@@ -12,6 +12,7 @@ from sqlalchemy import text
 
 from course.classroom.downloads import ZippedSubmission, is_notebook, list_submissions
 from course.classroom.folder import CourseFolder
+from course.classroom.owners import Owners
 from course.classroom.receipts import Receipt, read_receipts, write_receipt
 from course.classroom.recognition import UNKNOWN_LAB, LabRecogniser
 from course.classroom.unpacking import UNPACKING_ERRORS, Unpacker, open_download
@@ -32,6 +33,7 @@ class _Arrival:
 
     submission: ZippedSubmission
     folder: Path
+    downloaded_at: float
     remarks: list[str] = field(default_factory=list)
     made_for: str | None = None
     failed: bool = False
@@ -41,8 +43,7 @@ def collect(path: Path, course: CourseFolder, lab: str, *, force: bool = False) 
     """File the download at `path`. Without `force`, another lab's download is refused."""
     lab_files, recogniser = course.files(lab), LabRecogniser(course)
     receipts = read_receipts(course, lab)
-    # A student keeps their folder even if their name changes.
-    known = {(one.platform, one.platform_id): student for student, one in receipts.items()}
+    downloaded_at = min(path.stat().st_mtime, time.time())
     # On the submissions' own disk, so that filing one is a single rename.
     nearby = next(filter(Path.is_dir, course.path("submitted", ".any", lab).parents))
     with (
@@ -56,7 +57,10 @@ def collect(path: Path, course: CourseFolder, lab: str, *, force: bool = False) 
                 "'Download Submissions' or Moodle's 'Download all submissions'."
             )
         unpacker = Unpacker(archive, sum(map(is_notebook, lab_files)))
-        arrivals = [_Arrival(one, Path(scratch, one.platform_id)) for one in submissions]
+        arrivals = [
+            _Arrival(one, Path(scratch, str(number)), downloaded_at)
+            for number, one in enumerate(submissions)
+        ]
         for arrival in arrivals:
             try:
                 arrival.remarks = unpacker.unpack(arrival.submission.files, arrival.folder)
@@ -68,15 +72,16 @@ def collect(path: Path, course: CourseFolder, lab: str, *, force: bool = False) 
             _refuse_another_lab(arrivals, lab, path.name)
 
         collection, names = Collection(submissions[0].platform, notes), {}
+        owners = Owners(receipts, submissions)
         for arrival in arrivals:
             submission, outcome = arrival.submission, "failed"
-            student = known.get((submission.platform, submission.platform_id), submission.student)
+            student, doubts = owners.of(submission)
             if not arrival.failed:
                 folder = course.path("submitted", student, lab)
                 outcome = _file(arrival, folder, receipts.get(student), lab, recogniser)
                 names[student] = submission.name or student
             collection.outcomes[outcome] += 1
-            notes += [f"{student} {remark}." for remark in arrival.remarks]
+            notes += [f"{student} {remark}." for remark in [*doubts, *arrival.remarks]]
     _name_students(course, names)
     return collection
 
@@ -110,7 +115,7 @@ def _file(
         upload_number=max(submission.upload_ids.values(), default=0),
         upload_ids=submission.upload_ids,
         digest=_digest(arrival.folder, files),
-        collected_at=time.time(),
+        collected_at=arrival.downloaded_at,
     )
     is_older = earlier and 0 < receipt.upload_number < earlier.upload_number
     # Another lab's download, filed here by mistake, must not keep the right one out.
@@ -125,7 +130,8 @@ def _file(
         remarks.append(f"seems to have handed in work for {arrival.made_for}")
     # Comparing with the receipt, not the folder, keeps any repair that the instructor has made.
     if earlier and earlier.digest == receipt.digest:
-        write_receipt(folder, replace(receipt, collected_at=earlier.collected_at))
+        latest = max(earlier.collected_at, receipt.collected_at)
+        write_receipt(folder, replace(receipt, collected_at=latest))
         return "unchanged"
     kept = _put_in_place(arrival.folder, folder, receipt)
     if kept:

@@ -74,11 +74,13 @@ def list_submissions(
     if platform == "Canvas":
         uploads |= _of_numbered_groups(matches, lab_files)
 
-    submissions: dict[str, ZippedSubmission] = {}
+    submissions: dict[tuple[str, str], ZippedSubmission] = {}
     for entry, parts in sorted(uploads.items(), key=lambda item: int(item[1].get("upload") or 0)):
         platform_id = f"anon_{parts['anon']}" if parts.get("anon") else parts["id"] or DEFAULT_GROUP
+        # Canvas's id is a person's for good, whereas Moodle's numbers recur.
+        owner = platform_id, parts["name"] if platform == "Moodle" else ""
         submission = submissions.setdefault(
-            platform_id, ZippedSubmission(platform, platform_id, parts["name"])
+            owner, ZippedSubmission(platform, platform_id, parts["name"])
         )
         submission.late = bool(parts.get("late") or parts.get("anon_late"))
         file = _lab_file(parts["file"], lab_files) if platform == "Canvas" else parts["file"]

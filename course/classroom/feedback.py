@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -15,7 +16,10 @@ from grader.feedback import LabFeedback
 
 _HOW_TO_UPLOAD = {
     "Canvas": "In the Canvas assignment, choose Re-Upload Submissions.",
-    "Moodle": "In the Moodle assignment, choose 'Upload multiple feedback files in a zip'.",
+    "Moodle": (
+        "In the Moodle assignment, upload the grading worksheet first, and then choose 'Upload "
+        "multiple feedback files in a zip'. In the other order, Moodle skips the worksheet's rows."
+    ),
 }
 
 
@@ -33,10 +37,17 @@ def write_feedback(
         raise ValueError(f"No folder under submitted/ has {lab} from {', '.join(sorted(unknown))}.")
     students = sorted(set(only)) or students
     notes, sent = [], []
+    numbers = Counter((one.platform, one.platform_id) for one in receipts.values())
     with ZipFile(content := io.BytesIO(), "w", ZIP_DEFLATED) as archive:
         for student in students:
             try:
-                notes += _add(archive, feedback, lab, student, receipts.get(student))
+                receipt = receipts.get(student)
+                if receipt and numbers[receipt.platform, receipt.platform_id] > 1:
+                    raise _Undeliverable(
+                        f"another folder has the same number, by which {receipt.platform} "
+                        "delivers feedback. Move the one that does not belong out of submitted/."
+                    )
+                notes += _add(archive, feedback, lab, student, receipt)
                 sent.append(student)
             except _Undeliverable as reason:
                 notes.append(f"{student} is left out: {reason}")

@@ -19,7 +19,7 @@ class Receipt:
     upload_number: int  # Canvas's highest file id, which grows with time; 0 where there is none.
     upload_ids: dict[str, int]  # Canvas's id of each uploaded file.
     digest: str
-    collected_at: float
+    collected_at: float  # Unix time of the latest download that held these files.
 
 
 def read_receipts(course: CourseFolder, lab: str) -> dict[str, Receipt]:

@@ -1,7 +1,29 @@
-"""Fill in a Canvas gradebook or a Moodle worksheet."""
+"""Read a Canvas gradebook or a Moodle worksheet, and fill in its marks."""
 
+from pathlib import Path
+
+from course.classroom.sheets import _canvas, _moodle
 from course.classroom.sheets._canvas import canvas_form
-from course.classroom.sheets._filling import fill
+from course.classroom.sheets._filling import Mark, fill
 from course.classroom.sheets._moodle import moodle_form
+from course.classroom.sheets._roster import Roster, StudentRow, Submitter
+from course.tables import read_sheet
 
-__all__ = ["canvas_form", "fill", "moodle_form"]
+__all__ = [
+    "Mark",
+    "Roster",
+    "StudentRow",
+    "Submitter",
+    "canvas_form",
+    "fill",
+    "moodle_form",
+    "read_roster",
+]
+
+
+def read_roster(path: Path, groups: Path | None = None) -> Roster:
+    """The students of either platform's sheet. `groups` is a Canvas group set's roster."""
+    sheet = read_sheet(path, expect=[*_canvas.HEADERS, *_moodle.HEADERS])
+    if sheet.find("Student", "LastName") is None:
+        return _moodle.moodle_roster(sheet)
+    return _canvas.canvas_roster(sheet, groups)

@@ -9,79 +9,120 @@ from pathlib import Path
 from unicodedata import normalize
 
 from course.classroom.receipts import Receipt
-from course.classroom.sheets._form import Form, StudentRow, first_number, holds_name, no_column
+from course.classroom.sheets._form import Form, first_number, no_column
+from course.classroom.sheets._roster import Roster, StudentRow, UncertainRow, holds_name
 from course.tables import Sheet, name_key, read_sheet
 
 _IDS = ["ID", "SIS User ID", "SIS Login ID"]
+HEADERS = ["Student", "LastName", "FirstName", *_IDS, "Integration ID", "Root Account", "Section"]
 _ASSIGNMENT = re.compile(r"(.*)\(\d+\)")
 _GENERIC_WORD = "(?:lab|assignment|homework|hw|exercise|problem|set|ps|week|the)"
 _CLOSED = {"EX": "excused", "N/A": "not assigned"}
+_HOW_TO_UPLOAD = "In the Canvas gradebook, choose Import. The sheet holds no other assignment."
 
 
 @dataclass(frozen=True)
-class _CanvasForm(Form):
-    """Canvas names a group's files with the group's name and one member's id."""
+class _CanvasRoster(Roster):
+    """Canvas names a group's files with the group's name and the id of any one member."""
 
     platform = "Canvas"
-    caps_points = False
     group_of: dict[str, str]
 
     @cached_property
     def _by_group(self) -> dict[str, list[StudentRow]]:
         return self.index(lambda row: [self.group_of.get(row.platform_id, "")])
 
-    def rows_of(self, receipt: Receipt) -> list[StudentRow]:
-        if group := self._group(receipt):
+    def rows_of(self, receipt: Receipt, collected: list[Receipt]) -> list[StudentRow]:
+        if self.is_group(receipt) and any(
+            other.name == receipt.name
+            and other.upload_number > receipt.upload_number
+            and self.is_group(other)
+            for other in collected
+        ):
+            raise UncertainRow("the group has a later submission under another member's id")
+        if group := self.group(receipt):
             return self._by_group.get(group, [])
         return self.by_id.get(receipt.platform_id, [])
 
-    def advice(self, receipts: list[Receipt]) -> list[str]:
-        strange = [
-            repr(receipt.name)
-            for receipt in receipts
-            if not self._group(receipt)
-            for row in self.by_id.get(receipt.platform_id, [])[:1]
-            if not holds_name(receipt.name, row.label)
-        ]
-        cure = "the roster of the assignment's own group set" if self.group_of else "its roster"
-        note = (
-            f"Work handed in as {', '.join(strange[:5])}{' and others' * (len(strange) > 5)} went "
-            f"to one student of another name. For a group assignment, pass --groups with {cure}."
-        )
-        return [note] if strange else []
-
-    def _group(self, receipt: Receipt) -> str:
+    def group(self, receipt: Receipt) -> str:
+        """The group that handed in this work, if the group set's roster has it."""
         group = self.group_of.get(receipt.platform_id, "")
         return group if name_key(group) == name_key(receipt.name) else ""
 
+    def is_group(self, receipt: Receipt) -> bool:
+        """Whether the work has a group's name, or at least not that of the student with its id."""
+        rows = self.by_id.get(receipt.platform_id, [])
+        return bool(self.group(receipt)) or any(
+            not holds_name(receipt.name, row.name) for row in rows
+        )
 
-def canvas_form(
-    path: Path, lab: str, column: str | None, labs: Collection[str], groups: Path | None
-) -> Form:
-    """Read a gradebook export. `labs` are the course's, and `groups` is a group set's roster."""
-    sheet = read_sheet(path, expect=["Student", *_IDS, "Section"])
+
+@dataclass(frozen=True)
+class _CanvasForm(Form):
+    """Canvas posts every cell that differs from its current value, a blank one included."""
+
+    caps_points = False
+    effect_of_blank = "Importing the sheet removes the earlier {} from Canvas."
+    roster: _CanvasRoster
+
+    def why_closed(self, row: StudentRow) -> str | None:
+        return _CLOSED.get(self.roster.sheet.cell(row.cells, self.column).upper())
+
+    def to_upload(self, rows: list[list[str]]) -> list[list[str]]:
+        """Any other column would undo the marks that were entered there since the export."""
+        sheet = self.roster.sheet
+        identity = [place for name in HEADERS if (place := sheet.find(name)) is not None]
+        kept = sorted({*identity, self.column})
+        return [
+            [row[place] if place < len(row) else "" for place in kept]
+            for row in rows[sheet.header :]
+            if row
+        ]
+
+    def advice(self, receipts: list[Receipt]) -> list[str]:
+        roster = self.roster
+        names = [
+            repr(one.name) for one in receipts if roster.is_group(one) and not roster.group(one)
+        ]
+        cure = "the roster of the assignment's own group set" if roster.group_of else "its roster"
+        note = (
+            f"Work handed in as {', '.join(names[:5])}{' and others' * (len(names) > 5)} went "
+            f"to one student of another name. For a group assignment, pass --groups with {cure}."
+        )
+        return [note, _HOW_TO_UPLOAD] if names else [_HOW_TO_UPLOAD]
+
+
+def canvas_roster(sheet: Sheet, groups: Path | None) -> _CanvasRoster:
     id_columns = [sheet.find(name) for name in _IDS]
     name_columns = [sheet.find("Student", "LastName"), sheet.find("FirstName")]
     if id_columns[0] is None or name_columns[0] is None:
         raise ValueError(
-            f"{path.name} has no Student and ID columns. Use Export in the Canvas gradebook."
+            f"{sheet.file_name} has no Student and ID columns. Use Export in the Canvas gradebook."
         )
-    target = _find_column(sheet, lab, column, labs)
     students = [
         StudentRow(
             row,
             ", ".join(filter(None, (sheet.cell(row, place) for place in name_columns))),
             _user_id(sheet.cell(row, id_columns[0])),
             aliases,
-            _CLOSED.get(sheet.cell(row, target).upper(), ""),
         )
         for row in sheet.body
         if any(aliases := [sheet.cell(row, place) for place in id_columns])
     ]
-    # Points Possible stands above the students, in a row with no id.
-    above = takewhile(lambda row: not any(sheet.cell(row, one) for one in id_columns), sheet.body)
-    max_points = first_number(sheet, above, target)
-    return _CanvasForm(sheet, students, target, max_points, _read_groups(groups) if groups else {})
+    return _CanvasRoster(sheet, students, _read_groups(groups) if groups else {})
+
+
+def canvas_form(
+    path: Path, lab: str, column: str | None, labs: Collection[str], groups: Path | None
+) -> Form:
+    """Read a gradebook export. `labs` are the course's, and `groups` is a group set's roster."""
+    sheet = read_sheet(path, expect=HEADERS)
+    roster = canvas_roster(sheet, groups)
+    target = _find_column(sheet, lab, column, labs)
+    # Points Possible stands above the students.
+    first = [row.cells for row in roster.students[:1]]
+    above = takewhile(lambda row: row not in first, sheet.body)
+    return _CanvasForm(roster, target, first_number(sheet, above, target))
 
 
 def _user_id(cell: str) -> str:

@@ -1,97 +1,91 @@
-"""Write totals into the instructor's own sheet, and say what was left alone."""
+"""Write totals into the instructor's own sheet, and explain each row that gets none."""
 
-from collections import defaultdict
+from dataclasses import dataclass, replace
 
-from course.classroom.marks import ClassMarks, StudentMark, format_points
-from course.classroom.sheets._form import Form, StudentRow, UncertainRow
+from course.classroom.marks import format_points
+from course.classroom.sheets._form import Form
+from course.classroom.sheets._roster import StudentRow, Submitter
 
 
-def fill(form: Form, marks: ClassMarks) -> list[str]:
-    """Fill in the form's sheet, and return notes for the instructor."""
-    found, notes = _match(form, marks.marks)
-    if not found:
+@dataclass(frozen=True, kw_only=True)
+class Mark(Submitter):
+    """A submitter's result. `total` is None unless it is final, and `status` then says why."""
+
+    total: float | None
+    status: str
+
+
+def fill(form: Form, marks: list[Mark], out_of: float) -> tuple[bytes, list[str]]:
+    """The file to upload, and notes for the instructor. The totals are `out_of` this many."""
+    roster, sheet = form.roster, form.roster.sheet
+    found, unmatched = roster.match(marks)
+    notes = [
+        f"{mark.student} has {format_points(mark.total)} points, but {unmatched[mark.student]}."
+        for mark in marks
+        if mark.student in unmatched and mark.total is not None
+    ]
+    if marks and not found:
         raise ValueError(
-            f"No student in {form.sheet.file_name} matches one who has '{marks.lab}'. "
-            f"Download the sheet from the {form.platform} assignment that the submissions are for. "
+            f"No student in {sheet.file_name} matches one who handed in this lab. Download the "
+            f"sheet from the {roster.platform} assignment that the submissions are for. "
             + " ".join(notes[:1])
         )
-    scale = form.max_points / marks.max_points if form.max_points and marks.max_points else 1.0
-    filled = 0
-    for row in form.students:
-        before = form.sheet.cell(row.cells, form.column)
-        total, reason = (None, row.closed) if row.closed else _total(found.get(row, []))
-        if total is None:
-            notes.append(f"{row.label}: left {repr(before) if before else 'blank'} ({reason}).")
+    scale = form.max_points / out_of if form.max_points and out_of else 1.0
+    cells, filled = {}, 0
+    for row in roster.students:
+        before = sheet.cell(row.cells, form.column)
+        # A mark for which nothing was handed in here is the instructor's own, and stays.
+        if reason := form.why_closed(row) or (None if row in found else "missing"):
+            notes.append(f"{row.name}: left {repr(before) if before else 'blank'} ({reason}).")
             continue
-        total *= scale
-        if form.caps_points and form.max_points and round(total, 2) > form.max_points:
-            cut = f"{format_points(total)} was cut to {form.platform}'s maximum"
-            notes.append(f"{row.label}: {cut}.")
-            total = form.max_points
-        written = format_points(total)
-        if before and format_points(form.sheet.number(before)) != written:
-            notes.append(f"{row.label}: {before} was replaced by {written}.")
-        row.cells.extend([""] * (form.column + 1 - len(row.cells)))
-        row.cells[form.column] = written.replace(".", form.sheet.decimal)
-        filled += 1
+        total, reason = _total(form, row, found[row])
+        if total is None:
+            earlier = f" {form.effect_of_blank.format(before)}" if before else ""
+            remarks = [f"left blank ({reason}).{earlier}"]
+        else:
+            total, remarks = _on_sheet(form, row, total * scale)
+            filled += 1
+        notes += [f"{row.name}: {remark}" for remark in remarks]
+        written = format_points(total).replace(".", sheet.decimal)
+        padding = [""] * (form.column - len(row.cells))
+        left, right = row.cells[: form.column], row.cells[form.column + 1 :]
+        cells[id(row.cells)] = [*left, *padding, written, *right]
     if scale != 1:
         notes.append(
-            f"Totals out of {format_points(marks.max_points)} were scaled to the sheet's "
+            f"Totals out of {format_points(out_of)} were scaled to the sheet's "
             f"{format_points(form.max_points)}."
         )
-    if filled < len(form.students):
-        notes += form.advice([mark.receipt for mark in marks.marks if mark.receipt])
-    column = form.sheet.names[form.column]
-    return [
-        *form.sheet.notes,
+    rows = form.to_upload([cells.get(id(row), row) for row in sheet.rows])
+    return replace(sheet, rows=rows).to_bytes(), [
+        *sheet.notes,
         *notes,
-        f"Filled in {filled:,} of {len(form.students):,} rows under '{column}'.",
+        f"Filled in {filled:,} of {len(roster.students):,} rows under "
+        f"'{sheet.names[form.column]}'.",
+        *form.advice(
+            [mark.receipt for mark in marks if mark.receipt and mark.student not in unmatched]
+        ),
     ]
 
 
-def _total(candidates: list[StudentMark]) -> tuple[float | None, str]:
-    """The total to write, or else the reason not to."""
-    if not candidates:
-        return None, "missing"
-    handed_in = [mark for mark in candidates if mark.entry.submitted or mark.receipt] or candidates
-    if len(handed_in) > 1:
-        return None, "matches " + " and ".join(mark.student for mark in handed_in)
-    return handed_in[0].final_total, handed_in[0].status
+def _total(form: Form, row: StudentRow, candidates: list[Mark]) -> tuple[float | None, str]:
+    """The row's total, or None and the reason."""
+    if len(candidates) > 1:
+        return None, "matches " + " and ".join(mark.student for mark in candidates)
+    (mark,) = candidates
+    if mark.receipt and (objection := form.objection(row, mark.receipt)):
+        return None, objection
+    return mark.total, mark.status
 
 
-def _match(
-    form: Form, marks: list[StudentMark]
-) -> tuple[dict[StudentRow, list[StudentMark]], list[str]]:
-    """The marks that belong to each row. A name never finds a student, as two may share one."""
-    by_alias = form.index(_aliases)
-    found, notes = defaultdict(list), []
-    for mark in marks:
-        problem = "no row"
-        try:
-            if mark.receipt:
-                rows = form.rows_of(mark.receipt) if mark.receipt.platform == form.platform else []
-            else:
-                rows = _rows_by_alias(mark, by_alias)
-        except UncertainRow as reason:
-            rows, problem = [], str(reason)
-        for row in rows:
-            found[row].append(mark)
-        if not rows and mark.total is not None:
-            notes.append(f"{mark.student} has {format_points(mark.total)} points, but {problem}.")
-    return found, notes
-
-
-def _rows_by_alias(mark: StudentMark, by_alias: dict[str, list[StudentRow]]) -> list[StudentRow]:
-    known_as = [
-        name.casefold() for name in (mark.entry.lms_user_id, mark.student, mark.entry.email)
-    ]
-    rows = next((by_alias[name] for name in known_as if name in by_alias), [])
-    if len({row.platform_id for row in rows}) > 1:
-        raise UncertainRow("several rows")
-    return rows
-
-
-def _aliases(row: StudentRow) -> set[str]:
-    """Ids and addresses, the latter also without their domain."""
-    aliases = {alias.casefold() for alias in row.aliases}
-    return aliases | {alias.partition("@")[0] for alias in aliases}
+def _on_sheet(form: Form, row: StudentRow, total: float) -> tuple[float, list[str]]:
+    """A total within the platform's limit, and what the instructor should know about it."""
+    sheet, platform, remarks = form.roster.sheet, form.roster.platform, []
+    if lateness := form.lateness(row):
+        remarks.append(f"{platform} flags it as late ({lateness}).")
+    if form.caps_points and form.max_points and round(total, 2) > form.max_points:
+        remarks.append(f"{format_points(total)} was cut to {platform}'s maximum.")
+        total = form.max_points
+    before = sheet.cell(row.cells, form.column)
+    if before and format_points(sheet.number(before)) != format_points(total):
+        remarks.append(f"{before} was replaced by {format_points(total)}.")
+    return total, remarks

@@ -21,6 +21,14 @@ def grades(
         Path | None,
         typer.Option(metavar="FILE", help="A Canvas group set's roster, to mark every member."),
     ] = None,
+    timezone: Annotated[
+        str | None,
+        typer.Option(metavar="ZONE", help="Your time zone in Moodle, such as Europe/Berlin."),
+    ] = None,
+    submitted: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help="Your Moodle's wording of 'Submitted for grading'."),
+    ] = None,
     course: Course = Path(),
 ) -> None:
     """Print points per part, or your own sheet filled in, as CSV."""
@@ -32,18 +40,32 @@ def grades(
         raise ValueError("Pass --canvas or --moodle, not both.")
     if groups and not canvas:
         raise ValueError("--groups goes with --canvas. Moodle's worksheet names the groups itself.")
+    if (timezone or submitted) and not moodle:
+        raise ValueError("--timezone and --submitted go with --moodle.")
     folder = CourseFolder(course)
     marks = read_marks(folder, lab)
     notes = marks.notes()
     if sheet := canvas or moodle:
-        from course.classroom.sheets import canvas_form, fill, moodle_form
+        from course.classroom.sheets import Mark, canvas_form, fill, moodle_form
 
         if canvas:
             form = canvas_form(sheet, lab, column, folder.labs(), groups)
         else:
-            form = moodle_form(sheet, column)
-        notes += fill(form, marks)
-        content = form.sheet.to_bytes()
+            form = moodle_form(sheet, column, timezone, submitted)
+        results = [
+            Mark(
+                one.student,
+                one.receipt,
+                one.entry.lms_user_id,
+                one.entry.email,
+                total=one.final_total,
+                status=one.status,
+            )
+            for one in marks.marks
+            if one.entry.submitted
+        ]
+        content, sheet_notes = fill(form, results, marks.max_points)
+        notes += sheet_notes
     elif column:
         raise ValueError("--column goes with --canvas or --moodle.")
     else:

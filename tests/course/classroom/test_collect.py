@@ -290,3 +290,49 @@ def test_ctrl_c_leaves_the_earlier_submission_and_nothing_else(course, monkeypat
     assert course.collect({"doejane_11_600_trees.ipynb": "second"}).exit_code == 130
     assert set(course.root.rglob("*")) == before
     assert course.submitted() == {"doejane_11/trees/trees.ipynb": "first"}
+
+
+def moodle(*owners, content):
+    return {f"{owner}_assignsubmission_file/t.ipynb": content for owner in owners}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "filed"),
+    [
+        (["Ann Lee_7"], ["Bo Chen_7"], {"Ann_Lee_7": "1", "Bo_Chen_7": "2"}),
+        (["Team A_7"], ["Team B_7"], {"Team_A_7": "1", "Team_B_7": "2"}),
+        (["Ann Lee_7"], ["Lee Ann J._7"], {"Ann_Lee_7": "2"}),
+        (["Participant_7"], ["Ann Lee_7"], {"Participant_7": "2"}),
+        (["Deltagare_7", "Deltagare_8"], ["Ann Lee_7"], {"Deltagare_7": "2", "Deltagare_8": "1"}),
+    ],
+)
+def test_a_moodle_number_needs_the_name_to_agree(course, first, second, filed):
+    course.collect(moodle(*first, content="1"))
+    printed = course.collect(moodle(*second, content="2")).stdout
+    assert course.submitted() == {f"{who}/trees/t.ipynb": text for who, text in filed.items()}
+    assert ("but another name" in printed) == (len(filed) > len(first))
+    assert "1 unchanged" in course.collect(moodle(*second, content="2")).stdout
+
+
+def test_two_names_with_one_moodle_number_in_one_zip_stay_apart(course):
+    course.collect(moodle("Ann_7", content="1") | moodle("Bo_7", content="2"))
+    assert course.submitted() == {"Ann_7/trees/t.ipynb": "1", "Bo_7/trees/t.ipynb": "2"}
+
+
+@pytest.mark.parametrize(
+    ("downloads", "filed"),
+    [
+        ([["red_21_511"], ["red_22_511"]], {"red_21": "511"}),
+        ([["red_21_511"], ["red_22_511"], ["red_21_600"]], {"red_21": "600"}),
+        ([["team7_21_511"], ["team7_22_600"]], {"team7_21": "600"}),
+        ([["team7_21_600"], ["team7_22_511"]], {"team7_21": "600"}),
+        ([["team7_21_511"], ["team8_22_600"]], {"team7_21": "511", "team8_22": "600"}),
+        ([["leesam_21_511"], ["leesam_22_600"]], {"leesam_21": "511", "leesam_22": "600"}),
+        ([["a1_21_511"], ["a1_21_511", "a1_22_600"]], {"a1_21": "511", "a1_22": "600"}),
+    ],
+)
+def test_a_canvas_group_has_one_folder_and_namesakes_have_two(course, downloads, filed):
+    for names in downloads:
+        printed = course.collect({f"{name}_trees.ipynb": name[-3:] for name in names}).stdout
+    assert course.submitted() == {f"{who}/trees/trees.ipynb": text for who, text in filed.items()}
+    assert ("but another id" in printed) == ("leesam_21" in filed)

@@ -13,6 +13,7 @@ from bs4 import BeautifulSoup
 from typer.testing import CliRunner
 
 from course.cli import app
+from grader.feedback.page import render
 
 
 def run(released, *arguments):
@@ -59,7 +60,8 @@ def test_canvas_gets_a_notebook_for_each_final_mark(released):
 
 
 def test_moodle_gets_a_page_in_each_students_folder(released):
-    files, _ = feedback(released, "median")
+    files, printed = feedback(released, "median")
+    assert "upload the grading worksheet first" in printed
     folders = ["Partial_22_assignsubmission_file_", "Perfect_21_assignsubmission_file_"]
     assert sorted(files) == [f"{folder}/median-feedback.html" for folder in folders]
     page = BeautifulSoup(files[min(files)], "html.parser")
@@ -129,3 +131,39 @@ def test_no_other_file_is_overwritten_and_ctrl_c_leaves_nothing(released, monkey
     monkeypatch.setattr(zipfile.ZipFile, "writestr", interrupt)
     assert run(released, "feedback", "median").exit_code == 130
     assert set(released.rglob("*")) == before
+
+
+def test_feedback_is_withheld_where_two_folders_share_a_number(released):
+    edit_receipt(released, "Partial_22", "median", platform_id="21")
+    with pytest.raises(ValueError, match="Perfect_21 is left out: another folder has the same"):
+        run(released, "feedback", "median", "--student", "Perfect_21")
+
+
+COMMENT = """Square both: p**2 and y**2, not a_1 or `b_2`.
+Compare with <your rival here> & <script>document.title = "run"</script>
+
+    It costs $5 or $6, as \\(x\\) says in [lesson 2](two.ipynb). &lt;
+# The end</pre></div>"""
+
+
+def test_a_markers_comment_is_shown_as_it_was_typed(released, browser):
+    with closing(sqlite3.connect(released / "course/gradebook.db")) as database, database:
+        database.execute("UPDATE comment SET manual_comment = ?", [COMMENT])
+    moodle, canvas = (feedback(released, lab)[0] for lab in ("median", "squares"))
+    page = browser.new_page()
+    page.route("**/*", lambda route: route.abort())
+    for html in (moodle[min(moodle)].decode(), render("Feedback", json.loads(canvas[min(canvas)]))):
+        page.set_content(html)
+        assert set(page.locator(".comment pre").all_inner_texts()) == {COMMENT}
+        assert page.title().startswith("Feedback")
+
+
+def test_a_page_keeps_only_the_links_that_lead_somewhere():
+    source = (
+        "[lesson](../../lessons/08.ipynb) [gone](#gone) <a href='a.csv'>data</a> "
+        "[web](https://example.org/a) [here](#größe) <b id='größe'>it</b> `<a href='x'>code</a>`"
+    )
+    cell = {"cell_type": "markdown", "metadata": {}, "source": source}
+    body = BeautifulSoup(render("", {"cells": [cell]}), "html.parser").body
+    assert [link.string for link in body("a")] == ["web", "here"]
+    assert body.get_text().strip() == "lesson gone data web here it <a href='x'>code</a>"
