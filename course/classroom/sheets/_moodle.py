@@ -155,7 +155,7 @@ class _MoodleForm(Form):
         return [*notes, _HOW_TO_UPLOAD]
 
     def _status(self, row: StudentRow, column: int | None) -> list[str]:
-        return re.split(r"\s+-(?:\s+|$)", self.roster.sheet.cell(row.cells, column))
+        return re.split(r"\s+[-–](?:\s+|$)", self.roster.sheet.cell(row.cells, column))
 
     def _has_submitted(self, column: int | None) -> bool:
         statuses = (self._status(row, column)[0] for row in self.roster.students)

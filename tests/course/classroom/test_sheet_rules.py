@@ -275,7 +275,7 @@ def test_locked_moodle_rows_stay_as_they_are(worksheet, header, yes, no):
     ("status", "cell", "note"),
     [
         ("Submitted for grading", "7", "Al: 3 was replaced by 7."),
-        ("Submitted for grading - Graded -  -", "7", "Filled in 1"),
+        ("Submitted for grading – Graded -  -", "7", "Filled in 1"),
         ("Submitted for grading - 2 days 3 hours late - Graded", "7", "late (2 days 3 hours late)"),
         ("Zur Bewertung abgegeben - 5 Minuten zu spät -  - ", "7", "late (5 Minuten zu spät)"),
         ("Submitted for grading - Extension granted until: 1 May 2020, 9:00", "7", "Filled in 1"),
