@@ -1,64 +1,44 @@
-"""What the two platforms' sheets have in common."""
+"""A sheet with one column to fill in, and the rules that differ between the platforms."""
 
-import re
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import ClassVar
 
 from course.classroom.receipts import Receipt
-from course.tables import Sheet, name_key
-
-
-@dataclass(frozen=True, eq=False)
-class StudentRow:
-    cells: list[str]  # The sheet's own row.
-    label: str
-    platform_id: str
-    aliases: list[str]  # What the student may be called in nbgrader.
-    closed: str = ""  # Why the row takes no mark, if it takes none.
-
-
-class UncertainRow(Exception):
-    """A submission's row cannot be told, for the reason given."""
+from course.classroom.sheets._roster import Roster, StudentRow
+from course.tables import Sheet
 
 
 @dataclass(frozen=True)
 class Form(ABC):
-    """A sheet, its rows of students, the column to fill in, and the most points that it takes."""
+    """The students, the column for their totals, and the most points that it takes."""
 
-    platform: ClassVar[str]
     caps_points: ClassVar[bool]
-    sheet: Sheet
-    students: list[StudentRow]
+    effect_of_blank: ClassVar[str]  # On a mark that the platform already has.
+    roster: Roster
     column: int
     max_points: float | None
 
-    @cached_property
-    def by_id(self) -> dict[str, list[StudentRow]]:
-        return self.index(lambda row: [row.platform_id])
+    @abstractmethod
+    def why_closed(self, row: StudentRow) -> str | None:
+        """Why the row must stay as it is, whatever was handed in."""
 
-    def index(self, keys: Callable[[StudentRow], Iterable[str]]) -> dict[str, list[StudentRow]]:
-        rows = defaultdict(list)
-        for row in self.students:
-            for key in set(keys(row)) - {""}:
-                rows[key].append(row)
-        return dict(rows)
+    def objection(self, row: StudentRow, receipt: Receipt) -> str | None:
+        """Why, by the sheet's own account, the collected work is not the work to mark."""
+        return None
+
+    def lateness(self, row: StudentRow) -> str | None:
+        """How late the sheet says that the work is."""
+        return None
+
+    def to_upload(self, rows: list[list[str]]) -> list[list[str]]:
+        """The part of the filled-in sheet that goes back to the platform."""
+        return rows
 
     @abstractmethod
-    def rows_of(self, receipt: Receipt) -> list[StudentRow]:
-        """The row of the student whose submission this is, or the rows of the group's members."""
-
     def advice(self, receipts: list[Receipt]) -> list[str]:
-        """Notes on the submissions as a whole."""
-        return []
-
-
-def holds_name(text: str, name: str) -> bool:
-    """Whether every word of a name is in the text, in any order."""
-    return all(name_key(word) in name_key(text) for word in re.split(r"[\s,]+", name))
+        """Notes on the sheet as a whole, and how to upload it."""
 
 
 def first_number(sheet: Sheet, rows: Iterable[list[str]], column: int) -> float | None:
