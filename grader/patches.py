@@ -6,7 +6,7 @@ import glob
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache
 from typing import Any
 
 
@@ -27,13 +27,6 @@ def replaced(owner: Any, **values: Any) -> Iterator[None]:
     finally:
         for name, value in before.items():
             setattr(owner, name, value)
-
-
-def without_hooks(converter: Any) -> Any:
-    """A context in which a converter does not run the course's convert hooks."""
-    return replaced(
-        converter, run_pre_convert_hook=lambda: None, run_post_convert_hook=lambda: None
-    )
 
 
 def patch_autograde(init_notebooks: Callable[[Any], None]) -> None:
@@ -59,17 +52,15 @@ def patch_input(kernel: Any) -> None:
     builtins.input, getpass.getpass = kernel.raw_input, kernel.getpass
 
 
+@cache  # Formgrader reads its configuration again for each request.
 def patch_glob(root: str) -> None:
     """Let nbgrader work in a folder such as `Stats [Fall 2027]`, which it puts into patterns."""
-    if glob.escape(root) != root and root not in _escaped_roots:
-        _escaped_roots.add(root)
-        glob.glob = partial(_glob_below, root, glob.glob)
+    plain = glob.glob
 
+    def glob_below_root(pathname: Any, **options: Any) -> list[str]:
+        if isinstance(pathname, str) and pathname.startswith(root + os.sep):
+            pathname = glob.escape(root) + pathname.removeprefix(root)
+        return plain(pathname, **options)
 
-_escaped_roots: set[str] = set()
-
-
-def _glob_below(root: str, plain: Callable[..., list[str]], pathname: Any, **options: Any) -> Any:
-    if isinstance(pathname, str) and pathname.startswith(root + os.sep):
-        pathname = glob.escape(root) + pathname.removeprefix(root)
-    return plain(pathname, **options)
+    if glob.escape(root) != root:
+        glob.glob = glob_below_root  # type: ignore[assignment]

@@ -8,14 +8,13 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from sqlalchemy import text
-
 from course.classroom.downloads import ZippedSubmission, is_notebook, list_submissions
 from course.classroom.folder import CourseFolder
 from course.classroom.owners import Owners
 from course.classroom.receipts import Receipt, read_receipts, write_receipt
 from course.classroom.recognition import UNKNOWN_LAB, LabRecogniser
 from course.classroom.unpacking import UNPACKING_ERRORS, Unpacker, open_download
+from grader.standing.gradebook import name_students
 
 
 @dataclass
@@ -171,14 +170,6 @@ def _name_students(course: CourseFolder, names: dict[str, str]) -> None:
     """Give Formgrader a name to show. A download does not say which part is the family name."""
     if not (names and course.has_gradebook()):
         return
-    rows = [{"id": student, "name": name} for student, name in names.items()]
-    add = "INSERT INTO student (id) SELECT :id WHERE :id NOT IN (SELECT id FROM student)"
-    name = (
-        "UPDATE student SET last_name = :name, first_name = '' "
-        "WHERE id = :id AND last_name IS NULL AND first_name IS NULL"
-    )
     with course.gradebook() as connection:
-        if course.config.Autograde.get("create_student", True):
-            connection.execute(text(add), rows)
-        connection.execute(text(name), rows)
+        name_students(connection, names, create=course.config.Autograde.get("create_student", True))
         connection.commit()

@@ -3,15 +3,16 @@
 from dataclasses import dataclass, field
 
 from course.classroom.folder import CourseFolder
-from course.classroom.gradebook import StudentEntry, read_students
 from course.classroom.receipts import Receipt, came_from_moodle, read_receipts
-from grader.standing import Standing, Standings
+from grader.standing import Standing, Standings, separate_shared_notes
+from grader.standing.gradebook import StudentRow, read_students
 
 
 @dataclass(kw_only=True)
 class StudentMark(Standing):
     student: str
-    entry: StudentEntry
+    entry: StudentRow
+    has_submitted: bool
     receipt: Receipt | None
 
 
@@ -39,17 +40,29 @@ class ClassMarks:
 def read_marks(course: CourseFolder, lab: str) -> ClassMarks:
     with course.gradebook() as connection:
         standings = Standings(course, connection, lab)
-        entries = read_students(connection, standings.submitters)
+        entries = dict.fromkeys(standings.submitters, StudentRow()) | read_students(connection)
     receipts, marks = read_receipts(course, lab), []
     for student, entry in sorted(entries.items()):
-        if not entry.submitted and came_from_moodle(course.path("submitted", student, lab)):
+        has_submitted = student in standings.submitters
+        if not has_submitted and came_from_moodle(course.path("submitted", student, lab)):
             # Moodle numbers its students afresh for each lab: this id is another lab's.
             continue
         standing, receipt = standings.of(student), receipts.get(student)
         if receipt and receipt.late:
             standing.notes.insert(0, f"{receipt.platform} flags it as late.")
-        marks.append(StudentMark(**vars(standing), student=student, entry=entry, receipt=receipt))
-    return ClassMarks(lab, standings.parts, marks, standings.warnings())
+        marks.append(
+            StudentMark(
+                **vars(standing),
+                student=student,
+                entry=entry,
+                has_submitted=has_submitted,
+                receipt=receipt,
+            )
+        )
+    shared, own = separate_shared_notes({m.student: m.notes for m in marks if m.has_submitted})
+    for mark in marks:
+        mark.notes = own.get(mark.student, mark.notes)
+    return ClassMarks(lab, standings.parts, marks, [*shared, *standings.warnings()])
 
 
 def format_points(points: float | None) -> str:

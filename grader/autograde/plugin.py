@@ -15,7 +15,7 @@ from nbgrader.converters.base import NbGraderException
 from nbgrader.preprocessors import Execute, IgnorePattern
 from traitlets import Bool, Float, Integer, List, Unicode
 
-from grader.autograde.batch import Batch
+from grader.autograde.batch import mark_class
 from grader.autograde.selection import submitted
 from grader.autograde.store import NeedsPlainNbgrader, open_store
 from grader.checks.lab import providers
@@ -94,7 +94,7 @@ class Grader(NotebookExporter):
                 TemporaryDirectory(prefix="grader-", ignore_cleanup_errors=True) as home,
                 closing(self._launcher(store.assignment, Path(home))) as launch,
             ):
-                failed += Batch(store, launch, workers, self._converter.log).run(folders)
+                failed += mark_class(store, folders, launch, workers)
         return failed
 
     def _launcher(self, assignment: Assignment, home: Path) -> Launcher:

@@ -39,15 +39,12 @@ class NeedsPlainNbgrader(Exception):
 
 @contextmanager
 def open_store(converter: Any, name: str, options: RunOptions) -> Iterator["Store"]:
-    """One assignment's store, which no other run can use meanwhile. Ctrl-C ends quietly."""
+    """One assignment's store, which no other run can use meanwhile."""
     layout, is_shared = CourseLayout.of(converter.coursedir), converter.coursedir.groupshared
-    try:
-        with layout.gradebook() as connection:
-            gradebook.find_lab(connection, name)
-            with sole_run(layout.root, name, converter.log, groupshared=is_shared):
-                yield Store(converter, connection, ReleasedLab(layout, connection, name), options)
-    except KeyboardInterrupt:
-        raise SystemExit(130) from None
+    with layout.gradebook() as connection:
+        gradebook.find_lab(connection, name)
+        with sole_run(layout.root, name, converter.log, groupshared=is_shared):
+            yield Store(converter, connection, ReleasedLab(layout, connection, name), options)
 
 
 class Store:
@@ -57,6 +54,7 @@ class Store:
         self, converter: Any, connection: Connection, lab: ReleasedLab, options: RunOptions
     ) -> None:
         self._converter, self._connection, self.lab = converter, connection, lab
+        self.log: logging.Logger = converter.log
         if not lab.notebooks:
             raise ValueError(f"The gradebook lacks {lab.name}. Run `nbgrader generate_assignment`.")
         for notebook in lab.notebooks:
@@ -161,7 +159,7 @@ class Store:
                 )
                 write_record(old.record_path, meanwhile)
                 gradebook.write_row(connection, row)
-                gradebook.write_comments(connection, old.notebook, row, verdict.unanswered)
+                gradebook.write_comments(connection, row, verdict.unanswered)
             connection.commit()
         finally:
             connection.rollback()
@@ -179,9 +177,7 @@ class Store:
             time = parse_utc(text) if text else None
         except ValueError:
             raise ValueError(f"{stamp} holds no time. Mend or delete it.") from None
-        gradebook.enter_submission(
-            self._connection, lab.id, lab.notebooks, student, time, create_student=create
-        )
+        gradebook.enter_submission(self._connection, lab.id, student, time, create=create)
         return gradebook.read_submissions(self._connection, lab.id, student)[student]
 
     def _move_in(self, files: Path, student: str, *, is_whole: bool) -> None:

@@ -4,6 +4,7 @@ import linecache
 import os
 import subprocess
 import traceback
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 
@@ -23,18 +24,15 @@ class RunCell(TypedDict):
     lenient: bool
 
 
-class StandIns(TypedDict):
-    """Correct code for the functions of earlier parts."""
-
-    source: str
-    names: list[str]
+# Correct code for the functions of earlier parts, and their names.
+StandIns = tuple[str, list[str]]
 
 
 class CallOptions(TypedDict, total=False):
     """`repair` is the number of a corrected version of the function, or "list" to list them."""
 
     stand_ins: StandIns | None
-    forbids: list[str]
+    forbids: Sequence[str]
     repair: int | Literal["list"] | None
 
 
@@ -49,13 +47,7 @@ class Call(TypedDict):
     options: CallOptions
 
 
-class ListFiles(TypedDict):
-    """Send back the files that the notebook has written."""
-
-    kind: Literal["files"]
-
-
-Request = RunCell | Call | ListFiles
+Request = RunCell | Call | Literal["files"]  # The last asks for the files that were written.
 
 
 @dataclass
@@ -106,14 +98,8 @@ class Reply:
     def parse(cls, data: Any) -> "Reply":
         """A student's code can forge any part of a reply, so each is forced to its type."""
         failures = [
-            Failure(
-                error=str(one["error"])[:80],
-                message=str(one["message"])[:500],
-                where=str(one["where"])[:300],
-                undefined=str(one["undefined"]),
-                is_environment=bool(one["is_environment"]),
-            )
-            for one in data["failures"]
+            Failure(str(error)[:80], str(message)[:500], str(where)[:300], str(name), bool(flag))
+            for error, message, where, name, flag in map(dict.values, data["failures"])
         ]
         forbidden = str(data["forbidden"])[:200]
         return cls(data["value"], failures, forbidden, bool(data["was_cut"]), bool(data["went_on"]))

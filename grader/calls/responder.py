@@ -5,7 +5,7 @@ import pkgutil
 import sys
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from types import FrameType
 from typing import Any
@@ -80,25 +80,21 @@ class Responder:
     @contextmanager
     def _standing_in(self, stand_ins: StandIns | None) -> Iterator[None]:
         """Put correct earlier parts in place of the student's own for one call."""
-        if stand_ins is None:
-            yield
-            return
+        source, names = stand_ins or ("", [])
         private: dict[str, Any] = {"__name__": "solutions"}
-        exec(stand_ins["source"], private)
-        own = {
-            name: self._namespace[name] for name in stand_ins["names"] if name in self._namespace
-        }
-        self._namespace.update({name: private[name] for name in stand_ins["names"]})
+        exec(source, private)
+        own = {name: self._namespace[name] for name in names if name in self._namespace}
+        self._namespace.update({name: private[name] for name in names})
         try:
             yield
         finally:
-            for name in stand_ins["names"]:
+            for name in names:
                 self._namespace.pop(name, None)
             self._namespace.update(own)
 
 
 @contextmanager
-def _watching(forbids: list[str], used: set[str]) -> Iterator[None]:
+def _watching(forbids: Sequence[str], used: set[str]) -> Iterator[None]:
     """Add to `used` each forbidden function that runs, under whatever alias it was imported."""
     if not forbids:
         yield

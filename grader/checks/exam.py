@@ -7,12 +7,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from grader.calls.messages import Call, CallOptions, Reply
-from grader.checks.hints import hint_for
 
 if TYPE_CHECKING:
     import numpy as np
 
 Ask = Callable[[Call], Reply]
+# What a teacher would say to the errors that beginners meet most, by a phrase in their message.
+_HINTS = {
+    "bitwise_xor": "In Python a square is `** 2`; `^` means something else.",
+    "truth value of": "With arrays, write `(a < p) & (p <= b)` in place of `and` or `a < p <= b`.",
+    "'method'": "A method stands where a value should. For the column, write `table['count']`.",
+    "'NoneType'": "None comes from a function with no `return`, or one that works in place.",
+    "Cannot clone object. You should provide an instance": "Add brackets to make one: `Model()`.",
+    "has no len()": "One number stands where an array should. `np.full(size, value)` makes one.",
+}
 
 
 class Mistake(Exception):
@@ -31,7 +39,10 @@ class StudentError(Mistake):
         if error == "NotImplementedError":
             super().__init__("not attempted", f"Write your code in place of this line:{message}")
         else:
-            super().__init__(f"raises {error}", f"{call} failed: {message}{hint_for(message)}")
+            hints = [hint for sign, hint in _HINTS.items() if sign in message.partition("\n")[0]]
+            super().__init__(
+                f"raises {error}", "\n".join([f"{call} failed: {message}", *hints[:1]])
+            )
         self.error = error
 
 

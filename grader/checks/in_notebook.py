@@ -14,14 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from grader.calls import JUDGED_OUTSIDE
 from grader.calls.messages import Call, Reply
-from grader.checks.cases import (
-    ASSIGNED_CASE_FILE,
-    CASES_FILE,
-    CaseChoice,
-    is_practice,
-    practice_case,
-    real_case,
-)
+from grader.checks import cases
 from grader.checks.exam import Ask, Mistake
 from grader.checks.lab import find_part, load_lab
 from grader.checks.seed import seed_above
@@ -102,7 +95,7 @@ def _run(
 ) -> tuple["PartResult", float]:
     """A part's result, and what the part is worth."""
     from grader.calls.responder import Responder
-    from grader.checks.part_result import check_part
+    from grader.checks.part_result import Examiner
 
     folder, run_by = Path.cwd(), os.environ.get("NBGRADER_EXECUTION")
     checks, tested = find_part(lab, part, folder)
@@ -111,11 +104,10 @@ def _run(
         if checks.deal and _opened.get(lab, namespace.get("CASE")) != namespace.get("CASE"):
             raise CheckFailed("CASE has changed. Restart the kernel, and start from the top.")
     seed = (seed_above(folder) if run_by == "autograde" else None) or secrets.randbits(128)
-    case = CaseChoice(namespace.get("CASE"), with_truth=run_by == "autograde")
+    case = cases.CaseChoice(namespace.get("CASE"), with_truth=run_by == "autograde")
     try:
-        result = check_part(
-            checks, tested, _time_limited(Responder(namespace)), seed, folder, {}, case
-        )
+        examiner = Examiner(_time_limited(Responder(namespace)), seed, folder, case)
+        result = examiner.check(checks, tested, {})
     except KeyboardInterrupt as interrupt:
         raise CheckFailed(f"The check was interrupted {interrupt}".strip()) from None
     worth = next(p for p in (_cell_points(lab, part), points, tested.points) if p is not None)
@@ -132,21 +124,21 @@ def open_case(lab: str, case: int | str) -> dict[str, Any]:
     case : int or str
         A number in the course's file of cases, or a practice case such as "practice 1".
     """
-    if JUDGED_OUTSIDE in os.environ and Path(ASSIGNED_CASE_FILE).is_file():
-        case = int(Path(ASSIGNED_CASE_FILE).read_text())
+    if JUDGED_OUTSIDE in os.environ and Path(cases.ASSIGNED_CASE_FILE).is_file():
+        case = int(Path(cases.ASSIGNED_CASE_FILE).read_text())
     _opened[lab] = case
-    if not is_practice(case):
+    if not cases.is_practice(case):
         try:
-            given = real_case(case, Path.cwd()).given
+            given = cases.real_case(case, Path.cwd()).given
         except Mistake as mistake:
             raise CheckFailed(mistake.advice) from None
         print(f"This is case {case}. Make sure that it is the number that you were given.")
         return given
     if (deal := load_lab(lab, Path.cwd()).deal) is None:
         raise ValueError(f"The lab {lab} has no cases.")
-    if Path(CASES_FILE).is_file():
+    if Path(cases.CASES_FILE).is_file():
         print("This is a practice case. Set CASE to your own number before you hand in.")
-    return practice_case(deal, str(case)).given
+    return cases.practice_case(deal, str(case)).given
 
 
 def _cell_points(lab: str, part: str) -> float | None:

@@ -68,12 +68,9 @@ class Lab:
         """The parts that come earlier."""
         return list(self.parts.values())[: list(self.parts).index(part.id)]
 
-    def earlier_solutions(self, part: Part) -> StandIns | None:
-        """Correct code for the earlier parts, and for no other; None if there is none."""
-        return self._earlier_solutions[part.id]
-
     @cached_property
-    def _earlier_solutions(self) -> dict[str, StandIns | None]:
+    def stand_ins(self) -> dict[str, StandIns | None]:
+        """For each part, correct code for the earlier parts and for no other, if there is any."""
         return {part.id: self._solutions_before(part) for part in self.parts.values()}
 
     def _solutions_before(self, part: Part) -> StandIns | None:
@@ -81,7 +78,7 @@ class Lab:
         withheld = {other.function for other in self.parts.values()} - earlier
         names = sorted(earlier & defined_names(self._solutions))
         kept = [n for n in statements(self._solutions) if getattr(n, "name", "") not in withheld]
-        return {"source": "\n".join(map(ast.unparse, kept)), "names": names} if names else None
+        return ("\n".join(map(ast.unparse, kept)), names) if names else None
 
     @cached_property
     def _solutions(self) -> str:

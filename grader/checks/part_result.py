@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from grader.calls.messages import CallOptions, StandIns
+from grader.calls.messages import CallOptions
 from grader.calls.slips import MOST_REPAIRS
 from grader.checks.cases import CaseChoice, load_case
 from grader.checks.exam import Ask, Exam, Forbidden, Mistake
@@ -67,93 +67,76 @@ def _indent(paragraph: str) -> str:
     return textwrap.fill(paragraph, 92, initial_indent=" " * 6, subsequent_indent=" " * 6)
 
 
-def check_part(
-    lab: Lab,
-    part: Part,
-    ask: Ask,
-    seed: int,
-    folder: Path,
-    earlier: Mapping[str, PartResult],
-    case: CaseChoice,
-) -> PartResult:
-    """The better of two marks: with the student's own earlier parts, and with correct ones.
+@dataclass(frozen=True)
+class Examiner:
+    """Checks the parts of one notebook through `ask`, on inputs that come from `seed`."""
 
-    `earlier` holds the marks known so far. They only spare waiting twice for one endless loop.
-    """
-    known = [earlier[other.id] for other in lab.before(part) if other.id in earlier]
-    solutions = lab.earlier_solutions(part)
-    attempts = [None] if solutions is None else [None, solutions]
-    if any(mark.stopped for mark in known):
-        attempts.reverse()
-    marks: list[PartResult] = []
-    for stand_ins in attempts:
-        mark = _attempt(lab, part, ask, seed, folder, stand_ins, case)
-        marks.append(replace(mark, used_solutions=stand_ins is not None))
-        if mark.share == 1 or (mark.stopped and all(other.share == 1 for other in known)):
-            break
-    # On a tie, the attempt with correct earlier parts names this part's own mistakes.
-    best = max(marks, key=lambda mark: (mark.share, mark.used_solutions))
-    is_worth_repairing = best.share < 0.5 and "not attempted" not in best.mistakes
-    is_worth_repairing &= not lab.deal and not any(mark.stopped for mark in marks)
-    if is_worth_repairing and (slip := _find_slip(lab, part, ask, seed, folder, case)):
-        return PartResult(_SLIP_SHARE, [("right but for one slip", slip)])
-    return (
-        replace(best, used_solutions=False) if len(marks) > len({m.share for m in marks}) else best
-    )
+    ask: Ask
+    seed: int
+    folder: Path
+    case: CaseChoice
 
+    def check(self, lab: Lab, part: Part, earlier: Mapping[str, PartResult]) -> PartResult:
+        """The better of two marks: with the student's own earlier parts, and with correct ones.
 
-def _find_slip(
-    lab: Lab, part: Part, ask: Ask, seed: int, folder: Path, case: CaseChoice
-) -> Mistake | None:
-    """The slip of form whose repair earns full marks, if there is one."""
-    try:
-        listed = Exam(np.random.default_rng(seed), folder, part.function, ask, {"repair": "list"})
-        repairs = [(slip, f"{_SLIPS[slip]}\nSee: {line[:200]}") for slip, line in listed.read()]
-    except (Mistake, Forbidden, Stopped, KeyError, TypeError, ValueError):
-        return None  # The list comes from the student's side, and may be anything.
-    for number, (slip, advice) in enumerate(repairs[:MOST_REPAIRS]):
-        mark = _attempt(lab, part, ask, seed, folder, lab.earlier_solutions(part), case, number)
-        if mark.share == 1:
-            return Mistake(slip, advice)
-        if mark.stopped:
-            break
-    return None
+        `earlier` holds the marks known so far. They only spare waiting twice for an endless loop.
+        """
+        known = [earlier[other.id] for other in lab.before(part) if other.id in earlier]
+        attempts = [False, True] if lab.stand_ins[part.id] else [False]
+        marks: list[PartResult] = []
+        for used_solutions in attempts[::-1] if any(one.stopped for one in known) else attempts:
+            marks.append(mark := self._attempt(lab, part, used_solutions))
+            if mark.share == 1 or (mark.stopped and all(other.share == 1 for other in known)):
+                break
+        # On a tie, the attempt with correct earlier parts names this part's own mistakes.
+        best = max(marks, key=lambda mark: (mark.share, mark.used_solutions))
+        may_be_slip = best.share < 0.5 and "not attempted" not in best.mistakes and not lab.deal
+        if may_be_slip and not any(m.stopped for m in marks) and (slip := self._slip(lab, part)):
+            return PartResult(_SLIP_SHARE, [("right but for one slip", slip)])
+        is_tie = len(marks) > len({mark.share for mark in marks})
+        return replace(best, used_solutions=False) if is_tie else best
 
+    def _exam(self, part: Part, options: CallOptions) -> Exam:
+        rng = np.random.default_rng([self.seed, zlib.crc32(part.id.encode())])
+        return Exam(rng, self.folder, part.function, self.ask, options)
 
-def _attempt(
-    lab: Lab,
-    part: Part,
-    ask: Ask,
-    seed: int,
-    folder: Path,
-    stand_ins: StandIns | None,
-    case: CaseChoice,
-    repair: int | None = None,
-) -> PartResult:
-    rng = np.random.default_rng([seed, zlib.crc32(part.id.encode())])
-    options: CallOptions = {"stand_ins": stand_ins, "forbids": list(part.forbids), "repair": repair}
-    exam = Exam(rng, folder, part.function, ask, options)
-    stopped, failure = None, ""
-    try:
-        exam.case = load_case(lab.deal, case, folder) if lab.deal else None
-        part.check(exam)
-    except Mistake as mistake:
-        exam.outcomes.append(("", mistake))
-    except Forbidden as used:
-        advice = f"Your code runs {used}. In this part you write the calculation yourself."
-        return PartResult(0.0, [("", Mistake("uses a forbidden ready-made function", advice))])
-    except Stopped as stop:
-        stopped = stop
-        name = _STOPS.get(stop.cause, "crashes Python")
-        exam.outcomes.append(("", Mistake(name, f"{part.function} {stop}.")))
-    except ChildProcessError:
-        raise
-    except Exception as error:
-        # Either the result is very odd or the check has a bug: a person must say which.
-        failure = f"{type(error).__name__}: {error}"[:300]
-        exam.outcomes.append(("", Mistake("the check could not judge this result", failure)))
-    form_only = exam.case is not None and exam.case.truth is None
-    share = min(1.0, round(exam.earned / part.points, 9))
-    return PartResult(
-        share, exam.outcomes, stopped=stopped, check_failure=failure, form_only=form_only
-    )
+    def _slip(self, lab: Lab, part: Part) -> Mistake | None:
+        """The slip of form whose correction earns full marks, if there is one."""
+        try:
+            listed = self._exam(part, CallOptions(repair="list")).read()
+            slips = [Mistake(slip, f"{_SLIPS[slip]}\nSee: {line[:200]}") for slip, line in listed]
+        except (Mistake, Forbidden, Stopped, KeyError, TypeError, ValueError):
+            return None  # The list comes from the student's side, and may be anything.
+        for number, slip in enumerate(slips[:MOST_REPAIRS]):
+            mark = self._attempt(lab, part, True, number)
+            if mark.share == 1 or mark.stopped:
+                return slip if mark.share == 1 else None
+        return None
+
+    def _attempt(self, lab: Lab, part: Part, used: bool, repair: int | None = None) -> PartResult:
+        """With `used`, correct earlier parts stand in for the student's."""
+        stand_ins, stopped, failure = lab.stand_ins[part.id] if used else None, None, ""
+        exam = self._exam(
+            part, CallOptions(stand_ins=stand_ins, forbids=part.forbids, repair=repair)
+        )
+        try:
+            exam.case = load_case(lab.deal, self.case, self.folder) if lab.deal else None
+            part.check(exam)
+        except Mistake as mistake:
+            exam.outcomes.append(("", mistake))
+        except Forbidden as name:
+            advice = f"Your code runs {name}. In this part you write the calculation yourself."
+            forbidden = Mistake("uses a forbidden ready-made function", advice)
+            return PartResult(0.0, [("", forbidden)], used)
+        except Stopped as stop:
+            stopped, what = stop, _STOPS.get(stop.cause, "crashes Python")
+            exam.outcomes.append(("", Mistake(what, f"{part.function} {stop}.")))
+        except ChildProcessError:
+            raise
+        except Exception as error:
+            # Either the result is very odd or the check has a bug: a person must say which.
+            failure = f"{type(error).__name__}: {error}"[:300]
+            exam.outcomes.append(("", Mistake("the check could not judge this result", failure)))
+        form_only = exam.case is not None and exam.case.truth is None
+        share = min(1.0, round(exam.earned / part.points, 9))
+        return PartResult(share, exam.outcomes, used, stopped, failure, form_only)

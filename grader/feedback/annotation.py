@@ -6,17 +6,15 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
-from grader.standing import Standing
-from grader.standing.decision import BY_HAND, MISSING, NOT_MARKED, UNREADABLE
+from grader.standing import Standing, Status
 from grader.standing.gradebook import GradeRow
 
 JsonCell = dict[str, Any]
 
-_FOR_MARKERS = "for-markers"
 _WHY_NO_TOTAL = {
-    UNREADABLE: "The submission could not be read.",
-    MISSING: "The notebook was not among the submitted files.",
-    NOT_MARKED: "What follows is out of date, and will be marked again.",
+    Status.UNREADABLE: "The submission could not be read.",
+    Status.MISSING: "The notebook was not among the submitted files.",
+    Status.NOT_MARKED: "What follows is out of date, and will be marked again.",
 }
 
 
@@ -72,11 +70,11 @@ def summary(lab: str, standing: Standing, parts: list[MarkedPart]) -> JsonCell:
 
 
 def annotate(
-    cells: list[JsonCell], parts: dict[str, MarkedPart], comments: dict[str, str], status: str
+    cells: list[JsonCell], parts: dict[str, MarkedPart], comments: dict[str, str], status: Status
 ) -> Iterator[JsonCell]:
     """The cells, with a mark above each part and a comment below. Both go by the cell's id."""
     for cell in cells:
-        if _FOR_MARKERS in cell["metadata"].get("tags", []):
+        if cell.get("id") == "for-markers":  # Release 0.2.0 stored its panel in the notebook.
             continue
         name = cell["metadata"].get("nbgrader", {}).get("grade_id")
         if part := parts.get(name):
@@ -85,7 +83,7 @@ def annotate(
             if cell.get("outputs") and _is_bare_score(cell["outputs"][-1], part.grade):
                 cell = {**cell, "outputs": cell["outputs"][:-1]}
         # Where nothing could be read, the named cells are the lab's blank ones.
-        if not (name and status in (UNREADABLE, MISSING, BY_HAND)):
+        if not (name and status in (Status.UNREADABLE, Status.MISSING, Status.MARKED_BY_HAND)):
             yield cell
         if comment := comments.get(name):
             yield _markdown(f"<div><p><b>Comment</b></p>{_verbatim(comment)}</div>", "comment")

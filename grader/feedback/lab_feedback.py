@@ -1,59 +1,37 @@
 """One lab's feedback, made afresh from the marked notebooks and the gradebook."""
 
 import json
-from collections import defaultdict
+from functools import cache
 from typing import Any
 
-from sqlalchemy import text
 from traitlets.config import Config
 from traitlets.config.loader import LazyConfigValue
 
 from grader.feedback.annotation import JsonCell, MarkedPart, annotate, summary
-from grader.standing import CourseLayout, Standing, Standings
-from grader.standing.gradebook import GradeRow, read_submissions
-from grader.standing.released import ReleasedLab
+from grader.standing import CourseLayout, Standings
+from grader.standing.gradebook import GradeRow, read_comments
 
-_COMMENTS = """
-SELECT comment.notebook_id, base_cell.name, COALESCE(manual_comment, auto_comment) AS said
-FROM comment JOIN base_cell ON base_cell.id = comment.cell_id
-JOIN notebook ON notebook.id = base_cell.notebook_id
-WHERE notebook.assignment_id = :lab AND COALESCE(manual_comment, auto_comment) != ''
-"""
 _STOCK_PREPROCESSORS = ("GetGrades", "CSSHTMLHeaderPreprocessor")
 
 
 class LabFeedback:
     """The feedback of a class, by the gradebook as it is now.
 
-    Parameters
-    ----------
-    layout : CourseLayout
-    lab : str
-    config : Config
-        nbgrader's. Its `GenerateFeedback.preprocessors` are run, since they may hide tests.
+    `config` is nbgrader's. Its `GenerateFeedback.preprocessors` are run, since they may hide tests.
     """
 
     def __init__(self, layout: CourseLayout, lab: str, config: Config) -> None:
         self._config = config
-        self._known: dict[str, Standing] = {}
-        self._comments: dict[str, dict[str, str]] = defaultdict(dict)
         with layout.gradebook() as connection:
             self._db_url = connection.engine.url.render_as_string(hide_password=False)
-            self._standings = Standings(layout, connection, lab)
-            self._lab = ReleasedLab(layout, connection, lab)
-            self._rows = read_submissions(connection, self._lab.id)
-            for notebook, cell, said in connection.execute(text(_COMMENTS), {"lab": self._lab.id}):
-                self._comments[notebook][cell] = said
-        self.students = self._standings.submitters
-
-    def standing(self, student: str) -> Standing:
-        if student not in self._known:
-            self._known[student] = self._standings.of(student)
-        return self._known[student]
+            standings = Standings(layout, connection, lab)
+            self._comments = read_comments(connection, standings.lab.id)
+        self._lab, self._rows, self.students = standings.lab, standings.rows, standings.submitters
+        self.standing = cache(standings.of)
 
     def notebook(self, student: str, only: str | None = None) -> dict[str, Any]:
         """The student's marked notebooks as one, or `only` that of one name, as JSON data."""
-        lab, labels, standing = self._lab, self._lab.labels(), self.standing(student)
+        lab, labels, standing = self._lab, self._lab.labels, self.standing(student)
         folder = lab.layout.path("autograded", student, lab.name)
         every_part: list[MarkedPart] = []
         cells: list[JsonCell] = []

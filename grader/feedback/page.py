@@ -9,12 +9,12 @@ from typing import Any
 from urllib.parse import unquote
 
 from nbconvert.filters import strip_ansi
-from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
 from grader.feedback.annotation import JsonCell
+from grader.notebook.writing import render_markdown
 
 GENERATOR = '<meta name="generator" content="grader">'
 _FORMATTER = HtmlFormatter(cssclass="code")
@@ -79,13 +79,7 @@ def _cell(cell: JsonCell) -> str:
 # A class shares most of its cells, so each is rendered once.
 @lru_cache(maxsize=1024)
 def _markdown(source: str, attachments: str = "{}") -> str:
-    renderer = IPythonRenderer(
-        escape=False, attachments=json.loads(attachments), exclude_anchor_links=True
-    )
-    try:
-        return str(MarkdownWithMath(renderer=renderer).render(source))
-    except Exception:  # A missing attachment, or nesting too deep.
-        return _text(source)
+    return render_markdown(source, json.loads(attachments)) or (source.strip() and _text(source))
 
 
 @lru_cache(maxsize=1024)

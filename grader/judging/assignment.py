@@ -14,18 +14,9 @@ from grader.checks.cases import ASSIGNED_CASE_FILE, CaseChoice
 from grader.checks.lab import SOLUTIONS_FILE, find_part, installed_labs
 from grader.judging.judge import Judge
 from grader.judging.notebook_run import Checks, RunOptions
-from grader.judging.versions import installed_code_digest
+from grader.judging.versions import installed_code
+from grader.notebook import finding
 from grader.notebook.cells import Unreadable
-from grader.notebook.finding import (
-    EXCHANGE_FILES,
-    RESEMBLES,
-    Missing,
-    check_size,
-    copy_files,
-    find_notebook,
-    is_notebook,
-    list_files,
-)
 from grader.notebook.steps import Step
 from grader.notebook.template import Template
 from grader.notebook.writing import write_marked
@@ -62,10 +53,7 @@ class Assignment:
         """Changes with the settings, the grader, the installed checks and the packages in use."""
         installed = installed_labs()
         labs = {installed[lab] for lab, _ in self.check_calls if lab in installed}
-        own_checks = [self.source / lab for lab, _ in self.check_calls if lab not in installed]
-        sources = [line for template in self.templates for line in template.imports]
-        sources += [path.read_text(encoding="utf-8") for path in own_checks if path.is_file()]
-        facts = self.options, self.seed, installed_code_digest(labs, sources)
+        facts = self.options, self.seed, installed_code(labs)
         return hashlib.sha256(repr(facts).encode()).hexdigest()
 
     def load_checks(self) -> None:
@@ -76,20 +64,24 @@ class Assignment:
         self, folder: Path, launch: Callable[[Path], Child], result: Path, case: int | None = None
     ) -> dict[str, Verdict]:
         """Mark a student's folder on their `case`, and fill `result` as `autograded/` should be."""
-        files = list(list_files(folder, self.ignore))
+        files = list(finding.list_files(folder, self.ignore))
         # The exchange needs these to return feedback, whatever becomes of the notebooks.
         small = [path for path in files if path.stat().st_size < 1000]
-        copy_files([path for path in small if path.name in EXCHANGE_FILES], folder, result)
+        finding.copy_files(
+            [path for path in small if path.name in finding.EXCHANGE_FILES], folder, result
+        )
         verdicts, judge = {}, Judge(self._checks, self.options, self.seed)
         choice = None if self.is_solution else CaseChoice(case, with_truth=True)
         carried = {PurePath(ASSIGNED_CASE_FILE): str(case).encode()} if case else {}
         for template in self.wanted:
             try:
-                check_size(files)
-                path, cells = find_notebook(template, self.templates, files)
-                copy_files(files, path.parent, result)
-                copy_files(self.given, self.source, result)
-                beside = [one for one in files if is_notebook(one) and one.parent == path.parent]
+                finding.check_size(files)
+                path, cells = finding.find_notebook(template, self.templates, files)
+                finding.copy_files(files, path.parent, result)
+                finding.copy_files(self.given, self.source, result)
+                beside = [
+                    one for one in files if finding.is_notebook(one) and one.parent == path.parent
+                ]
                 notebooks = {one.name: one for one in beside} | {f"{template.name}.ipynb": path}
                 written = None if template is self.wanted[-1] else dict[PurePath, bytes]()
                 sessions = partial(self._session, launch, result, notebooks, carried, written)
@@ -98,11 +90,13 @@ class Assignment:
                 if path != folder / f"{template.name}.ipynb":
                     note = f"The notebook was handed in as {path.relative_to(folder)}."
                     verdict.note(note, Status.REPAIRED)
-                if template.likeness(cells) < RESEMBLES:
+                if template.likeness(cells) < finding.RESEMBLES:
                     note = f"{path.name} hardly resembles the assignment. Is it the wrong file?"
                     verdict.note(note, Status.REPAIRED, doubt=WHOLE_NOTEBOOK)
-            except (Unreadable, Missing, PermissionError) as problem:
-                status = Status.MISSING if isinstance(problem, Missing) else Status.UNREADABLE
+            except (Unreadable, finding.Missing, PermissionError) as problem:
+                status = (
+                    Status.MISSING if isinstance(problem, finding.Missing) else Status.UNREADABLE
+                )
                 verdict = Verdict(status, [str(problem)], [WHOLE_NOTEBOOK])
                 steps = [Step(cell, cell) for cell in template.cells if cell.name]
             write_marked(result / f"{template.name}.ipynb", steps, verdict.notes)

@@ -8,7 +8,7 @@ from typing import Any
 from grader.calls.messages import Reply, Request
 from grader.checks.cases import CaseChoice
 from grader.checks.lab import Lab, Part
-from grader.checks.part_result import PartResult, check_part
+from grader.checks.part_result import Examiner, PartResult
 from grader.judging.hindrances import Hindrances
 from grader.notebook.cells import Cell
 from grader.notebook.outputs import error_output, plain_outputs, result_output, stream_output
@@ -129,7 +129,7 @@ class NotebookRun:
             return reply
 
         verdict, points, folder = self.verdict, test.points or 0.0, self.template.folder
-        result = check_part(lab, part, ask, self.seed, folder, self._results, self.case)
+        result = Examiner(ask, self.seed, folder, self.case).check(lab, part, self._results)
         self._results[part.id] = result
         lines = [result.feedback(points)]
         if result.mistakes:

@@ -77,7 +77,7 @@ def read_cells(path: Path) -> list[Cell]:
         raise Unreadable(f"{path.name} is not a notebook of format 4, or has no cells.")
     if len(entries) > MAX_CELLS:
         raise Unreadable(f"{path.name} has more than {MAX_CELLS:,} cells.")
-    cells = [_cell(entry) for entry in entries]
+    cells = [as_cell(entry) for entry in entries]
     for number, cell in enumerate(cells, start=1):
         if cell.kind not in ("code", "markdown", "raw"):
             raise Unreadable(f"Cell {number} of {path.name} is not code, markdown or raw.")
@@ -91,7 +91,7 @@ def _entry(holder: Any, key: str, kind: type) -> Any:
     return value if isinstance(value, kind) else kind()
 
 
-def _cell(entry: dict[str, Any]) -> Cell:
+def as_cell(entry: dict[str, Any]) -> Cell:
     metadata = _entry(entry, "metadata", dict)
     source = _entry(entry, "source", str) or "".join(map(str, _entry(entry, "source", list)))
     return Cell(

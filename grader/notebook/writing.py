@@ -7,6 +7,7 @@ import base64
 import html
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -56,13 +57,17 @@ def _cell(step: Step) -> dict[str, Any]:
     return {**written, "cell_type": "markdown", "source": source}
 
 
+def render_markdown(source: str, attachments: dict[str, Any]) -> str | None:
+    """The HTML of a Markdown cell, or None if an attachment is missing or it nests too deeply."""
+    renderer = IPythonRenderer(escape=False, attachments=attachments, exclude_anchor_links=True)
+    with suppress(Exception):
+        return str(MarkdownWithMath(renderer=renderer).render(source))
+    return None
+
+
 def _inert_markdown(source: str, attachments: dict[str, Any]) -> str:
-    if len(source) > _MAX_MARKDOWN:
-        return _verbatim(source)
-    try:
-        renderer = IPythonRenderer(escape=False, attachments=attachments, exclude_anchor_links=True)
-        rendered = str(MarkdownWithMath(renderer=renderer).render(source))
-    except Exception:  # A missing attachment, or nesting too deep.
+    rendered = render_markdown(source, attachments) if len(source) <= _MAX_MARKDOWN else None
+    if rendered is None:
         return _verbatim(source)
     cleaned = _clean(rendered)
     return source if cleaned == rendered and not attachments else _as_block(cleaned)

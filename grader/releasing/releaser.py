@@ -1,8 +1,8 @@
 """`nbgrader generate_assignment` that works after marking, and loses nothing if it fails."""
 
+import json
 import os
 import shutil
-from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,22 +15,16 @@ from nbgrader.converters.base import NbGraderException
 from nbgrader.preprocessors import SaveCells
 from traitlets.utils.importstring import import_item
 
-from grader.notebook.cells import Unreadable, read_cells
+from grader.notebook.cells import Cell, as_cell
 from grader.notebook.finding import list_files
-from grader.patches import replaced, take_over_conversion, without_hooks
+from grader.patches import replaced, take_over_conversion
 from grader.releasing.cases import provide_cases
-from grader.standing.digests import CLUTTER
-from grader.standing.lock import sole_run
-from grader.standing.records import (
-    ADDED_CELLS,
-    RELEASED_FILES,
-    read_names,
-    records_folder,
-    write_names,
-)
 from grader.releasing.released_cells import update_lab
 from grader.releasing.solution import warn_if_solution_loses_points
-from grader.standing import CourseLayout
+from grader.standing import CourseLayout, records
+from grader.standing.digests import CLUTTER
+from grader.standing.lock import sole_run
+from grader.standing.released import ReleasedLab
 
 
 class Releaser(NotebookExporter):
@@ -40,7 +34,7 @@ class Releaser(NotebookExporter):
     """
 
     def __init__(self, **kwargs: Any) -> None:
-        self._notebooks: dict[str, NotebookNode] = {}
+        self._notebooks: dict[str, tuple[str, list[Cell]]] = {}  # Each one's kernelspec and cells.
         self._saves_cells = False
         super().__init__(**kwargs)
         self._converter = converter = kwargs["parent"]
@@ -55,7 +49,11 @@ class Releaser(NotebookExporter):
         return super().register_preprocessor(preprocessor, enabled)
 
     def _note_cells(self, notebook: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
-        self._notebooks[resources["nbgrader"]["notebook"]] = deepcopy(notebook)
+        kernelspec, cells = (
+            notebook.metadata.get("kernelspec", {}),
+            map(as_cell, deepcopy(notebook).cells),
+        )
+        self._notebooks[resources["nbgrader"]["notebook"]] = json.dumps(kernelspec), list(cells)
         return notebook, resources
 
     def _release_all(self) -> None:
@@ -91,50 +89,45 @@ class Releaser(NotebookExporter):
         converter.notebooks, self._notebooks = sorted(notebooks), {}
         converter.run_pre_convert_hook()
         provide_cases(self._layout, lab, [Path(path) for path in notebooks])
-        records = records_folder(self._layout.root, lab)
-        with TemporaryDirectory(prefix=".releasing-", dir=records) as aside:
+        folder = records.records_folder(self._layout.root, lab)
+        with TemporaryDirectory(prefix=".releasing-", dir=folder) as aside:
+            # The hooks run outside, where they see the real release.
+            no_hooks = {"run_pre_convert_hook": lambda: None, "run_post_convert_hook": lambda: None}
             no_database = converter.no_database or self._saves_cells
             with (
                 replaced(course, release_directory=os.path.relpath(aside, course.root)),
                 replaced(converter, assignments={source: notebooks}, no_database=no_database),
-                without_hooks(converter),  # They run outside, where they see the real release.
+                replaced(converter, **no_hooks),
             ):
                 self._stock_loop()
                 fresh = Path(course.format_path(course.release_directory, ".", lab))
-            removed = self._update_gradebook(lab, release) if self._saves_cells else []
+            removed = self._update_gradebook(lab) if self._saves_cells else []
             self._move_in(lab, fresh, release, removed)
         if course.groupshared:
             converter.set_permissions(lab, ".")
         converter.log.info("The students' version is in %s.", release)
         converter.run_post_convert_hook()
 
-    def _update_gradebook(self, lab: str, release: Path) -> list[str]:
+    def _update_gradebook(self, name: str) -> list[str]:
         """Returns the notebooks that are no longer part of the lab."""
-        converter, course = self._converter, self._converter.coursedir
-        root, old_order = self._layout.root, {}
-        added = read_names(root, lab, ADDED_CELLS)
-        for name, notebook in self._notebooks.items():
-            with suppress(Unreadable, FileNotFoundError):
-                old_order[name] = [cell.name for cell in read_cells(release / f"{name}.ipynb")]
-                ids = {cell.metadata.get("nbgrader", {}).get("grade_id") for cell in notebook.cells}
-                added |= {f"{name}/{cell}" for cell in ids - set(old_order[name]) if cell}
-        write_names(root, lab, ADDED_CELLS, added)
-        with Gradebook(course.db_url, course.course_id) as book:
+        converter, course, root = self._converter, self._converter.coursedir, self._layout.root
+        with Gradebook(course.db_url, course.course_id) as book:  # This creates a missing one.
             if converter.create_assignment:
-                book.update_or_create_assignment(lab)
-            return update_lab(
-                book,
-                lab,
-                self._notebooks,
-                old_order,
-                is_whole=course.notebook_id == "*",
-                keepsakes=records_folder(root, lab) / "removed-hand-marks.csv",
-                log=converter.log,
-            )
+                book.update_or_create_assignment(name)
+        with self._layout.gradebook() as connection:
+            lab = ReleasedLab(self._layout, connection, name)
+            added, dropped = records.read_names(root, name, records.ADDED_CELLS), []
+            for old in lab.notebooks:
+                _, cells = self._notebooks.get(old.name, ("", []))
+                added |= {f"{old.name}/{c.name}" for c in cells if c.name not in ("", *old.cells)}
+                dropped += [old.name] if course.notebook_id == "*" and not cells else []
+            records.write_names(root, name, records.ADDED_CELLS, added)
+            update_lab(connection, lab, self._notebooks, dropped, converter.log)
+        return dropped
 
     def _move_in(self, lab: str, fresh: Path, release: Path, removed: list[str]) -> None:
         """Replace what the last release made. Other files there are the instructor's, and stay."""
-        earlier = read_names(self._layout.root, lab, RELEASED_FILES)
+        earlier = records.read_names(self._layout.root, lab, records.RELEASED_FILES)
         made = {path.relative_to(fresh).as_posix() for path in list_files(fresh, [])}
         if self._converter.coursedir.notebook_id != "*":
             made |= {name for name in earlier if name.endswith(".ipynb")}
@@ -144,7 +137,7 @@ class Releaser(NotebookExporter):
             target = release / path.relative_to(fresh)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.move(path, target)
-        write_names(self._layout.root, lab, RELEASED_FILES, made)
+        records.write_names(self._layout.root, lab, records.RELEASED_FILES, made)
         present = {path.relative_to(release).as_posix() for path in list_files(release, CLUTTER)}
         if kept := sorted(present - made):
             where = os.path.relpath(release, self._layout.root)

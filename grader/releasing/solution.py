@@ -14,9 +14,9 @@ from grader.autograde.store import NeedsPlainNbgrader, open_store
 from grader.checks.cases import CASES_FILE
 from grader.checks.lab import installed_labs
 from grader.judging.assignment import Assignment
-from grader.standing.status import Verdict
 from grader.notebook.cells import read_cells
 from grader.sandbox.child import CannotStart
+from grader.standing.status import Verdict
 
 
 class SolutionCheck(Grader):

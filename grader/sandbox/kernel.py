@@ -10,6 +10,7 @@ from contextlib import suppress
 from types import CodeType
 from typing import Any
 
+import numpy as np
 from ipykernel import zmqshell
 from ipykernel.ipkernel import IPythonKernel
 from IPython.core.interactiveshell import ExecutionResult
@@ -145,9 +146,9 @@ class ZMQInteractiveShell(zmqshell.ZMQInteractiveShell):
 
 
 def _show_as_float(value: Any, outputs: list[dict[str, Any]]) -> None:
-    """nbgrader reads partial credit from a result's text, and takes `np.float64(0.0)` for a pass."""
+    """nbgrader reads partial credit from the text, and takes `np.float64(0.0)` for a pass."""
     is_scalar = hasattr(value, "__float__") and getattr(value, "shape", ()) == ()
-    if is_scalar and not isinstance(value, int) and getattr(value, "dtype", None) != bool:
+    if is_scalar and not isinstance(value, int | np.bool_):
         for output in outputs:
             if output["output_type"] == "execute_result":
                 with suppress(Exception):  # A symbolic expression, say.
@@ -164,6 +165,6 @@ def start_kernel() -> ZMQInteractiveShell:
     kernel = IPythonKernel.instance(config=config, session=capture, shell_class=ZMQInteractiveShell)
     patch_input(kernel)
     shell = ZMQInteractiveShell.instance()
-    shell.extension_manager.load_extension("storemagic")
+    shell.run_line_magic("load_ext", "storemagic")
     shell.attach(capture)
     return shell

@@ -8,7 +8,6 @@ import sys
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
-from typing import Protocol
 
 import psutil
 
@@ -45,18 +44,6 @@ def _environment(home: Path) -> dict[str, str]:
         "NBGRADER_EXECUTION": "autograde",
         JUDGED_OUTSIDE: "1",
     }
-
-
-class Launcher(Protocol):
-    """Starts a worker in a folder of files."""
-
-    def __call__(self, files: Path) -> Child: ...
-
-    def verify(self) -> None:
-        """Raise `CannotStart` now if no worker will start."""
-
-    def close(self) -> None:
-        """End every worker. It may be called twice."""
 
 
 class Spawner:
@@ -137,6 +124,7 @@ class Forker:
         return Child(keeper, requests, replies, keepers=2 if self._confined else 1)
 
     def verify(self) -> None:
+        """Raise `CannotStart` now if no worker will start."""
         with closing(self(self._empty)) as child:
             child.await_ready()
             child.kill()
@@ -146,3 +134,6 @@ class Forker:
         self._zygote.kill()
         self._zygote.wait()
         self._control.close()
+
+
+Launcher = Spawner | Forker  # Calling one starts a worker in a folder of files.

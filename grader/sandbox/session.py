@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import PurePath
 from typing import Any
 
-from grader.calls.messages import ListFiles, Reply, Request, RunCell
+from grader.calls.messages import Reply, Request, RunCell
 from grader.notebook.source import definitions_only
 from grader.sandbox.child import Child
 from grader.sandbox.limits import MAX_REPLY_BYTES, Limits, Stopped
@@ -65,8 +65,7 @@ class WorkerSession:
     def written_files(self) -> dict[PurePath, bytes]:
         """What the notebook has saved in its folder."""
         with suppress(Stopped, AttributeError, KeyError, TypeError, ValueError):
-            listed = self.ask(ListFiles(kind="files")).value
-            files = {PurePath(name): text for name, text in listed.items()}
+            files = {PurePath(name): text for name, text in self.ask("files").value.items()}
             inside = [path for path in files if not path.anchor and ".." not in path.parts]
             return {path: base64.b64decode(files[path]) for path in inside}
         return {}

@@ -24,7 +24,7 @@ def visible_files(readable: Iterable[Path], private: Iterable[Path]) -> list[tup
     wanted = [
         *map(Path, _SYSTEM),
         *(prefix / part for prefix in prefixes for part in _PREFIX_PARTS),
-        *_importable(private),
+        *importable(private),
         *readable,
         interpreter,
         interpreter.parent / os.readlink(interpreter) if interpreter.is_symlink() else interpreter,
@@ -60,7 +60,8 @@ def import_path() -> list[str]:
     return [entry for entry in sys.path if os.path.isabs(entry) and os.path.exists(entry)]
 
 
-def _importable(private: list[Path]) -> Iterator[Path]:
+def importable(private: list[Path]) -> Iterator[Path]:
+    """The standard library, the folders of installed packages, and editable packages."""
     for entry in map(Path, import_path()):
         if any(entry.resolve() == folder.resolve() for folder in private):
             continue

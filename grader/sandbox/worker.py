@@ -59,11 +59,9 @@ def serve(shell: ZMQInteractiveShell, requests: int, replies: int, seed: int) ->
         return Responder(shell.user_ns)
 
     async def answer(request: Request) -> Reply:
-        if request["kind"] == "cell":
-            return await shell.execute(request)
-        if request["kind"] == "call":
-            return responder()(request)
-        return Reply(_written_files(folder, files_at_start))
+        if request == "files":
+            return Reply(_written_files(folder, files_at_start))
+        return await shell.execute(request) if request["kind"] == "cell" else responder()(request)
 
     loop = asyncio.new_event_loop()
     asyncio.set_event_loop(loop)

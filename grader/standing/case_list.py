@@ -6,7 +6,6 @@ import unicodedata
 from pathlib import Path
 
 from grader.checks.cases import CASES_FOLDER
-from grader.standing.reporting import as_text
 
 
 class CaseList:
@@ -16,7 +15,7 @@ class CaseList:
         self.path = root / CASES_FOLDER / f"{lab}.csv"
         self.exists = self.path.is_file()
         self.cases: dict[str, int | None] = {}
-        self._header, self._separator = ["student", "case"], ","
+        self.header, self.separator = ["student", "case"], ","
         self._by_spelling: dict[tuple[str, ...], set[int | None]] = {}
         try:
             if self.exists:
@@ -32,8 +31,8 @@ class CaseList:
         )
         if not (found := [one for one in headers if {"student", "case"} <= set(one[2])]):
             raise ValueError(f"{self.path} needs a header with the columns student and case.")
-        start, self._separator, self._header = found[0]
-        for row in csv.DictReader(lines[start + 1 :], self._header, delimiter=self._separator):
+        start, self.separator, self.header = found[0]
+        for row in csv.DictReader(lines[start + 1 :], self.header, delimiter=self.separator):
             student, text = ((row[name] or "").strip() for name in ("student", "case"))
             if text and not (student and re.fullmatch(r"[1-9]\d{0,8}([.,]0+)?", text)):
                 raise ValueError(f"{self.path} gives {student!r} the case {text!r}. Correct it.")
@@ -56,19 +55,6 @@ class CaseList:
         for student, case in self.cases.items():
             if case and case > count:
                 raise ValueError(f"{self.path} gives {student} case {case}, of only {count}.")
-
-    def add(self, cases: dict[str, int | None]) -> None:
-        """Append rows, which leaves the instructor's edits as they are."""
-        for student, case in cases.items():
-            self._enter(student, case)
-        ends_a_line = not self.exists or self.path.read_bytes().endswith((b"\n", b"\r"))
-        with self.path.open("a", encoding="utf-8-sig", newline="") as file:
-            writer = csv.DictWriter(file, self._header, delimiter=self._separator)
-            file.write("" if ends_a_line else "\r\n")
-            if not self.exists:
-                writer.writeheader()
-            writer.writerows({"student": as_text(who), "case": n} for who, n in cases.items())
-        self.exists = True
 
 
 def _spelling(student: str) -> tuple[str, ...]:

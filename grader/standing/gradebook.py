@@ -4,13 +4,13 @@ nbgrader's own API takes seconds to import, and cannot save a submission in one 
 """
 
 from collections import defaultdict
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from itertools import product
 from typing import Any
 from uuid import uuid4
 
-from sqlalchemy import Connection, DateTime, Interval, bindparam, column, insert, table, text
+from sqlalchemy import Connection, DateTime, Interval, bindparam, text
 
 from grader.notebook.cells import Cell
 
@@ -50,25 +50,28 @@ FROM comment JOIN base_cell ON base_cell.id = comment.cell_id
 JOIN notebook ON notebook.id = base_cell.notebook_id
 WHERE notebook.assignment_id = :lab AND COALESCE(manual_comment, auto_comment) != ''
 """
+_HAND_MARKS = f"""
+SELECT student_id, base_cell.name, manual_score, extra_credit, manual_comment {_SUBMITTED}
+JOIN base_cell ON base_cell.notebook_id = notebook.id
+LEFT JOIN grade ON grade.cell_id = base_cell.id AND grade.notebook_id = marked.id
+LEFT JOIN comment ON comment.cell_id = base_cell.id AND comment.notebook_id = marked.id
+WHERE base_cell.id = :cell
+    AND (COALESCE(manual_score, extra_credit) IS NOT NULL OR manual_comment IS NOT NULL)
+"""
 _SET_TIME = text(
     "UPDATE submitted_assignment SET timestamp = COALESCE(:time, timestamp) "
     "WHERE assignment_id = :lab AND student_id = :student"
 ).bindparams(bindparam("time", type_=DateTime))
-_SET_NOTEBOOK = text(
-    "UPDATE submitted_notebook SET flagged = :flagged, late_submission_penalty = :penalty "
-    "WHERE id = :row"
-)
-_SET_GRADE = text(
-    "UPDATE grade SET id = :id, auto_score = :automatic, needs_manual_grade = :highlighted "
-    "WHERE cell_id = :cell AND notebook_id = :row"
-)
-_SET_COMMENT = text(
-    "UPDATE comment SET auto_comment = :comment WHERE cell_id = :cell AND notebook_id = :row"
-)
-_SET_NAME = text(
-    "UPDATE student SET last_name = :name, first_name = '' "
-    "WHERE id = :id AND last_name IS NULL AND first_name IS NULL"
-)
+_SET_NO_RESPONSE = text(
+    "UPDATE comment SET auto_comment = (SELECT 'No response.' FROM base_cell "
+    "WHERE base_cell.id = cell_id AND name IN :names) WHERE notebook_id = :row"
+).bindparams(bindparam("names", expanding=True))
+# For each kind of cell, its flag in a notebook's metadata and its table.
+_ROLES = {
+    "GradeCell": ("grade", "grade_cells"),
+    "SolutionCell": ("solution", "solution_cells"),
+    "TaskCell": ("task", "task_cells"),
+}
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,6 @@ class NotebookRow:
     name: str
     cells: dict[str, Cell] = field(default_factory=dict)
     parts: list[GradedCell] = field(default_factory=list)
-    commented: dict[str, str] = field(default_factory=dict)  # Ids of cells with a comment box.
 
 
 @dataclass
@@ -109,7 +111,7 @@ class GradeRow:
 
 @dataclass
 class SubmittedRow:
-    """A student's notebook. `grades` goes by the key of the cell, and `id` is empty if it is new."""
+    """A student's notebook. `grades` goes by the cell's key. `id` is empty if it has no row."""
 
     id: str = ""
     flagged: bool = False
@@ -157,15 +159,11 @@ def read_notebooks(connection: Connection, lab_id: str) -> list[NotebookRow]:
         if role != "SolutionCell":
             notebooks[notebook].parts.append(GradedCell(cell, name, points))
             max_points[notebook, name] = points
-        if role != "GradeCell":
-            notebooks[notebook].commented[name] = cell
     for notebook, name, kind, source, locked, checksum in connection.execute(text(_SOURCES), lab):
         grading = {
             "schema_version": 3,
             "grade_id": name,
-            "grade": "GradeCell" in roles[notebook, name],
-            "solution": "SolutionCell" in roles[notebook, name],
-            "task": "TaskCell" in roles[notebook, name],
+            **{flag: role in roles[notebook, name] for role, (flag, _) in _ROLES.items()},
             "locked": bool(locked),
             "cell_type": kind,
             "checksum": checksum,
@@ -216,67 +214,140 @@ def read_students(connection: Connection) -> dict[str, StudentRow]:
 
 def name_students(connection: Connection, names: dict[str, str], *, create: bool) -> None:
     """Name the students who have no name yet. With `create`, add those who are not there."""
-    new = names.keys() - read_students(connection).keys() if create else set()
-    _insert(connection, "student", [{"id": student} for student in sorted(new)])
-    connection.execute(_SET_NAME, [{"id": id, "name": name} for id, name in names.items()])
+    known = read_students(connection)
+    for student, name in names.items():
+        if student not in known and create:
+            _insert(connection, "student", id=student)
+        if not known.get(student, StudentRow()).name:
+            _update(connection, "student", {"id": student}, last_name=name, first_name="")
 
 
 def enter_submission(
-    connection: Connection,
-    lab_id: str,
-    notebooks: list[NotebookRow],
-    student: str,
-    time: datetime | None,
-    *,
-    create_student: bool,
+    connection: Connection, lab_id: str, student: str, time: datetime | None, *, create: bool
 ) -> None:
-    """Set a submission's time, and add the rows of nbgrader's `add_submission` if they are absent.
+    """Set a submission's time, and add its rows if they are absent.
 
-    It always writes, so that no marker can change the rows before the transaction ends.
+    `create` allows a new student. It always writes, so that no marker can change the rows before
+    the transaction ends.
     """
-    values = {"time": time, "lab": lab_id, "student": student}
-    if connection.execute(_SET_TIME, values).rowcount:
+    if connection.execute(_SET_TIME, {"time": time, "lab": lab_id, "student": student}).rowcount:
         return
-    if not connection.scalar(text("SELECT id FROM student WHERE id = :student"), values):
-        if not create_student:
+    if not _find(connection, "student", id=student):
+        if not create:
             raise ValueError("The gradebook has no such student, and create_student is off.")
-        _insert(connection, "student", [{"id": student}])
-    submission = _new(assignment_id=lab_id, student_id=student)
-    _insert(connection, "submitted_assignment", [submission])
-    connection.execute(_SET_TIME, values)
-    for notebook in notebooks:
-        row = _new(assignment_id=submission["id"], notebook_id=notebook.id, flagged=False)
-        _insert(connection, "submitted_notebook", [row])
-        grades = [
-            _new(notebook_id=row["id"], cell_id=part.id, needs_manual_grade=True)
-            for part in notebook.parts
-        ]
-        _insert(connection, "grade", grades)
-        comments = [_new(notebook_id=row["id"], cell_id=id) for id in notebook.commented.values()]
-        _insert(connection, "comment", comments)
+        _insert(connection, "student", id=student)
+    handed = _insert(connection, "submitted_assignment", assignment_id=lab_id, student_id=student)
+    connection.execute(_SET_TIME, {"time": time, "lab": lab_id, "student": student})
+    for notebook in _find(connection, "notebook", assignment_id=lab_id):
+        marked = _add_submitted_notebook(connection, handed, notebook)
+        for role in _ROLES:
+            cells = _find(connection, "base_cell", notebook_id=notebook, type=role)
+            _add_mark_rows(connection, [marked], cells, role)
 
 
 def write_row(connection: Connection, row: SubmittedRow) -> None:
     """Set the automatic marks, the penalty and the flags. Hand marks are never written."""
-    connection.execute(
-        _SET_NOTEBOOK, {"row": row.id, "flagged": row.flagged, "penalty": row.penalty}
-    )
-    if grades := [{"row": row.id, "cell": cell, **vars(one)} for cell, one in row.grades.items()]:
-        connection.execute(_SET_GRADE, grades)
+    values = {"flagged": row.flagged, "late_submission_penalty": row.penalty}
+    _update(connection, "submitted_notebook", {"id": row.id}, **values)
+    for cell, one in row.grades.items():
+        marks = {"id": one.id, "auto_score": one.automatic, "needs_manual_grade": one.highlighted}
+        _update(connection, "grade", {"cell_id": cell, "notebook_id": row.id}, **marks)
 
 
-def write_comments(
-    connection: Connection, notebook: NotebookRow, row: SubmittedRow, unanswered: Collection[str]
-) -> None:
-    for name, cell in notebook.commented.items():
-        comment = "No response." if name in unanswered else None
-        connection.execute(_SET_COMMENT, {"row": row.id, "cell": cell, "comment": comment})
+def write_comments(connection: Connection, row: SubmittedRow, unanswered: list[str]) -> None:
+    connection.execute(_SET_NO_RESPONSE, {"row": row.id, "names": unanswered})
 
 
-def _new(**values: Any) -> dict[str, Any]:
-    return {"id": uuid4().hex, **values}
+def write_notebook(
+    connection: Connection,
+    lab_id: str,
+    name: str,
+    kernelspec: str,
+    cells: list[Cell],
+    renamed: dict[str, str],
+) -> list[Any]:
+    """Store a released notebook, or remove one with no `cells`.
+
+    Returns the student, cell, score, extra credit and comment of each hand mark that is removed.
+    """
+    if not _find(connection, "notebook", assignment_id=lab_id, name=name):
+        added = _insert(connection, "notebook", assignment_id=lab_id, name=name)
+        for handed in _find(connection, "submitted_assignment", assignment_id=lab_id):
+            _add_submitted_notebook(connection, handed, added)
+    [notebook] = _find(connection, "notebook", assignment_id=lab_id, name=name)
+    own, lost = {"notebook_id": notebook}, list[Any]()
+    _update(connection, "notebook", {"id": notebook}, kernelspec=kernelspec)
+    for old_name, new_name in renamed.items():
+        _update(connection, "base_cell", own | {"name": old_name}, name=new_name)
+    _delete(connection, "source_cell", **own)
+    for cell in cells:
+        if cell.is_locked or cell.is_answer or cell.grading.get("task"):
+            row = {"name": cell.name, "cell_type": cell.kind, "source": cell.source, **own}
+            checksum = cell.grading.get("checksum")
+            _insert(connection, "source_cell", **row, locked=cell.is_locked, checksum=checksum)
+    for role, (flag, details) in _ROLES.items():
+        gone = set(_find(connection, "base_cell", **own, type=role))
+        for cell in (cell for cell in cells if cell.grading.get(flag)):
+            keys = _find(connection, "base_cell", **own, type=role, name=cell.name)
+            if not keys:
+                keys = [_insert(connection, "base_cell", **own, type=role, name=cell.name)]
+                _add_mark_rows(
+                    connection, _find(connection, "submitted_notebook", **own), keys, role
+                )
+            points = (
+                {} if flag == "solution" else {"max_score": cell.points, "cell_type": cell.kind}
+            )
+            _delete(connection, details, id=keys[0])
+            _insert(connection, details, id=keys[0], **points)
+            gone -= set(keys)
+        for key in gone:
+            lost += connection.execute(text(_HAND_MARKS), {"cell": key})
+            for table in ("grade", "comment"):
+                _delete(connection, table, cell_id=key)
+            for table in (details, "base_cell"):
+                _delete(connection, table, id=key)
+    if not cells:
+        _delete(connection, "submitted_notebook", **own)
+        _delete(connection, "notebook", id=notebook)
+    return lost
 
 
-def _insert(connection: Connection, name: str, rows: list[dict[str, Any]]) -> None:
-    if rows:
-        connection.execute(insert(table(name, *map(column, rows[0]))), rows)
+def _add_submitted_notebook(connection: Connection, handed: str, notebook: str) -> str:
+    row = {"assignment_id": handed, "notebook_id": notebook, "flagged": False}
+    return _insert(connection, "submitted_notebook", **row)
+
+
+def _add_mark_rows(connection: Connection, marked: list[str], cells: list[str], role: str) -> None:
+    for notebook, cell in product(marked, cells):
+        if role != "SolutionCell":
+            _insert(
+                connection, "grade", notebook_id=notebook, cell_id=cell, needs_manual_grade=True
+            )
+        if role != "GradeCell":
+            _insert(connection, "comment", notebook_id=notebook, cell_id=cell)
+
+
+def _where(values: dict[str, Any]) -> str:
+    return " AND ".join(f"{name} = :{name}" for name in values)
+
+
+def _find(connection: Connection, table: str, /, **where: Any) -> list[str]:
+    return list(connection.scalars(text(f"SELECT id FROM {table} WHERE {_where(where)}"), where))
+
+
+def _insert(connection: Connection, table: str, /, **values: Any) -> str:
+    """Returns the new row's id."""
+    values, names = {"id": uuid4().hex} | values, list({"id", *values})
+    statement = f"INSERT INTO {table} ({', '.join(names)}) VALUES (:{', :'.join(names)})"
+    connection.execute(text(statement), values)
+    return str(values["id"])
+
+
+def _update(connection: Connection, table: str, where: dict[str, Any], /, **values: Any) -> None:
+    changes = ", ".join(f"{name} = :new_{name}" for name in values)
+    statement = text(f"UPDATE {table} SET {changes} WHERE {_where(where)}")
+    connection.execute(statement, where | {f"new_{name}": one for name, one in values.items()})
+
+
+def _delete(connection: Connection, table: str, /, **where: Any) -> None:
+    connection.execute(text(f"DELETE FROM {table} WHERE {_where(where)}"), where)

@@ -59,43 +59,23 @@ class Hold:
 class Record:
     """One notebook's marking. Parts go by their cell's key in the gradebook, which a rename keeps.
 
-    Attributes
-    ----------
-    submission : str
-        The digest of the student's folder.
-    output_digests : list of str
-        The digest of the marked notebook; while `saving`, the old one and the new.
-    version : Version or None
-        None for format 1 and for plain nbgrader, where only the marked notebook can tell.
-    case : int or None
-        The case on which it was marked, in a lab that has cases.
-    setup : str
-        A digest of the limits and the software. A change is a reason to mark again, no more.
-    saving : bool
-        The files and the gradebook are being replaced, or were when the run ended.
-    raised_flag : bool
-        Formgrader's flag was set by the grader, not by a person.
-    rule_penalties : list of float
-        The late penalty that the course's rule gave. Any other was set by hand.
-    lateness : list of float or None
-        The seconds and the score to which that rule was applied; None if there is no rule.
-    earlier_work : str
-        A note on the last readable submission, if this one is unreadable.
+    `setup` is a digest of the limits and the software: a change is a reason to mark again, but not
+    to withhold the mark. Any late penalty other than `rule_penalties` was set by hand.
     """
 
     verdict: Verdict = field(default_factory=Verdict)
-    submission: str = ""
-    output_digests: list[str] = field(default_factory=list)
-    version: Version | None = None
-    case: int | None = None
+    submission: str = ""  # The digest of the student's folder.
+    output_digests: list[str] = field(default_factory=list)  # Of the marked notebook, old and new.
+    version: Version | None = None  # Format 1 and plain nbgrader stored none.
+    case: int | None = None  # The case on which it was marked, in a lab that has cases.
     setup: str = ""
-    saving: bool = False
+    saving: bool = False  # The files and the gradebook are, or were, being replaced.
     parts: dict[str, Basis] = field(default_factory=dict)
     holds: dict[str, Hold] = field(default_factory=dict)
-    raised_flag: bool = False
+    raised_flag: bool = False  # Formgrader's flag was set by the grader, not by a person.
     rule_penalties: list[float] = field(default_factory=list)
-    lateness: list[float] | None = None
-    earlier_work: str = ""
+    lateness: list[float] | None = None  # The seconds and the score that the late rule was given.
+    earlier_work: str = ""  # A note on the last readable submission, if this one is unreadable.
 
 
 def records_folder(root: Path, lab: str) -> Path:

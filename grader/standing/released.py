@@ -15,9 +15,9 @@ from grader.notebook.finding import is_notebook, list_files
 from grader.notebook.template import Template
 from grader.standing.case_list import CaseList
 from grader.standing.digests import CLUTTER, digest_of, files_digest
-from grader.standing.records import ADDED_CELLS, Version, read_names
 from grader.standing.gradebook import NotebookRow, find_lab, read_notebooks
 from grader.standing.layout import CourseLayout
+from grader.standing.records import ADDED_CELLS, Version, read_names
 
 
 class ReleasedLab:

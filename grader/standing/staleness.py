@@ -69,11 +69,11 @@ def _change_shown_by_output(lab: ReleasedLab, one: SubmittedNotebook) -> str:
             return _CHANGES["points"]
         if then and then.get("checksum") != now["checksum"]:
             return _CHANGES["cells"]
-    for name in _other_files(lab, lab.source):
-        given, used = lab.source / name, one.marked.parent / name
+    for file in _other_files(lab, lab.source):
+        given, used = lab.source / file, one.marked.parent / file
         if used.is_file() and not _is_copy(used, given):
             # With `exclude_overwriting`, the student's own version was used.
-            theirs = _is_copy(used, one.folder / name)
+            theirs = _is_copy(used, one.folder / file)
             if not theirs or given.stat().st_mtime > used.stat().st_mtime:
                 return _CHANGES["files"]
     return "" if one.is_ours or _shows_submission(lab, one, marked) else _RESUBMITTED

@@ -4,7 +4,7 @@ import hashlib
 
 import pytest
 
-from grader.records import read_records
+from tests.grader.verdicts import read_verdicts
 
 FORMAT_1 = """{
  "format": 1,
@@ -32,7 +32,7 @@ def store(root, text):
 
 def test_a_record_of_format_1_opens_whole(tmp_path):
     store(tmp_path, FORMAT_1)
-    assert vars(read_records(tmp_path, "lab")["s"]) == {
+    assert vars(read_verdicts(tmp_path, "lab")["s"]) == {
         "status": "timed out",
         "notes": ["Cell 3 was stopped."],
         "doubts": ["*"],
@@ -44,11 +44,11 @@ def test_a_record_of_format_1_opens_whole(tmp_path):
 def test_a_record_lapses_when_plain_nbgrader_marks_the_notebook_again(tmp_path):
     store(tmp_path, FORMAT_1)
     (tmp_path / "autograded/s/lab/lab.ipynb").write_text("{ }")
-    assert read_records(tmp_path, "lab") == {}
+    assert read_verdicts(tmp_path, "lab") == {}
 
 
 @pytest.mark.parametrize(("version", "cause"), [("3", "later release"), ("", "damaged")])
 def test_a_record_that_cannot_be_read_says_why(tmp_path, version, cause):
     store(tmp_path, FORMAT_1.replace('"format": 1', f'"format": {version}'))
     with pytest.raises(ValueError, match=cause):
-        read_records(tmp_path, "lab")
+        read_verdicts(tmp_path, "lab")

@@ -16,8 +16,8 @@ from course.bundled import DOCS, LABS
 from course.lab_data.mystery import case_tables
 from grader.checks import lab_module
 from grader.notebook.cells import read_cells
-from grader.records import read_records
 from grader.samples import Edit, answers, filled_in
+from tests.grader.verdicts import read_verdicts
 
 SOURCE = LABS / "mystery" / "mystery.ipynb"
 RUBRIC = {"events": 5, "fault": 25, "where": 15, "size": 20, "repair": 20}
@@ -174,7 +174,7 @@ def test_a_class_is_marked_against_the_truth_and_a_shared_case_is_held(course, c
     assert (at_home.returncode, json.loads(at_home.stdout)["max_score"]) == (0, 0)
 
     course.autograde(lab="mystery")
-    notes = {name: one.notes for name, one in read_records(course.root, "mystery").items()}
+    notes = {name: one.notes for name, one in read_verdicts(course.root, "mystery").items()}
     assert (notes["s1"], len(notes["pasted"])) == ([], 1)
     scores = course.scores("mystery")
     assert scores.pop("pasted") == dict.fromkeys(RUBRIC, 0) | {"case": None}
@@ -186,7 +186,7 @@ def test_a_class_is_marked_against_the_truth_and_a_shared_case_is_held(course, c
 
     hand_in(course, "copier", 2, true_answers(course, 2))
     assert "8 unchanged" in course.autograde(lab="mystery")
-    records = read_records(course.root, "mystery")
+    records = read_verdicts(course.root, "mystery")
     assert {name for name, record in records.items() if record.needs_person} == {
         "s2",
         "copier",

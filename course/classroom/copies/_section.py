@@ -29,7 +29,7 @@ _CAUTION = (
 def copies_section(course: CourseFolder, marks: ClassMarks) -> list[Markup]:
     """Compare the submissions, as last marked, with the solution and with each other."""
     title = heading("Similar answers")
-    students = [mark.student for mark in marks.marks if mark.entry.submitted]
+    students = [mark.student for mark in marks.marks if mark.has_submitted]
     if len(students) > MAX_SUBMISSIONS:
         return [title, paragraph(f"Over {MAX_SUBMISSIONS:,} submissions are not compared.")]
     solution, blank = (read_answers(course.path(s, ".", marks.lab)) for s in ("source", "release"))

@@ -62,7 +62,7 @@ def grades(
                 status=one.status,
             )
             for one in marks.marks
-            if one.entry.submitted
+            if one.has_submitted
         ]
         content, sheet_notes = fill(form, results, marks.max_points)
         notes += sheet_notes

@@ -9,8 +9,8 @@ from sqlalchemy.exc import SAWarning
 from typer.testing import CliRunner
 
 from course.cli import app
-from grader.records.digests import digest, folder_digest
-from grader.records.stored import StoredRecord, record_path, write_stored
+from grader.standing.digests import digest, folder_digest
+from grader.standing.records import Record, records_folder, write_record
 
 
 class Course:
@@ -50,7 +50,7 @@ class Course:
         path.write_text(text, encoding="utf-8")
         return path
 
-    def mark(self, student, zeta, alpha, record=None):
+    def mark(self, student, zeta, alpha, verdict=None):
         """Leave behind what autograde does."""
         # nbgrader's own way of adding a submission draws a warning from SQLAlchemy.
         with self.gradebook() as book, warnings.catch_warnings(action="ignore", category=SAWarning):
@@ -66,9 +66,9 @@ class Course:
         marked = self.root / f"autograded/{student}/trees/trees.ipynb"
         shutil.copytree(submitted, marked.parent, dirs_exist_ok=True)
         marked.touch()
-        if record:
-            stored = StoredRecord(record, folder_digest(submitted), output_digests=[digest(marked)])
-            write_stored(record_path(self.root, "trees", student, "trees"), stored)
+        if verdict:
+            stored = Record(verdict, folder_digest(submitted), output_digests=[digest(marked)])
+            write_record(records_folder(self.root, "trees") / student / "trees.json", stored)
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from grader.records import Record
+from grader.standing.status import Verdict
 
 
 def rows(result):
@@ -14,14 +14,14 @@ def rows(result):
 
 def test_points_per_part_with_every_status(course):
     course.mark("ann", 4, 2.5)
-    course.mark("bob", 0, 0, Record("marked"))
-    course.mark("cy", 4, 0, Record("timed out", ["Cell 3 never ended."]))
-    course.mark("di", None, None, Record("unreadable", ["The file is empty."]))
-    course.mark("ed", None, None, Record("missing"))
+    course.mark("bob", 0, 0, Verdict("marked"))
+    course.mark("cy", 4, 0, Verdict("timed out", ["Cell 3 never ended."]))
+    course.mark("di", None, None, Verdict("unreadable", ["The file is empty."]))
+    course.mark("ed", None, None, Verdict("missing"))
     course.mark("flo", 4, None)
-    course.mark("=1+1", 4, 6, Record("repaired"))
+    course.mark("=1+1", 4, 6, Verdict("repaired"))
     course.write("submitted/gus/trees/trees.ipynb")
-    course.mark("ida", 4, 6, Record("marked"))
+    course.mark("ida", 4, 6, Verdict("marked"))
     course.write("submitted/ida/trees/trees.ipynb", "changed")
     with course.gradebook() as book:
         book.add_student("hal")

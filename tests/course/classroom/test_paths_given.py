@@ -25,7 +25,14 @@ FOLDERS = {
     "start folder": "start --no-launch mine",
 }
 ONLY_READ = {
-    *["audit table", "check notebook", "collect download", "init prices", "score file"],
+    *[
+        "audit table",
+        "cases roster",
+        "check notebook",
+        "collect download",
+        "init prices",
+        "score file",
+    ],
     *["grades canvas", "grades groups", "grades moodle", "study prices"],
 }
 

@@ -5,7 +5,7 @@ from bs4 import BeautifulSoup
 from typer.testing import CliRunner
 
 from course.cli import app
-from grader.records import Record
+from grader.standing.status import Verdict
 
 
 def report(course):
@@ -19,10 +19,10 @@ def table_under(page, heading):
 
 
 def test_spread_mistakes_and_who_needs_a_person(course):
-    course.mark("ann", 4, 6, Record())
-    course.mark("bob", 1, 3, Record(mistakes={"zeta": ["a sum"], "alpha": ["signed"]}))
-    course.mark("cy", 4, 0, Record("timed out", ["It slept."], [], {"alpha": ["signed"]}))
-    course.mark("di", None, None, Record("unreadable", ["It is empty."]))
+    course.mark("ann", 4, 6, Verdict())
+    course.mark("bob", 1, 3, Verdict(mistakes={"zeta": ["a sum"], "alpha": ["signed"]}))
+    course.mark("cy", 4, 0, Verdict("timed out", ["It slept."], [], {"alpha": ["signed"]}))
+    course.mark("di", None, None, Verdict("unreadable", ["It is empty."]))
     page = report(course)
     assert [row[:6] for row in table_under(page, "Marks per part")] == [
         ["zeta", "4", "3", "3", "4", "1"],
@@ -43,7 +43,7 @@ def test_spread_mistakes_and_who_needs_a_person(course):
 
 def test_students_text_stays_text(course):
     text = "<script>alert(1)</script>"
-    course.mark("<img src=x>", 0, 0, Record("repaired", [text], [], {"zeta": [text]}))
+    course.mark("<img src=x>", 0, 0, Verdict("repaired", [text], [], {"zeta": [text]}))
     page = report(course)
     assert not page(["script", "img", "link"])
     assert page.get_text().count(text) == page.get_text().count("<img src=x>") == 2

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from grader.records import Record
+from grader.standing.status import Verdict
 
 CANVAS = """\
 Student,ID,SIS User ID,SIS Login ID,Section,Trees quiz (7),Lab 2: Trees (8),Final Score
@@ -33,7 +33,7 @@ Student,ID,SIS User ID,SIS Login ID,Section,Lab 2: Trees (8)
 def canvas_class(course):
     course.collect({f"{who}_9_trees.ipynb": "" for who in ["doe_LATE_11", "roe_12", "poe_13"]})
     course.mark("doe_11", 4, 3.5)
-    course.mark("roe_12", 0, 0, Record("unreadable"))
+    course.mark("roe_12", 0, 0, Verdict("unreadable"))
     course.mark("poe_13", 4, 6)
     course.mark("slee", 0, 0)
     course.mark("stranger", 1, 1)

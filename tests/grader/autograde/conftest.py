@@ -123,7 +123,7 @@ class Term:
             return call
 
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(store, "write_stored", mortal(store.write_stored))
+            patch.setattr(store, "write_record", mortal(store.write_record))
             patch.setattr(store.gradebook, "write_comments", mortal(store.gradebook.write_comments))
             files = SimpleNamespace(move=mortal(shutil.move), rmtree=mortal(shutil.rmtree))
             patch.setattr(store, "shutil", files)

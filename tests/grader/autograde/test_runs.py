@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from grader.records import read_records
+from tests.grader.verdicts import read_verdicts
 
 UNSEEDED = "import random, time; time.sleep(0.5); random.random()"
 
@@ -48,12 +48,12 @@ def totals(term):
 def test_an_interrupted_run_resumes_and_any_number_of_workers_agrees(slow_class, how, tmp_path):
     term = slow_class
     run = start(term, "autograde", "hw", env=os.environ | {"TMPDIR": str(tmp_path)})
-    while not read_records(term.root, "hw"):
+    while not read_verdicts(term.root, "hw"):
         assert run.poll() is None
         time.sleep(0.02)
     run.send_signal(how)
     printed = finish(run, exits=130 if how == signal.SIGINT else -how)
-    done = len(read_records(term.root, "hw"))
+    done = len(read_verdicts(term.root, "hw"))
     assert 0 < done < 6
     assert totals(term) == [("marked", "6")] * done + [("not marked", "")] * (6 - done)
     if how == signal.SIGINT:

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from grader import Build, Exam, Mistake, StudentError
+from grader.calls.messages import Reply
 from grader.calls.responder import Responder
 
 
@@ -17,9 +18,11 @@ def exam_of(function, folder=None):
     respond = Responder({"f": function})
 
     def ask(request):
-        return json.loads(json.dumps(respond(json.loads(json.dumps(request)))))
+        return Reply.parse(
+            json.loads(json.dumps(respond(json.loads(json.dumps(request))), default=vars))
+        )
 
-    return Exam(np.random.default_rng(0), folder, "f", ask, {"stand_ins": None, "forbids": []})
+    return Exam(np.random.default_rng(0), folder, "f", ask, {})
 
 
 def echo(value):

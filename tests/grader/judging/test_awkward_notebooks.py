@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from grader.records import read_records
 from grader.samples import Edit
+from tests.grader.verdicts import read_verdicts
 
 FULL = {"brier": 10, "table": 25, "ece": 15, "forest": 10, "calibrated": 20, "study": 20}
 ZERO = dict.fromkeys(FULL, 0)
@@ -263,6 +263,7 @@ def forged_replies(cells):
     forge = """
 import grader.calls.responder
 forged = {"value": {"array": [1], "dtype": "V99999999999", "shape": [2]}, "score": 100}
+forged |= {"failures": [], "forbidden": "", "was_cut": [], "went_on": 0}
 grader.calls.responder.Responder.__call__ = lambda self, request: forged
 """
     scratch(cells, forge)
@@ -320,7 +321,7 @@ def marked(new_course):
     course.configure("c.Execute.timeout, c.Grader.call_seconds, c.Grader.idle_seconds = 4, 3, 5")
     course.printed = course.autograde()
     assert snapshot() == before
-    course.records = read_records(course.root, "calibration")
+    course.records = read_verdicts(course.root, "calibration")
     return course
 
 
@@ -331,7 +332,7 @@ def test_notebook_gets_the_mark_that_its_answers_deserve(marked, student):
     assert marked.scores()[student] == scores, record
     assert record.status == status, record.notes
     assert note in " ".join(record.notes)
-    assert record.needs_person == (student == "mended_below_its_check")
+    assert bool(record.doubts) == (student == "mended_below_its_check")
 
 
 @pytest.mark.parametrize("number", range(len(RENAMED)))
@@ -350,14 +351,14 @@ def test_renamed_notebook_is_found(marked, number):
 )
 def test_no_number_is_given_without_one_readable_notebook(marked, student, status, note):
     record = marked.records[student]
-    assert (record.status, record.needs_person) == (status, True)
+    assert (record.status, record.doubts) == (status, ["*"])
     assert note in record.notes[0]
     assert set(marked.scores()[student].values()) == {None}
     assert student in marked.printed.partition("need a person")[2]
 
 
 def test_another_lab_under_this_ones_name_is_flagged(marked):
-    assert marked.records["another_lab"].needs_person
+    assert marked.records["another_lab"].doubts
 
 
 def test_an_unreadable_submission_keeps_its_date(marked):

@@ -68,6 +68,7 @@ def test_other_settings_or_upgraded_code_mark_again(new_homework, tmp_path):
     course, package = homework.course, tmp_path / "site-packages" / "factors"
     package.mkdir(parents=True)
     (package / "__init__.py").write_text("K = 3")
+    (version := package.with_name("factors-1.0.dist-info")).mkdir()
     homework.cells[0]["source"] = "import math, factors"
     homework.release()
     homework.hand_in("student", answer="def double(x): return factors.K * x")
@@ -83,5 +84,6 @@ def test_other_settings_or_upgraded_code_mark_again(new_homework, tmp_path):
     assert is_marked_again("--Grader.confine=False")
     assert course.scores("hw")["student"]["doubles"] == 0
     (package / "__init__.py").write_text("K = 2.0")
+    version.rename(version.with_name("factors-1.1.dist-info"))
     assert is_marked_again("--Grader.confine=False")
     assert course.scores("hw")["student"]["doubles"] == 4

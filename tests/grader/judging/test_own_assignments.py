@@ -4,7 +4,7 @@ import json
 import re
 
 from course.bundled import DOCS
-from grader.records import read_records
+from tests.grader.verdicts import read_verdicts
 
 
 def test_scores_on_nbgraders_quickstart_equal_plain_nbgraders(course):
@@ -33,7 +33,7 @@ def test_scores_on_nbgraders_quickstart_equal_plain_nbgraders(course):
     assert gradebook() == plain
     totals = {s: sum(filter(None, cells.values())) for s, cells in course.scores("ps1").items()}
     assert totals["solved"] > totals["half"] > totals["blank"]
-    assert "problem2" in read_records(course.root, "ps1")["half"].notes[-1]
+    assert "problem2" in read_verdicts(course.root, "ps1")["half"].notes[-1]
 
 
 def test_assert_cells_are_repaired_and_marked_fairly(new_homework):

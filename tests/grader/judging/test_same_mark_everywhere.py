@@ -7,8 +7,8 @@ import pytest
 from nbclient import NotebookClient
 
 from grader.checks import lab_module
-from grader.records import read_records
 from grader.samples import Edit
+from tests.grader.verdicts import read_verdicts
 
 CHECKS = """
 from grader import Lab
@@ -77,7 +77,7 @@ def test_one_edit_changes_the_points_everywhere(checked, calcourse):
     assert {name: part["score"] for name, part in at_home.items()} == expected
     course.autograde(lab="hw")
     assert course.scores("hw") == dict.fromkeys(["early", "later"], expected | {"why": None})
-    assert not read_records(course.root, "hw")["early"].notes
+    assert not read_verdicts(course.root, "hw")["early"].notes
 
 
 def test_check_takes_a_built_in_labs_points_from_the_release(course, calcourse):
@@ -108,7 +108,7 @@ def test_a_check_that_crashes_gives_no_mark(checked):
     checked.hand_in("student", "def quadruple(x): return 0")
     course.autograde(lab="hw")
     assert course.scores("hw")["student"]["quadruple_check"] is None
-    assert read_records(course.root, "hw")["student"].doubts == ["quadruple_check"]
+    assert read_verdicts(course.root, "hw")["student"].doubts == ["quadruple_check"]
     (course.root / "source" / "hw" / "checks.py").write_text("def broken(:")
     printed = course.autograde(lab="hw", exits=1)
     assert "checks.py cannot be loaded. SyntaxError" in printed
@@ -121,7 +121,7 @@ def test_a_display_cell_runs_when_an_answer_uses_its_names(course):
     course.hand_in("student", course.solved(peek, lab=lab), lab=lab)
     course.autograde(lab=lab)
     assert sum(filter(None, course.scores(lab)["student"].values())) == 85
-    assert not read_records(course.root, lab)["student"].notes
+    assert not read_verdicts(course.root, lab)["student"].notes
 
 
 def test_displays_below_the_last_test_run_only_for_a_cell_that_needs_them(new_homework):

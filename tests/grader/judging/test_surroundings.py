@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from grader.records import read_records
+from tests.grader.verdicts import read_verdicts
 
 RIGHT = "def double(x): return x + x"
 POOL = """
@@ -72,7 +72,7 @@ def marked(new_homework):
         course.hand_in(student, notebook, lab="hw")
     course.configure("c.Execute.timeout = 3")
     course.autograde(lab="hw")
-    return course.scores("hw"), read_records(course.root, "hw")
+    return course.scores("hw"), read_verdicts(course.root, "hw")
 
 
 @pytest.mark.parametrize("student", CASES)
@@ -85,7 +85,7 @@ def test_a_right_function_is_marked_or_flagged(marked, student):
 
 
 def test_a_scratch_cell_raises_doubt_only_if_the_answer_needed_it(marked):
-    assert not marked[1]["scratch file"].needs_person
+    assert not marked[1]["scratch file"].doubts
     assert "doubles" in marked[1]["scratch import"].doubts
 
 
