@@ -14,8 +14,8 @@ from course.bundled import LABS
 from course.lab_data.mystery import YEARS, case_tables
 from grader.calls.responder import Responder
 from grader.checks import lab_module
-from grader.checks.cases import Claim, deal_cases, real_case
-from grader.checks.part_result import check_part
+from grader.checks.cases import CASES_FILE, CASES_FOLDER, CaseChoice, deal_cases, real_case
+from grader.checks.part_result import Examiner
 from stemflow_ext.calibration import BetaCalibrator
 
 CASES, SEED = 200, 20270102
@@ -60,15 +60,19 @@ def answer(past: pd.DataFrame, future: pd.DataFrame, diagnosis: Any = None) -> A
 
 def percent(answers: Answers, case: int, source: Path) -> float:
     """Of the automatic points, from the lab's own checks."""
-    parts, claim = LAB.parts.values(), Claim(case, counts=True)
-    results = [check_part(LAB, part, Responder(answers), 0, source, {}, claim) for part in parts]
+    examiner = Examiner(Responder(answers), 0, source, CaseChoice(case, with_truth=True))
+    parts = LAB.parts.values()
+    results = [examiner.check(LAB, part, {}) for part in parts]
     assert not any(result.check_failure for result in results)
     return 100 * np.average([r.share for r in results], weights=[part.points for part in parts])
 
 
 def main(root: Path) -> None:
     (source := root / "source").mkdir()
-    deal_cases(LAB.deal, CASES, "mystery", SEED, source, root)
+    arrays, truths = deal_cases(LAB.deal, CASES, "mystery", SEED)
+    np.savez(source / CASES_FILE, **arrays)
+    (root / CASES_FOLDER).mkdir(parents=True)
+    (root / CASES_FOLDER / f"{arrays['truths']}.json").write_text(truths)
     tables = [case_tables(real_case(case + 1, source).given) for case in range(CASES)]
     sound = [answer(*pair) for pair in tables]
     copied = [sound[case - 1] for case in range(CASES)]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from grader import Exam, Mistake
-from grader.leniency import expect_unrounded, tolerance
+from grader.leniency import EXACT, expect_unrounded, tolerance
 from grader.results import as_number, close
 from stemflow_ext.metrics import expected_calibration_error, reliability_table
 
@@ -28,6 +28,21 @@ _ECE_CHOICES = [
     for gaps in ("absolute", "signed", "reversed", "absolute last", "squared")
     for weights in ("count", "equal", "per bin", "none", "total")
 ]
+
+
+def _formula_inputs(rng: np.random.Generator) -> list[Forecasts]:
+    """Two inputs on which each choice changes the ECE by more than rounding could, for any seed.
+
+    The forecasts lie near the top of their bins. In the first input, large bins have large gaps
+    of both signs; in the second, every bin's forecast is too high.
+    """
+    is_large = np.arange(10) % 3 == 0
+    bins = np.repeat(np.arange(10), 2 * rng.integers(2, 5, 10) * (1 + 3 * is_large))
+    p = (bins + rng.uniform(0.8, 0.98, len(bins))) / 10
+    is_high = bins >= 5
+    is_alternate = np.arange(len(bins)) % 2 == 1
+    order, outcomes = rng.permutation(len(p)), [is_high != is_large[bins], is_high & is_alternate]
+    return [(y.astype(int)[order], p[order]) for y in outcomes]
 
 
 def _on_edges(rng: np.random.Generator, n_bins: int, values: list[float]) -> Forecasts:
@@ -63,8 +78,7 @@ def check_ece(exam: Exam) -> None:
         )
 
     # First learn which formula the student uses; the binning is then tested under that formula.
-    poor, p = draw(rng, 10)
-    inputs = [(poor, p), ((p > 0.5).astype(int), p)]
+    inputs = _formula_inputs(rng)
     got = [as_number(call(exam, *forecasts)) for forecasts in inputs]
     allowed, choices = tolerance(got), _ECE_CHOICES if got[0] != got[1] else []
     for value, forecasts in zip(got, inputs, strict=True):
@@ -106,5 +120,8 @@ def check_ece(exam: Exam) -> None:
         ):
             if not fitting(choices, _on_edges(rng, n_bins, values), n_bins):
                 raise mistake(name, BIN_RULE, *example)
-    with exam.award(1, "keeps every digit"):
-        expect_unrounded(allowed)
+    if choices[0] != _ECE_CHOICES[0] and allowed > EXACT:
+        exam.give(1, "rounds its result, which costs a point only once the formula is right")
+    else:
+        with exam.award(1, "keeps every digit"):
+            expect_unrounded(allowed)

@@ -4,6 +4,7 @@ import hashlib
 
 import pytest
 
+from grader.standing.status import Verdict
 from tests.grader.verdicts import read_verdicts
 
 FORMAT_1 = """{
@@ -32,22 +33,16 @@ def store(root, text):
 
 def test_a_record_of_format_1_opens_whole(tmp_path):
     store(tmp_path, FORMAT_1)
-    assert vars(read_verdicts(tmp_path, "lab")["s"]) == {
-        "status": "timed out",
-        "notes": ["Cell 3 was stopped."],
-        "doubts": ["*"],
-        "mistakes": {"brier": ["absolute error"]},
-        "feedback": {"brier": "5 of 10 points"},
-    }
+    assert read_verdicts(tmp_path, "lab")["s"] == Verdict(
+        "timed out",
+        notes=["Cell 3 was stopped."],
+        doubts=["*"],
+        mistakes={"brier": ["absolute error"]},
+        feedback={"brier": "5 of 10 points"},
+    )
 
 
-def test_a_record_lapses_when_plain_nbgrader_marks_the_notebook_again(tmp_path):
-    store(tmp_path, FORMAT_1)
-    (tmp_path / "autograded/s/lab/lab.ipynb").write_text("{ }")
-    assert read_verdicts(tmp_path, "lab") == {}
-
-
-@pytest.mark.parametrize(("version", "cause"), [("3", "later release"), ("", "damaged")])
+@pytest.mark.parametrize(("version", "cause"), [("4", "later release"), ("", "damaged")])
 def test_a_record_that_cannot_be_read_says_why(tmp_path, version, cause):
     store(tmp_path, FORMAT_1.replace('"format": 1', f'"format": {version}'))
     with pytest.raises(ValueError, match=cause):

@@ -161,11 +161,25 @@ def test_the_release_holds_no_truth_and_is_dealt_once(course):
     assert (release / "cases.npz").read_bytes() == before
 
 
-def test_a_class_is_marked_against_the_truth_and_a_shared_case_is_held(course, calcourse):
+def assign(course, cases, lab="mystery"):
+    rows = [f"{student},{case}" for student, case in cases.items()]
+    (course.root / "grading/cases" / f"{lab}.csv").write_text("\n".join(["student,case", *rows]))
+
+
+def test_validate_says_that_only_the_form_was_checked(run_all, course, tmp_path, monkeypatch):
+    shutil.copy(course.root / "release" / "mystery" / "cases.npz", tmp_path)
+    monkeypatch.setenv("NBGRADER_EXECUTION", "validate")
+    assert {part: points for part, (points, _) in run_all().items()} == RUBRIC
+    with pytest.raises(Exception, match="Validate checks only the form"):
+        run_all(*true_answers(course, 3), case=3)
+
+
+def test_a_class_is_marked_against_the_truth_of_the_assigned_cases(course, calcourse):
     def sheet():
         printed = calcourse("grades", "mystery", cwd=course.root).stdout
         return pd.read_csv(StringIO(printed), index_col="student")
 
+    assign(course, {f"s{case}": case for case in range(1, 9)} | {"pasted": 9, "copier": 10})
     for case in range(1, 9):
         path = hand_in(course, f"s{case}", case, true_answers(course, case))
     hand_in(course, "pasted", None)
@@ -175,37 +189,24 @@ def test_a_class_is_marked_against_the_truth_and_a_shared_case_is_held(course, c
 
     course.autograde(lab="mystery")
     notes = {name: one.notes for name, one in read_verdicts(course.root, "mystery").items()}
-    assert (notes["s1"], len(notes["pasted"])) == ([], 1)
+    assert notes["s1"] == []
+    assert notes["pasted"] == ["CASE is 'practice 1', but it was marked on the assigned case, 9."]
     scores = course.scores("mystery")
-    assert scores.pop("pasted") == dict.fromkeys(RUBRIC, 0) | {"case": None}
+    del scores["pasted"]
     assert list(scores.values()) == [RUBRIC | {"case": None}] * 8
     course.sql(
         "UPDATE grade SET manual_score = 15, needs_manual_grade = 0 WHERE auto_score IS NULL"
     )
-    assert sheet().loc["s2", "total"] == 100
 
     hand_in(course, "copier", 2, true_answers(course, 2))
-    assert "8 unchanged" in course.autograde(lab="mystery")
-    records = read_verdicts(course.root, "mystery")
-    assert {name for name, record in records.items() if record.needs_person} == {
-        "s2",
-        "copier",
-        "pasted",
-    }
-    assert sheet().loc["s2", "status"] == "held"
-    assert calcourse("report", "mystery", cwd=course.root).returncode == 0
-    assert "Case 2 was handed in by 2" in (course.root / "mystery-report.html").read_text("utf-8")
+    assert "9 unchanged" in course.autograde(lab="mystery")
+    marks = sheet()
+    assert list(marks.index[marks["status"] == "held"]) == ["copier", "pasted"]
+    assert marks.loc["s2", "total"] == 100
 
     course.unplug()
     course.nbgrader("autograde", "mystery", "--student=s1", "--force")
     assert course.scores("mystery")["s1"] == RUBRIC | {"case": None}
-
-
-def test_without_the_truths_nothing_is_given(course):
-    hand_in(course, "student", 1, true_answers(course, 1))
-    shutil.rmtree(course.root / "grading" / "cases")
-    assert "Restore it" in course.autograde(lab="mystery")
-    assert set(course.scores("mystery")["student"].values()) == {None}
 
 
 def test_the_guides_own_lab_deals_cases_too(new_course):
@@ -224,5 +225,6 @@ def test_the_guides_own_lab_deals_cases_too(new_course):
     course.hand_in("sound", mine, lab="own")
     guess = mine.replace(b"CASE = 200", b"CASE = 7").replace(b"sample.mean()", b"-1")
     course.hand_in("guess", guess, lab="own")
+    assign(course, {"sound": 200, "guess": 7}, "own")
     course.autograde(lab="own")
     assert course.scores("own") == {"sound": {"mean": 5}, "guess": {"mean": 0}}

@@ -125,3 +125,25 @@ def test_records_of_format_2_keep_their_marks_holds_and_notes(tmp_path):
             "pdf_15,1,1,1,3,marked by hand",
         ]
         assert "had 8.5 of 9 points" in Path(run(tmp_path, "report", "hw").strip()).read_text()
+
+
+def test_a_course_marked_on_self_chosen_cases_keeps_its_cases_and_marks(tmp_path):
+    with tarfile.open(Path(__file__).with_name("released") / "cases-1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+
+    def nbgrader(*arguments):
+        return subprocess.run(["nbgrader", *arguments], cwd=tmp_path / "course").returncode
+
+    def totals():
+        rows = csv.DictReader(run(tmp_path, "grades", "mean").splitlines())
+        return {row["student"]: row["total"] for row in rows}
+
+    as_released = {"copier": "", "first": "", "right": "7", "wrong": "2"}
+    cases = (tmp_path / "course/release/mean/cases.npz").read_bytes()
+    assert (nbgrader("autograde", "mean"), totals()) == (1, as_released)
+    assert run(tmp_path, "cases", "mean") == "student,case\ncopier,\nfirst,\nright,3\nwrong,7\n"
+    assert totals() == as_released
+    edit(tmp_path / "course/grading/cases/mean.csv", "first,", "first,9")
+    assert nbgrader("generate_assignment", "mean", "--force") == nbgrader("autograde", "mean") == 0
+    assert totals() == as_released | {"first": "7"}
+    assert (tmp_path / "course/release/mean/cases.npz").read_bytes() == cases

@@ -212,6 +212,7 @@ class Term:
 def first_release(tmp_path_factory):
     term = Term(tmp_path_factory.mktemp("first") / "course")
     lines = ["import grader", "c = get_config()", "grader.configure(c)", "c.Grader.confine = False"]
+    lines += ["c.CourseDirectory.course_id, c.Exchange.root = 'c', '.'"]
     term.write(
         "nbgrader_config.py",
         "\n".join([*lines, "c.Grader.workers = 1", "c.SolutionCheck.enabled = False", ""]),

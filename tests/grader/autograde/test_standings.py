@@ -431,3 +431,39 @@ def test_in_a_shared_course_a_colleague_can_write_the_records(term):
     term.hand_in()
     term.autograde()
     assert all(path.stat().st_mode & 0o020 for path in (term.root / "grading").rglob("*"))
+
+
+@pytest.mark.parametrize("records", ["kept", "lost"])
+@pytest.mark.parametrize("backed_up", ["before the resubmission", "while held"])
+def test_an_old_gradebook_passes_no_hand_mark_on_to_a_new_answer(marked, records, backed_up):
+    gradebook, backup = marked.root / "gradebook.db", marked.root / "backup.db"
+    shutil.copy(gradebook, backup)
+    marked.hand_in(why="Otherwise.")
+    marked.autograde()
+    if backed_up == "while held":
+        shutil.copy(gradebook, backup)
+    marked.mark_by_hand("why", 1)
+    marked.autograde(force=True)
+    shutil.copy(backup, gradebook)
+    if records == "lost":
+        shutil.rmtree(marked.root / "grading")
+    assert marked.standing() == STALE
+    marked.autograde()
+    assert marked.standing() == HELD
+    assert "why: 2.5 was given by hand, but it may be for an earlier submission" in marked.notes
+
+
+def test_a_note_that_most_of_the_class_shares_is_given_once(term):
+    for number in range(4):
+        notebook = json.loads(term.notebook(why=None))
+        notebook["cells"][1]["source"] = "# Edited"
+        notebook["cells"][:0] = [term.cell("", "exit()" if number == 3 else "pass")] * number
+        term.write(f"submitted/s{number}/hw/hw.ipynb", json.dumps(notebook))
+    report = Path(term.root, "hw-report.html")
+    said = [term.autograde(), term.calcourse("grades", "hw").stderr]
+    term.calcourse("report", "hw")
+    for text in [*said, report.read_text()]:
+        assert text.count("had been changed") == 1
+        assert "4 of 4 submissions: The cell (doubles) had been changed" in text
+        assert "calls exit()" in text
+    assert not any(f"s{number}" in text for number in range(3) for text in said)

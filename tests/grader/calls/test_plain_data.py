@@ -77,7 +77,7 @@ keys = st.sampled_from(["array", "dtype", "shape", "frame", "series", "index", "
 
 @given(st.recursive(scalars, lambda inner: st.lists(inner) | st.dictionaries(keys, inner)))
 def test_a_forged_reply_is_plain_data_or_a_mistake(forged):
-    exam = Exam(np.random.default_rng(0), None, "f", lambda _: {"value": forged}, {})
+    exam = Exam(np.random.default_rng(0), None, "f", lambda _: Reply(forged), {})
     try:
         assert isinstance(exam.call(), type(forged) | np.ndarray)
     except Mistake as mistake:

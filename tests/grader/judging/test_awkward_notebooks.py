@@ -192,7 +192,7 @@ def endless_loop_in_an_answer(cells):
 
 
 @case("timed out", note="sleeping or waiting")
-def sleeper(cells):
+def endless_sleep(cells):
     scratch(cells, "import time; time.sleep(1000)")
 
 
@@ -293,8 +293,11 @@ RENAMED = ["calibration (1).ipynb", "Lab One.IPYNB", "calibration.ipynb.json", "
 @pytest.fixture(scope="module")
 def marked(new_course):
     course = new_course()
-    for student, (change, start, *_) in CASES.items():
+    for student, (change, start, status, *_) in CASES.items():
         notebook = json.loads(getattr(course, start)())
+        if status == "timed out":  # The examples fit larger forests than the checks do.
+            cells = notebook["cells"]
+            cells[:] = [cell for cell in cells if "display" not in cell["metadata"].get("tags", [])]
         notebook["metadata"]["kernelspec"]["name"] = "conda-env-other"
         change(notebook["cells"])
         course.hand_in(student, notebook)
@@ -318,8 +321,12 @@ def marked(new_course):
         return {path: path.read_bytes() for path in files if path.is_file()}
 
     before = snapshot()
+    # Only the notebooks that never end get short limits, so that a slow machine fails no other.
+    endless = [student for student, (_, _, status, *_) in CASES.items() if status == "timed out"]
+    course.configure("c.Execute.timeout = c.Grader.call_seconds = 600")
+    course.printed = course.autograde(f"--CourseDirectory.student_id_exclude={','.join(endless)}")
     course.configure("c.Execute.timeout, c.Grader.call_seconds, c.Grader.idle_seconds = 4, 3, 5")
-    course.printed = course.autograde()
+    course.printed_endless = course.autograde("--student=endless_*")
     assert snapshot() == before
     course.records = read_verdicts(course.root, "calibration")
     return course
@@ -374,7 +381,8 @@ def test_the_log_is_a_summary(marked):
     assert "Traceback" not in marked.printed
     assert "Warning:" not in marked.printed
     assert "untouched_solution" not in marked.printed
-    assert "3 timed out, 2 held, 4 unreadable, 2 missing" in marked.printed
+    assert "3 timed out, in" in marked.printed_endless
+    assert "repaired, 2 held, 4 unreadable, 2 missing" in marked.printed
 
 
 def test_nbgrader_makes_feedback_from_every_marked_notebook(marked):

@@ -1,4 +1,5 @@
-"""Generated assignments and undamaged submissions get the marks that plain nbgrader gives them."""
+"""On generated assignments, an undamaged submission gets plain nbgrader's marks, and a damaged
+one never gets less without being held."""
 
 import json
 import os
@@ -6,8 +7,11 @@ import random
 
 import pytest
 
+from tests.grader.verdicts import read_verdicts
+
 ASSIGNMENTS = int(os.environ.get("GENERATED_ASSIGNMENTS", "3"))
 STUDENTS = ["solution", "blank", "no sign", "s1", "s2", "s3"]
+DAMAGED = ["d1", "d2"]
 SAME_ANSWER = {"solution": 0, "no sign": 3}
 
 # Ways to answer "give {f}(x) = {k} * x".
@@ -53,6 +57,12 @@ SCRATCH = [
     "input()",
     "{f}?",
     "",
+]
+# Run All stops each of these at its first line, where a repair might go on.
+LEFTOVERS = [
+    "print(deleted_long_ago)\ndef {f}(x): return 0",
+    "import absent\ndel {f}",
+    "open('/home/me/data.csv')\n{f} = factor = None",
 ]
 TESTS = [
     "assert {f}(2) == {k} * 2",
@@ -110,6 +120,20 @@ def submission(rng, student, released, questions, cell):
     return cells
 
 
+def damage(rng, cells, questions, cell):
+    """Leave old attempts below the answers, and then drag, delete or edit some cells."""
+    for place in reversed(range(len(cells))):
+        name = cells[place]["metadata"].get("nbgrader", {}).get("grade_id")
+        if name in questions and rng.random() < 0.6:
+            cells.insert(place + 1, cell(rng.choice(LEFTOVERS).format(**questions[name])))
+    for _ in range(rng.randint(0, 3)):
+        taken = cells.pop(place := rng.randrange(len(cells)))
+        if (how := rng.choice(["drag", "delete", "edit"])) == "drag":
+            cells.insert(rng.randint(0, len(cells)), taken)
+        elif how == "edit":
+            cells.insert(place, taken | {"source": "".join(taken["source"]) + "\nf = g = None"})
+
+
 @pytest.fixture(scope="module")
 def marks(new_homework):
     homework, rng = new_homework(), random.Random(2027)
@@ -123,23 +147,34 @@ def marks(new_homework):
     course.nbgrader("generate_assignment", "hw*")
     for lab in questions:
         released = json.loads((course.root / "release" / lab / "hw.ipynb").read_bytes())["cells"]
-        for student in STUDENTS:
+        for student in [*STUDENTS, *DAMAGED]:
             cells = submission(rng, student, released, questions[lab], homework.cell)
+            if student in DAMAGED:
+                damage(rng, cells, questions[lab], homework.cell)
             course.hand_in(student, homework.notebook(cells), "hw.ipynb", lab)
     course.configure("c.IgnorePattern.enabled, c.IgnorePattern.pattern = True, 'font cache'")
     course.autograde(lab="hw*")
     ours = {lab: course.scores(lab) for lab in questions}
+    verdicts = {lab: read_verdicts(course.root, lab) for lab in questions}
     course.unplug()
     course.sql("UPDATE grade SET auto_score = -1")
     course.nbgrader("autograde", "hw*", "--force")
-    return ours, {lab: course.scores(lab) for lab in questions}
+    return ours, {lab: course.scores(lab) for lab in questions}, verdicts
 
 
 @pytest.mark.parametrize("student", STUDENTS)
 @pytest.mark.parametrize("number", range(ASSIGNMENTS))
 def test_every_cell_gets_plain_nbgraders_mark(marks, number, student):
-    ours, plain = marks
+    ours, plain, _ = marks
     assert ours[f"hw{number}"][student] == plain[f"hw{number}"][student]
+
+
+@pytest.mark.parametrize("student", DAMAGED)
+@pytest.mark.parametrize("number", range(ASSIGNMENTS))
+def test_no_mark_is_lower_than_plain_nbgraders_without_being_held(marks, number, student):
+    ours, plain, verdict = (side[f"hw{number}"][student] for side in marks)
+    lower = {name for name in plain if (ours[name] or 0) < (plain[name] or 0)}
+    assert lower <= set(verdict.doubts), verdict.notes
 
 
 def test_the_generated_classes_have_all_kinds_of_mark(marks):

@@ -37,13 +37,13 @@ CASES = {
         "memory",
         True,
     ),
-    "keeps its variables": (
+    "loop keeps its variables": (
         "k = abs(-2)\nwhile True: pass\ndef double(x): return k * x",
         4,
         "while True: pass",
         False,
     ),
-    "ignores interrupts": (
+    "loop ignores interrupts": (
         f"{RIGHT}\nimport signal\nsignal.signal(2, signal.SIG_IGN)\nwhile True: pass",
         4,
         "CPU time",
@@ -70,8 +70,12 @@ def marked(new_homework):
         notebook = json.loads(course.blank("hw"))
         notebook["cells"].append(homework.cell(extra, kind="markdown"))
         course.hand_in(student, notebook, lab="hw")
-    course.configure("c.Execute.timeout = 3")
-    course.autograde(lab="hw")
+    # Only the notebooks that never end get a short limit, so that a slow machine fails no other.
+    endless = ",".join(student for student in CASES if student.startswith("loop"))
+    course.autograde(
+        "--Execute.timeout=600", f"--CourseDirectory.student_id_exclude={endless}", lab="hw"
+    )
+    course.autograde("--Execute.timeout=1", "--student=loop*", lab="hw")
     return course.scores("hw"), read_verdicts(course.root, "hw")
 
 
