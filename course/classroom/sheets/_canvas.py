@@ -52,9 +52,8 @@ class _CanvasRoster(Roster):
     def is_group(self, receipt: Receipt) -> bool:
         """Whether the work has a group's name, or at least not that of the student with its id."""
         rows = self.by_id.get(receipt.platform_id, [])
-        return bool(self.group(receipt)) or any(
-            not holds_name(receipt.name, row.name) for row in rows
-        )
+        is_own = any(holds_name(receipt.name, row.name) for row in rows)
+        return bool(self.group(receipt)) or not is_own
 
 
 @dataclass(frozen=True)

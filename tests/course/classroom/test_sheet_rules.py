@@ -77,6 +77,7 @@ def worksheet(write):
         ("", [canvas("al", 1, 7.5)], "7.5", "Filled in 2 of 2 rows"),
         ("", [canvas("al", 1, 0)], "0", "Filled in 2 of 2 rows"),
         ("", [canvas("al", 1, 12)], "12", "Filled in 2 of 2 rows"),
+        ("7.00", [canvas("al", 1, 7)], "7", "Filled in 2 of 2 rows"),
         ("3", [canvas("al", 1, 7)], "7", "Al: 3 was replaced by 7."),
         ("", [canvas("al", 1, None)], "", "Al: left blank (held).\nFilled in 1 of 2 rows"),
         ("3", [canvas("al", 1, None)], "", "removes the earlier 3 from Canvas"),
@@ -95,6 +96,7 @@ def test_what_one_row_gets(gradebook, before, marks, after, note):
     filled = gradebook(rows, [*marks, canvas("bo", 2, 5)])
     assert filled.cells == [after, "5"]
     assert note in filled.notes
+    assert ("replaced" in filled.notes) == ("replaced" in note)
 
 
 @pytest.mark.parametrize(
@@ -191,12 +193,64 @@ RED = ["1,Red", "2,RED.", "3,Blue", "4,", "9,"]
         ([canvas("leesam", 1, 7, 5), canvas("leesam", 4, 8, 6)], None, ["7", "", "", "8"]),
         ([canvas("leesam", 3, 7, 5), canvas("leesam", 1, 8, 6)], None, ["8", "", "7", ""]),
         ([canvas("al", 1, 7, 5), canvas("al", 2, 8, 6)], ["1,Al", "2,Al"], ["8", "8", "", ""]),
+        (
+            [canvas("red", 1, 7, 5), canvas("red", 8, 8, 6), canvas("bo", 2, 1)],
+            None,
+            ["", "1", "", ""],
+        ),
+        ([canvas("samlee", 3, 7, 5), canvas("samlee", 4, 8, 6)], None, ["", "", "7", "8"]),
         ([canvas("", 4, 7)], RED, ["", "", "", "7"]),
     ],
 )
 def test_canvas_groups(gradebook, marks, groups, cells):
     rows = ["Al,1,", "Bo,2,", '"Lee, Sam",3,', '"Lee, Sam",4,']
     assert gradebook(rows, marks, groups=groups).cells == cells
+
+
+def test_a_group_named_after_a_members_family_is_still_a_group(gradebook):
+    marks = [canvas("lee", 1, 7, 5), canvas("lee", 2, 8, 6)]
+    filled = gradebook(["Lee,Al,1,", "Lee,Bo,2,"], marks, "LastName,FirstName,ID,hw (7)")
+    assert filled.cells == ["", "8"]
+    assert "lee_1 has 7 points, but the group has a later submission" in filled.notes
+    assert "Work handed in as 'lee' went to one student" in filled.notes
+
+
+@pytest.mark.parametrize(
+    ("column", "chosen"),
+    [("Essay (8)", 3), ("essay 9", 4), ("hw", 2), ("Quiz 1", 5), ("quiz1", 6), ("Essay", None)],
+)
+def test_the_column_that_is_named_is_the_one_filled(write, column, chosen):
+    path = write("Student,ID,HW (7),Essay (8),Essay (9),Quiz 1,quiz1", "Al,1,,,,,")
+    if chosen is None:
+        with pytest.raises(ValueError, match=r"one of: Essay \(8\); Essay \(9\)\."):
+            canvas_form(path, "hw", column, [], None)
+    else:
+        assert canvas_form(path, "hw", column, [], None).column == chosen
+
+
+def test_a_title_as_wide_as_the_sheet_is_not_taken_for_its_header(write):
+    groups = write("Term,Autumn", "canvas_user_id,group_name", "1,Red", "2,Red", name="g.csv")
+    path = write("Course,Term,Room", "LastName,ID,hw (7)", "Al,1,", "Bo,2,")
+    marks = [canvas("red", 1, 7)]
+    assert Filled(canvas_form(path, "hw", None, [], groups), marks, 10).cells == ["7", "7"]
+    assert len(read_roster(path, groups).match(marks)[0]) == 2
+    path = write("Course,Term", "Identifier,Grade", "Participant 1,")
+    assert fill(moodle_form(path), [moodle("Al", 1, 7)], 10)[0].endswith(b"Participant 1,7\n")
+    with pytest.raises(ValueError, match="no canvas_user_id and group_name"):
+        read_roster(write("Student,ID", "Al,1"), write("canvas_user_id,x", "1,A", name="g.csv"))
+
+
+def test_moodle_columns_are_found_by_name_before_position(worksheet):
+    header = "Identifier,Status,Full name,Grade,Last modified (submission),Maximum grade"
+    rows = [f'Submitted,Al,,"{EARLIER}",20', 'Submitted,Bo,,"1 May 2099, 9:00",20']
+    rows += [f'Submitted,Cy,,"{EARLIER}",20']
+    marks = [moodle("Al", 1, 7), moodle("Bo", 2, 7), moodle("Di", 3, 7)]
+    filled = worksheet(rows, marks, header)
+    assert filled.cells == ["14", "", ""]
+    assert "after your download" in filled.notes
+    assert worksheet(["Submitted,"], marks[:1], "Identifier,Status,Grade").cells == ["7"]
+    rows = ['Al,Submitted,,10,"1 May 2099, 9:00",-']
+    assert worksheet(rows, marks[:1], "ID,Name,Status,Grade,Max,Changed,Marked").cells == [""]
 
 
 def test_a_roster_of_two_group_sets_is_refused(gradebook):
@@ -237,6 +291,8 @@ def test_every_member_of_a_moodle_group_gets_its_mark_and_nobody_else(worksheet,
         # Older versions copy a group's work to each member, and marking may be anonymous.
         ("Full name,Group", ["Ada O'Neil,Red"], ("Red-Ada ONeil", 1), ["6"]),
         ("Full name,Group", ["Sam J. Lee,Red"], ("Sam Lee", 1), ["6"]),
+        ("Full name,Group", ["Sam Lee (*),Red"], ("Red-Sam Lee", 1), ["6"]),
+        ("Full name", ["Ada Lee"], ("Ada -", 1), [""]),
         ("Full name,Group", ["Cy C,Red"], ("Participant", 1), ["6"]),
         ("Status", [""], ("Cy C", 1), ["6"]),
         ("Email address", ["cy@a.edu"], ("Di D", 1), ["6"]),
@@ -319,6 +375,7 @@ def test_only_submitted_work_gets_a_mark_in_moodle(worksheet, status, cell, note
         ("poniedziałek, 30 listopada 2020, 11:59", "UTC", None),
         ("2020. december 7., hétfő, 11:59", "UTC", None),
         ("2020年 12月 7日(月曜日) 11:59", "UTC", None),
+        ("1 December 2020 11:59", "UTC", None),
         ("2020-07-12 11:59:30", "UTC", None),
         ("2020-08-12 11:59", "UTC", None),
         ("2020-12-08 11:59", "UTC", "59, after your download"),
@@ -448,12 +505,20 @@ def test_either_sheet_serves_as_a_roster(write, text, platform):
         ("calibration", ["Calibration lab"], None),  # The course has a lab of that name too.
         ("lab1", ["Lab 10", "Lab 1.2", "Lab 1 quiz", "Lab 01"], 3),
         ("lab11", ["Lab 1.1"], None),
+        ("lab1", ["Lab 2: lab1", "Week lab1"], 1),
+        ("calibration-lab", ["Quiz", "Calibration lab"], 1),
     ],
 )
 def test_a_canvas_column_is_never_guessed(tmp_path, lab, titles, chosen):
     header = ",".join(f"{title} ({number})" for number, title in enumerate(titles))
     (tmp_path / "sheet.csv").write_text(f"Student,ID,{header}\nDoe,11{',' * len(titles)}\n")
-    arguments = tmp_path / "sheet.csv", lab, None, ["local-calibration", "calibration-lab"], None
+    arguments = (
+        tmp_path / "sheet.csv",
+        lab,
+        None,
+        ["calibration", "local-calibration", "calibration-lab"],
+        None,
+    )
     if chosen is None:
         with pytest.raises(ValueError, match="Pass --column with one of"):
             canvas_form(*arguments)
