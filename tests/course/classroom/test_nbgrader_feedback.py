@@ -82,7 +82,7 @@ def test_pages_name_the_parts_and_give_no_number_for_unreadable_work(released):
         *["brier", "7 of 10", "Set by hand, in place of the automatic 6."],
         *["table", "25 of 25", ""],
     ]
-    assert "lesson 8" in late.get_text()
+    assert len(late.table("a")) == 6
     for page in (late, unreadable):
         assert all(page.find(id=link["href"][1:]) for link in page("a"))
     assert unreadable.h1.string == "calibration: no mark yet"
