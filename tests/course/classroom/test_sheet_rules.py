@@ -317,7 +317,11 @@ def test_moodle_work_filed_by_hand_is_found_by_its_address_whatever_its_status(w
         ("Grade,Maximum grade,Grade can be changed", "Yes", "No"),
         ("Grade,Maximum grade,Grade can be changed,Online text", "Yes,No", "No,Yes"),
         ("Bewertung,Bestwertung,Bewertung kann geändert werden", "Ja", "Nein"),
-        ("Note,Note maximale,État,La note peut être modifiée", "Publié,Oui", "Publié,Non"),
+        (
+            "Note,Note maximale,État,La note peut être modifiée,Commentaire",
+            "Publié,Oui,",
+            "Publié,Non,",
+        ),
     ],
 )
 def test_locked_moodle_rows_stay_as_they_are(worksheet, header, yes, no):
