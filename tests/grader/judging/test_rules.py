@@ -108,6 +108,7 @@ def test_an_undamaged_notebook_runs_once_from_top_to_bottom():
         (shows(""), None, True),
         *((shows(text), 4, True) for text in ("False", "np.False_", "nan", "-0.5")),
         (Reply(fails().value + shows("False").value), 0, False),
+        (Reply([*shows("1.5").value, {"output_type": "execute_result", "data": {}}]), 1.5, False),
         (Reply([stream_output("x" * 50)], was_cut=True), 4, False),
     ],
 )
@@ -148,6 +149,8 @@ def test_a_missing_file_is_named_only_where_points_were_lost():
         [4, 1],
         ["second"],
     )
+    assert marking.verdict.feedback == {"first": "4 of 4 points", "second": "1 of 2 points"}
+    assert "second lost points" in marking.notes
     assert "Cell 1 (setup) met OSError: why" in marking.notes
 
 
@@ -237,6 +240,7 @@ MOVED = [SETUP, FIRST, MY_ONE, MY_TWO, SECOND]
         (WORK, [(SCRATCH, WENT_ON), (MY_ONE, stopped("cpu")), *giving(0, 2)], 2),
         (WORK[:-1], giving(0, 2), 1),
         (WORK[1:], giving(0, 2), 2),
+        ([*WORK[:4], SECOND], giving(0, 2), 1),
         (MOVED, giving(4, 2), 1),
         (MOVED, giving(4, 0), 2),
     ],
@@ -310,8 +314,17 @@ def test_feedback_on_a_check_names_the_mistake_and_the_answers_error():
 
 @pytest.mark.parametrize(("reply", "score"), [(Reply(), 4), (fails(), 0)])
 def test_an_assert_before_a_check_must_pass_too(reply, score):
-    check = replace(CHECK, source=f"{CHECK.source.replace('import grader', 'assert one')}")
+    check = replace(CHECK, source=CHECK.source.replace("\n", "\nassert one\n"))
     assert checked([("one", Reply(1)), (check, reply)], check).scores == [score]
+
+
+def test_each_part_of_a_lab_gets_its_own_cells_points():
+    lab, tests = Lab(), []
+    for name, points in [("one", 0), ("two", 2)]:
+        lab.part(name, function=name, points=1)(lambda exam: exam.give(1, "right"))
+        tests.append(cell(f'grader.check("lab", "{name}")', name, grade=True, points=points))
+    checks = {("lab", name): (lab, part) for name, part in lab.parts.items()}
+    assert Marking(cells=tests, lab=tests, checks=checks).scores == [0, 2]
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from grader.notebook.cells import MARKED_CELL_ID, Cell, read_cells
 from grader.standing import CourseLayout, Standings, Status
 from grader.standing.digests import digest_of, folder_digest
 from grader.standing.gradebook import GradedCell, NotebookRow, SubmittedRow
-from grader.standing.records import Record, write_record
+from grader.standing.records import Record, read_record, write_record
 from grader.standing.revision import revise
 from grader.standing.status import WHOLE_NOTEBOOK, Verdict
 
@@ -53,7 +53,10 @@ def unread(status=Status.UNREADABLE, **scores):
 
 
 class Term:
-    """The lab is `hw` and the student `ann`. A part's key in the gradebook is `key-<its name>`."""
+    """The lab is `hw` and the student `ann`.
+
+    A part's key in the gradebook is `key-<its name in lower case>`, so capitals rename a part.
+    """
 
     def __init__(self, root):
         self.root, self.layout = root, CourseLayout(root, {})
@@ -72,7 +75,7 @@ class Term:
                 name,
                 {one.name: one for one in cells if one.name},
                 [
-                    GradedCell(f"key-{c.name}", c.name, c.points)
+                    GradedCell(f"key-{c.name.lower()}", c.name, c.points)
                     for c in cells
                     if c.points is not None
                 ],
@@ -142,6 +145,23 @@ class Term:
             grade = row.grades[f"key-{part}"]
             grade.automatic = scores.get(part)
             grade.highlighted = grade.manual is not None or grade.automatic is None
+
+    def store_in_format(self, number):
+        """Leave the record as if an earlier release of the grader had written it."""
+        path = self.root / "grading/records/hw/ann/hw.json"
+        if number == 1:
+            record = read_record(self.root, path)
+            write_record(path, replace(record, version=None, parts={}, lateness=None))
+            return
+        fields = json.loads(path.read_bytes())
+        for basis in fields["parts"].values():
+            del basis["grade_id"]
+        fields |= {
+            "format": 2,
+            "record": fields.pop("verdict"),
+            "output": "autograded/ann/hw/hw.ipynb",
+        }
+        path.write_text(json.dumps(fields))
 
     @property
     def row(self):

@@ -94,6 +94,7 @@ DECISIONS = {
     "first held": ([notebook(a=hand(5)), notebook(b=auto(4))], "held", None),
     "first waits": ([notebook(a=red()), notebook(b=auto(4))], "needs manual marks", 4),
     "one unreadable": ([unread(a=red()), notebook(b=hand(4))], "unreadable", None),
+    "one unreadable, no hand marks": ([unread(a=red()), notebook(b=auto(4))], "unreadable", None),
     "one absent": ([unread("missing", a=red(0)), notebook(b=auto(4))], "held", None),
     "one absent, accepted": ([unread("missing", None, a=red(0)), notebook(b=auto(4))], "marked", 4),
     "both absent": ([unread("missing", a=red()), unread("missing", b=red())], "missing", None),
@@ -107,6 +108,13 @@ def test_status_and_total(notebooks, status, total):
     assert (standing.status, standing.total) == (status, total)
     assert standing.final_total == (total if status in FINAL else None)
     assert standing.needs_person == (status not in FINAL)
+
+
+@pytest.mark.parametrize("points", [2.5, 2 / 3])
+def test_full_marks_are_not_above_a_fraction_of_a_point(points):
+    one = notebook(a=hand(points))
+    one.notebook.parts = [GradedCell("key-a", "a", points)]
+    assert decide([one], LABELS).final_total == points
 
 
 def test_only_valid_marks_are_listed():
@@ -125,6 +133,11 @@ def test_only_valid_marks_are_listed():
 )
 def test_parts_in_doubt(doubts, grades, expected):
     assert [part.name for part in doubted(*doubts, **grades).doubted()] == list(expected)
+
+
+@pytest.mark.parametrize(("grade", "expected"), [(red(), True), (hand(3), False)])
+def test_an_unreadable_notebook_deserves_a_flag_until_it_is_marked_by_hand(grade, expected):
+    assert unread(a=grade, flag=None).deserves_flag() == expected
 
 
 def test_a_doubt_of_format_1_needs_no_highlight():
@@ -149,6 +162,7 @@ ADVICE = ["Resolve", "Enter a new mark", "Check these", "is flagged", "Mark thes
         ("written answer waits", ["Mark these in Formgrader: b."]),
         ("unreadable", ["Mend"]),
         ("partly by hand", ["partly marked by hand. Mark these in Formgrader: b."]),
+        ("one unreadable, no hand marks", ["Mend"]),
         ("all by hand", []),
     ],
 )
@@ -173,3 +187,5 @@ def test_a_verdict_only_becomes_more_serious_and_repeats_nothing():
     verdict.note("Two.", Status.REPAIRED, doubt="a")
     verdict.note("One.")
     assert (verdict.status, verdict.notes, verdict.doubts) == ("timed out", ["One.", "Two."], ["a"])
+    verdict.note("Three.", Status.MISSING)
+    assert verdict.status == "missing"

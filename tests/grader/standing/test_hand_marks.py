@@ -3,9 +3,12 @@
 import shutil
 from copy import deepcopy
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
+from grader.standing.hand_marks import is_same_answer
+from grader.standing.records import Basis
 from grader.standing.status import Verdict
 from tests.grader.standing.term import ANSWER, SETUP, TEST, WHY, cell, unread, work, write
 
@@ -23,6 +26,7 @@ LONG_LAB = [
     cell("Because.", "written", "markdown", grade=True, solution=True, points=1),
     cell("And also.", kind="markdown"),
     cell("And lastly.", kind="markdown"),
+    cell("No more.", kind="markdown"),
     cell("scratch = 1"),
     cell("YOUR ANSWER HERE", "blank", "markdown", grade=True, solution=True, points=1),
     cell("Draw it.", "task", "markdown", task=True, locked=True, points=1),
@@ -95,6 +99,66 @@ def test_output_belongs_to_an_answer_that_is_marked_by_hand(term, part, key, exp
     assert held_after(term, outputs=[{part: [{key: shown}]} for shown in "12"]) == expected
 
 
+@pytest.mark.parametrize(
+    ("cells", "place", "expected"),
+    [
+        ([cell("x = 1"), TEST, work()[1]], 0, HELD),
+        ([cell("x = 1"), TEST, work()[1]], 2, ("marked", 1)),
+        ([WHY, work()[1], TEST], 1, HELD),
+        ([replace(WHY, kind="code"), work()[1], TEST], 0, ("marked", 1)),
+    ],
+)
+def test_the_answer_to_a_test_near_the_top_of_a_notebook(term, cells, place, expected):
+    term.release(cells)
+    term.hand_in(cells)
+    term.autograde(doubles=0, why=0)
+    term.give("doubles", 1)
+    term.hand_in([replace(c, source="new") if c is cells[place] else c for c in cells])
+    term.autograde(doubles=0, why=0)
+    assert term.outcome() == expected
+
+
+def test_code_below_a_written_answer_is_no_part_of_it(marked):
+    marked.hand_in([*work(), cell("scratch = 1")])
+    marked.autograde(doubles=4)
+    assert marked.outcome() == FINAL
+
+
+def test_an_unknown_answer_is_the_same_as_no_other():
+    unknown = Basis("", "", 3, None)
+    assert not is_same_answer(unknown, unknown)
+
+
+@pytest.mark.parametrize("number", [1, 2])
+@pytest.mark.parametrize(("why", "expected"), [("Because.", FINAL), ("Other.", HELD)])
+def test_a_hand_mark_from_an_earlier_release_of_the_grader(marked, number, why, expected):
+    marked.store_in_format(number)
+    assert marked.outcome() == FINAL
+    resubmit(marked, why)
+    assert marked.outcome() == expected
+
+
+def test_a_part_that_was_removed_since_plain_nbgrader_marked_is_passed_over(term):
+    term.plain_autograde(doubles=4)
+    term.give("doubles", 3)
+    term.release(work()[:3])
+    term.hand_in(work()[:3])
+    del term.row.grades["key-why"]
+    term.autograde(doubles=4)
+    assert term.outcome() == ("marked", 3)
+
+
+@pytest.mark.parametrize("is_ours", [True, False])
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_text("{")])
+def test_without_the_marked_notebook_a_mark_for_another_answer_is_held(term, is_ours, damage):
+    (term.autograde if is_ours else term.plain_autograde)(doubles=4)
+    term.give("why", 2)
+    damage(term.output / "hw.ipynb")
+    assert term.outcome() == STALE
+    resubmit(term, "Other.")
+    assert (term.outcome(), term.standing().earlier_answers) == (HELD, {})
+
+
 def test_the_instructors_files_belong_to_no_answer(marked):
     write(marked.source / "data.csv", "1,2")
     marked.hand_in("Monday", "timestamp.txt")
@@ -145,8 +209,18 @@ def test_a_hold_lasts_until_the_earlier_answer_is_back(marked):
         resubmit(marked, why)
         assert (marked.outcome(), marked.row.flagged, marked.highlighted()) == (HELD, True, ["why"])
         assert marked.standing().earlier_answers == {"why": "Because."}
+        assert "the answer has changed" in marked.notes()
     resubmit(marked, "Because.")
     assert (marked.outcome(), marked.row.flagged, marked.highlighted()) == (FINAL, False, [])
+
+
+@pytest.mark.parametrize(("text", "expected"), [("Because.", FINAL), ("Other.", HELD)])
+def test_a_hand_mark_follows_a_renamed_cell(marked, text, expected):
+    why = cell(WHY.source, "WHY", "markdown", grade=True, solution=True, points=3)
+    marked.release([SETUP, ANSWER, TEST, why])
+    marked.hand_in([*work()[:3], replace(why, source=text)])
+    marked.autograde(doubles=4)
+    assert marked.outcome() == expected
 
 
 def test_a_resolved_mark_is_for_the_new_answer(marked):
@@ -228,6 +302,7 @@ def test_plain_nbgrader_holds_every_hand_mark_when_it_marks_again(marked):
     marked.give("why", 2, extra=1)
     marked.plain_autograde(doubles=4)
     assert marked.outcome() == HELD
+    assert "plain nbgrader has marked" in marked.notes()
     marked.resolve("why")
     assert marked.outcome() == ("marked", 7)
 
@@ -241,8 +316,11 @@ def test_the_graders_flag_stays_its_own_after_plain_nbgrader(marked):
 
 def test_hand_marks_on_an_unreadable_file_are_for_those_files(term):
     term.hand_in("{")
-    term.autograde(unread())
-    assert (term.outcome(), term.row.flagged) == (("unreadable", None), True)
+    for _ in range(2):
+        term.autograde(unread())
+        assert (term.outcome(), term.row.flagged) == (("unreadable", None), True)
+        assert "earlier" not in term.notes()
+        term.row.flagged = False
     term.give("doubles", 3)
     term.give("why", 2)
     term.autograde(unread())
@@ -265,6 +343,14 @@ def test_a_damaged_submission_names_the_earlier_work(marked):
         f"had 6 of 7 points; its marked notebook is {kept}. Its files are in submitted/ann/.hw.1."
     ) in marked.notes()
     assert (marked.root / kept).read_text() == earlier
+
+
+def test_earlier_work_that_plain_nbgrader_marked_is_kept_too(term):
+    term.plain_autograde(doubles=4)
+    term.hand_in("{")
+    term.autograde(unread())
+    assert term.outcome() == ("unreadable", None)
+    assert "had 4 of 7 points with 1 of its parts unmarked" in term.notes()
 
 
 def doubt(term, *doubts, score=1):
@@ -326,6 +412,13 @@ def test_a_penalty_follows_the_due_date_and_the_marks(late, hours, mark, total):
     assert late.outcome() == STALE
     late.autograde(doubles=4)
     assert late.outcome() == ("marked", total)
+
+
+@pytest.mark.parametrize(("seconds", "expected"), [(3600, ("marked", 5)), (0, STALE)])
+def test_a_penalty_of_format_1_is_stale_once_the_work_is_on_time(late, seconds, expected):
+    late.store_in_format(1)
+    late.row.seconds_late = seconds
+    assert late.outcome() == expected
 
 
 def test_work_that_becomes_late_is_stale(late):

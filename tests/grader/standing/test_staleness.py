@@ -4,9 +4,9 @@ import os
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
-from grader.standing.records import read_record, write_record
 from grader.standing.status import Status
 from tests.grader.standing.term import ANSWER, LAB, SETUP, TEST, WHY, cell, unread, work, write
 
@@ -23,8 +23,7 @@ def mark_as(term, marker):
     (term.plain_autograde if marker == "plain" else term.autograde)(doubles=4)
     term.give("why", 2)
     if marker == "format 1":
-        path = term.root / "grading/records/hw/ann/hw.json"
-        write_record(path, replace(read_record(term.root, path), version=None, parts={}))
+        term.store_in_format(1)
 
 
 # A change, and a phrase of the note that explains it.
@@ -82,9 +81,24 @@ def test_a_mark_needs_its_seed_notebook_rows_and_record(marked, change, phrase):
 
 
 def test_a_score_in_single_precision_is_the_same_score(term):
-    term.autograde(doubles=0.1, why=0)
-    term.grade("doubles").automatic = 0.10000000149
-    assert term.outcome() == ("marked", pytest.approx(0.1))
+    term.autograde(doubles=1.23455, why=0)
+    term.grade("doubles").automatic = float(np.float32(1.23455))
+    assert term.outcome() == ("marked", pytest.approx(1.23455))
+
+
+def test_a_notebook_of_one_cell_needs_its_record_too(term):
+    term.release([TEST])
+    term.hand_in([TEST])
+    term.autograde(doubles=4)
+    shutil.rmtree(term.root / "grading")
+    assert term.outcome() == STALE
+
+
+def test_plain_nbgraders_marking_of_a_notebook_with_no_locked_cell(term):
+    term.release([WHY])
+    term.hand_in(work()[3:])
+    term.plain_autograde()
+    assert term.outcome() == ("needs manual marks", None)
 
 
 @pytest.mark.parametrize("marker", ["format 1", "plain"])
@@ -110,6 +124,7 @@ def test_a_mark_is_for_the_assigned_case(term, then, now, expected):
     mark_as(term, "ours")
     write(term.root / "grading/cases/hw.csv", f"student,case\n{now}")
     assert term.outcome() == expected
+    assert ("on case 3, but 4 is assigned" in term.notes()) == (now == "ann,4")
 
 
 @pytest.mark.parametrize(("listed", "expected"), [(None, FINAL), (3, FINAL), (4, STALE)])
@@ -170,6 +185,9 @@ def test_work_with_no_marked_notebook(term, name, content, has_rows, status):
     term.hand_in(content, name)
     term.rows = {"ann": {}} if has_rows else {}
     assert term.outcome() == (status, None)
+    assert (
+        "JSON is damaged" if status == "unreadable" else "nbgrader autograde hw"
+    ) in term.notes()
 
 
 def test_a_folder_that_is_gone_has_no_mark(marked):
