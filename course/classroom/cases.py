@@ -16,6 +16,9 @@ from grader.checks.cases import CASES_FILE, count_cases
 from grader.standing import Standings, Status, as_text
 from grader.standing.case_list import CaseList
 
+# Those of a file for `nbgrader db student import`.
+_NBGRADER_COLUMNS = {"id", "first_name", "last_name", "email", "lms_user_id", ""}
+
 
 def assign_cases(course: CourseFolder, lab: str, roster: Path | None) -> tuple[bytes, list[str]]:
     """Add the students who have no case to the course's list. Returns it as CSV, and notes."""
@@ -53,8 +56,8 @@ def assign_cases(course: CourseFolder, lab: str, roster: Path | None) -> tuple[b
 def _people_in(path: Path, known: list[StudentMark], listed: CaseList) -> list[list[str]]:
     """For each person in a roster, the ids under which they are or will be known in the course."""
     sheet = read_sheet(path, expect=["id", "Identifier"])
-    if (column := sheet.find("id")) is not None and sheet.find("Student", "LastName") is None:
-        return [[id] for row in sheet.body if (id := sheet.cell(row, column))]  # nbgrader's list.
+    if {name.lower() for name in sheet.names} <= _NBGRADER_COLUMNS:
+        return [[id] for row in sheet.body if (id := sheet.cell(row, sheet.find("id")))]
     roster = read_roster(path)
     matched, _ = roster.match(
         [

@@ -7,6 +7,7 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from functools import cache
 from types import FrameType
 from typing import Any
 
@@ -15,6 +16,8 @@ from joblib import parallel_config
 from grader.calls.codec import decode, encode
 from grader.calls.messages import Call, Failure, Reply, StandIns
 from grader.calls.slips import repairs_of
+
+_compiled = cache(compile)
 
 
 class _Discard(io.TextIOBase):
@@ -82,7 +85,7 @@ class Responder:
         """Put correct earlier parts in place of the student's own for one call."""
         source, names = stand_ins or ("", [])
         private: dict[str, Any] = {"__name__": "solutions"}
-        exec(source, private)
+        exec(_compiled(source, "<solutions>", "exec"), private)
         own = {name: self._namespace[name] for name in names if name in self._namespace}
         self._namespace.update({name: private[name] for name in names})
         try:

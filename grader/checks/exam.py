@@ -158,6 +158,8 @@ class Exam:
                 raise Mistake("not attempted", f"Give `{name}` a value, and run that cell.")
             message = f"{failure.message}\n{failure.where}".rstrip()[:1000]
             raise StudentError(failure.error, _show_call(name, args, kwargs), message)
+        if call:  # Watching slows a call severalfold, and one that has worked shows what is used.
+            self._options = self._options | {"forbids": ()}
         try:
             return decode(reply.value, remote)
         except Exception as error:

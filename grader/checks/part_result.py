@@ -2,7 +2,7 @@
 
 import textwrap
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -76,15 +76,22 @@ class Examiner:
     folder: Path
     case: CaseChoice
 
-    def check(self, lab: Lab, part: Part, earlier: Mapping[str, PartResult]) -> PartResult:
+    def check(
+        self, lab: Lab, part: Part, earlier: Mapping[str, PartResult], uses: Collection[str] = ()
+    ) -> PartResult:
         """The better of two marks: with the student's own earlier parts, and with correct ones.
 
-        `earlier` holds the marks known so far. They only spare waiting twice for an endless loop.
+        `earlier` holds the marks known so far, and `uses` the names in the answer. They only
+        decide which attempt comes first, since full marks spare the other.
         """
-        known = [earlier[other.id] for other in lab.before(part) if other.id in earlier]
+        before = [other for other in lab.before(part) if other.id in earlier]
+        known = [earlier[other.id] for other in before]
         attempts = [False, True] if lab.stand_ins[part.id] else [False]
+        wrong = {one.function for one in before if earlier[one.id].share < 1}
+        if any(one.stopped for one in known) or not wrong.isdisjoint(uses):
+            attempts.reverse()
         marks: list[PartResult] = []
-        for used_solutions in attempts[::-1] if any(one.stopped for one in known) else attempts:
+        for used_solutions in attempts:
             marks.append(mark := self._attempt(lab, part, used_solutions))
             if mark.share == 1 or (mark.stopped and all(other.share == 1 for other in known)):
                 break

@@ -17,7 +17,8 @@ class AddPanel(Preprocessor):
             submission = quote(f"{resources['assignment_id']}/{resources['student']}")
             cell = new_raw_cell(
                 f"<style>{style.read_text()}</style>"
-                f'<script data-submission="{submission}">{script.read_text()}</script>'
+                f'<script data-submission="{submission}">{script.read_text()}</script>',
+                metadata={"raw_mimetype": "text/html"},
             )
             if nb.nbformat_minor < 5:  # Older notebooks may not have cell ids.
                 del cell["id"]

@@ -79,7 +79,8 @@ class Judge:
         plain = {name: second.scores.get(name) or 0.0 for name in ours}
         higher = [name for name in ours if plain[name] > ours[name]]
         # Where cells were put back or moved, the higher mark may be the wrong one.
-        if higher and not repairs and all(plain[name] >= ours[name] for name in ours):
+        is_whole = not repairs and len(plain_steps) == len(steps)
+        if higher and is_whole and all(plain[name] >= ours[name] for name in ours):
             return second, plain_steps
         for name in higher:
             note = f"{name} gets {ours[name]:g} as repaired, but {plain[name]:g} as handed in."

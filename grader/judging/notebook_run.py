@@ -12,7 +12,11 @@ from grader.checks.part_result import Examiner, PartResult
 from grader.judging.hindrances import Hindrances
 from grader.notebook.cells import Cell
 from grader.notebook.outputs import error_output, plain_outputs, result_output, stream_output
-from grader.notebook.source import check_call, definitions_only, is_definition, statements
+from grader.notebook.source import (
+    check_call,
+    definitions_only,
+    used_names,
+)
 from grader.notebook.steps import Step
 from grader.notebook.template import Template
 from grader.sandbox.limits import MAX_NOTEBOOK_OUTPUT, Limits, Stopped
@@ -102,9 +106,8 @@ class NotebookRun:
         asked = self.template.answers_to(test)
         answers = [other for other in self.steps if other.original in asked]
         call = check_call(test.source)
-        # Whatever the instructor put before a check must pass too, as under plain nbgrader.
-        if not (call and all(map(is_definition, statements(test.source)[:-1]))):
-            self._run(step)
+        # Whatever stands above a check must pass too. In the worker, the check itself does nothing.
+        self._run(step)
         if call and not _errors(step):
             score = self._score_check(step, test, answers, *self.checks[call])
         else:
@@ -129,7 +132,8 @@ class NotebookRun:
             return reply
 
         verdict, points, folder = self.verdict, test.points or 0.0, self.template.folder
-        result = Examiner(ask, self.seed, folder, self.case).check(lab, part, self._results)
+        uses = {name for answer in answers for name in used_names(answer.cell.source)}
+        result = Examiner(ask, self.seed, folder, self.case).check(lab, part, self._results, uses)
         self._results[part.id] = result
         lines = [result.feedback(points)]
         if result.mistakes:

@@ -51,7 +51,9 @@ def _likeness(template: Template, index: int, cell: Cell) -> float:
     original = template.cells[index]
     if cell.kind != original.kind:
         return 0.0
-    if defined_names(original.source) & defined_names(cell.source):
+    if cell.source == original.source or defined_names(original.source) & defined_names(
+        cell.source
+    ):
         return 1.0
     if cell.kind == "code" and set() != bound_names(original.source) == bound_names(cell.source):
         return 1.0  # A setting that the student is meant to change.

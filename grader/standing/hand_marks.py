@@ -51,7 +51,9 @@ def _answer(cells: list[Cell], place: int, automatic: float | None) -> list[str]
     graded = cells[place]
     if graded.is_test:
         # The code from the end of the question before this one.
-        start = next((i for i in range(place, -1, -1) if cells[i].is_answer), 0)
+        start = max(
+            (i for i in range(place) if cells[i].is_answer and cells[i].kind == "code"), default=0
+        )
         while start and not cells[start - 1].is_graded:
             start -= 1
         work = [cell for cell in cells[start:place] if cell.kind == "code" and not cell.is_locked]

@@ -9,10 +9,10 @@ from grader.leniency import EXACT, expect_unrounded, tolerance
 from grader.results import as_number, close
 from stemflow_ext.metrics import expected_calibration_error, reliability_table
 
-from .forecasts import BIN_RULE, Forecasts, call, draw, shown
+from .forecasts import BIN_RULE, Columns, Forecasts, binned, call, draw, shown
 
 
-def _ece_as(table: dict[str, np.ndarray], n_bins: int, weights: str, gaps: str, aim: str) -> float:
+def _ece_as(table: Columns, n_bins: int, weights: str, gaps: str, aim: str) -> float:
     """The ECE with the given choices, of which "count", "absolute" and "mean" are right."""
     forecast = table["mean_predicted"] if aim == "mean" else (table["bin"] + 0.5) / n_bins
     gap, count = table["observed_rate"] - forecast, table["count"]
@@ -68,8 +68,7 @@ def check_ece(exam: Exam) -> None:
         return Mistake(name, advice + shown(exam, as_number, right, y, p, **options))
 
     def matching(choices: list[Any], got: float, forecasts: Forecasts, n_bins: int) -> list[Any]:
-        table = reliability_table(*forecasts, n_bins)
-        columns = {name: column.to_numpy() for name, column in table.items()}
+        columns = binned(reliability_table, forecasts, n_bins)
         return [c for c in choices if close(got, _ece_as(columns, n_bins, *c), allowed)]
 
     def fitting(choices: list[Any], forecasts: Forecasts, n_bins: int = 10) -> list[Any]:

@@ -4,6 +4,7 @@ Each isolates one thing that can go wrong, so that a mistake is named and paid f
 """
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ import pandas as pd
 from grader import Exam, Mistake, StudentError
 
 Forecasts = tuple[np.ndarray, np.ndarray]
+Binning = Callable[[np.ndarray, np.ndarray, int], pd.DataFrame]
+Columns = dict[str, np.ndarray]  # A table that is much quicker to compare than a data frame.
 BIN_RULE = "Bin k holds k/n_bins < p <= (k+1)/n_bins, and 0 is in the first."
 
 
@@ -24,6 +27,18 @@ def call(exam: Exam, y: Sequence[int] | np.ndarray, p: Any, **options: Any) -> A
             return exam.call(pd.Series(y), pd.Series(p), **options)
         except StudentError:
             raise first from None
+
+
+def binned(binning: Binning, forecasts: Forecasts, n_bins: int) -> Columns:
+    """The judge's own table. A whole class gets the same inputs, so each is computed once."""
+    y, p = forecasts
+    return _binned(binning, tuple(y.tolist()), tuple(p.tolist()), n_bins)
+
+
+@lru_cache(maxsize=128)
+def _binned(binning: Binning, y: tuple[int, ...], p: tuple[float, ...], n_bins: int) -> Columns:
+    table = binning(np.array(y), np.array(p), n_bins)
+    return {name: column.to_numpy() for name, column in table.items()}
 
 
 def draw(

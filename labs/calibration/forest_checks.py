@@ -32,10 +32,11 @@ class Case:
     seed: int
 
     @classmethod
-    def draw(cls, exam: Exam, days: int) -> "Case":
+    def draw(cls, exam: Exam, days: int, trees: int) -> "Case":
         start = exam.rng.integers(len(course_days(exam.folder)[1]) - days + 1)
-        return cls(exam.folder, int(start), *map(int, exam.rng.integers([3, 1], [6, 10_000])))
+        return cls(exam.folder, int(start), trees, int(exam.rng.integers(1, 10_000)))
 
+    @lru_cache(maxsize=64)  # noqa: B019
     def days(self, skip: int, count: int) -> tuple[pd.DataFrame, pd.Series]:
         X, y = course_days(self.folder)
         rows = slice(self.start + skip, self.start + skip + count)
@@ -140,7 +141,7 @@ def _any_mistake(exam: Exam) -> bool:
 
 
 def check_forest(exam: Exam) -> None:
-    case = Case.draw(exam, _TRAINING_DAYS + _NEW_DAYS)
+    case = Case.draw(exam, _TRAINING_DAYS + _NEW_DAYS, trees=int(exam.rng.integers(2, 5)))
     trial = _try(exam, case, "fit_forest", "RandomForestClassifier", None)
     _award_forest_settings(exam, case, trial, "")
     with exam.award(4, "is fitted to the given days"):
@@ -148,7 +149,7 @@ def check_forest(exam: Exam) -> None:
 
 
 def check_calibrated(exam: Exam) -> None:
-    case = Case.draw(exam, _TRAINING_DAYS + _NEW_DAYS)
+    case = Case.draw(exam, _TRAINING_DAYS + _NEW_DAYS, trees=1)  # Each call fits three forests.
     sigmoid, isotonic = (
         _try(exam, case, "fit_calibrated_forest", "CalibratedClassifierCV", method)
         for method in ("sigmoid", "isotonic")

@@ -4,6 +4,7 @@ The base-rate row gives away which days were used for what. The two forest rows 
 on those same days, so that one wrong split is paid for once.
 """
 
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from .study_plans import (
     DAYS,
     ROWS,
     TEST_SIZES,
+    TREES,
     Explanation,
     Plan,
     base_rows,
@@ -70,6 +72,9 @@ _COLUMN_ADVICE = {
     "p_max": "It is the largest forecast for a test row.",
 }
 Explained = dict[str, Explanation]
+_fitting = (
+    Lock()
+)  # Otherwise each of the judge's threads fits the same forests before any is cached.
 
 
 def _read(result: Any, slips: list[str]) -> pd.DataFrame:
@@ -80,13 +85,13 @@ def _read(result: Any, slips: list[str]) -> pd.DataFrame:
     return table.loc[ROWS]
 
 
-def _explain_forests(table: pd.DataFrame, plan: Plan, allowed: float) -> Explained:
+def _explain_forests(table: pd.DataFrame, plan: Plan, allowed: float, large: bool) -> Explained:
     explained: Explained = {}
     for row in ROWS[1:]:
         got = table.loc[row].to_numpy()
         raw_slips = explained["raw"][0] if "raw" in explained else set()
-        large = row == "raw" or any("n_estimators" in slip for slip in raw_slips)
-        for slips, expected in forest_rows(plan, row, large):
+        ignores_size = row == "raw" or any("n_estimators" in slip for slip in raw_slips)
+        for slips, expected in forest_rows(plan, row, large and ignores_size):
             brier, _, low, high = np.abs(got - expected) <= allowed
             # One wrong column should not hide a right forecast, where two others vouch for it.
             enough = 3 if allowed > EXACT or "hard labels" in slips else 2
@@ -105,32 +110,39 @@ def _explain(table: pd.DataFrame, right: Plan, allowed: float) -> tuple[Plan | N
         for plan, (brier, _, rate, _) in bases.items()
         if close(brier_and_rate, [brier, rate], allowed)
     ]
-    for plan in [*fitting, right]:
-        if explained := _explain_forests(table, plan, allowed):
-            if plan in fitting or close(base["p_min"], bases[plan][2], allowed):
-                explained["base_rate"] = set(), bases[plan]
-            return plan, explained
-    if allowed > EXACT:
-        return right, {}  # A rounded base rate alone could be a lucky guess.
     # Any shuffle deals out the same up days between the same numbers of rows.
     rate, ups = base["p_min"], base["p_min"] * len(right.rows("train"))
     later = (right.outcomes("all").sum() - ups) / len(right.rows("test"))
-    dealt = close(ups, np.round(ups), 1e-4) and close(
-        base["brier"], rate**2 + later * (1 - 2 * rate)
+    is_shuffled = (
+        allowed == EXACT
+        and right not in fitting
+        and close(ups, np.round(ups), 1e-4)
+        and close(base["brier"], rate**2 + later * (1 - 2 * rate))
     )
-    if dealt and right not in fitting:
+    for plan in [*fitting, right]:
+        if explained := _explain_forests(
+            table, plan, allowed, large=plan in fitting or not is_shuffled
+        ):
+            if plan in fitting or close(base["p_min"], bases[plan][2], allowed):
+                explained["base_rate"] = set(), bases[plan]
+            return plan, explained
+    if is_shuffled:
         return None, {}
+    if allowed > EXACT:
+        return right, {}  # A rounded base rate alone could be a lucky guess.
     return (fitting[0], {"base_rate": (set(), bases[fitting[0]])}) if fitting else (right, {})
 
 
 def check_study(exam: Exam) -> None:
-    candidates = tuple(Case.draw(exam, DAYS) for _ in range(24))
-    right = best_plan(candidates, float(exam.rng.choice(TEST_SIZES)))
+    candidates = tuple(Case.draw(exam, DAYS, TREES) for _ in range(24))
+    with _fitting:
+        right = best_plan(candidates, float(exam.rng.choice(TEST_SIZES)))
     label_slips: list[str] = []
     options = {"test_size": right.test_size, **right.case.options}
     table = _read(exam.call(*right.case.days(0, DAYS), **options), label_slips)
     allowed = tolerance(table)
-    plan, explained = _explain(table, right, allowed)
+    with _fitting:
+        plan, explained = _explain(table, right, allowed)
     days = f"[{right.case.start}:{right.case.start + DAYS}]"
     call = (
         f"calibration_study(X{days}, y{days}, {', '.join(f'{k}={v}' for k, v in options.items())})"

@@ -12,6 +12,7 @@ from .forest_checks import Case
 
 # At 240 days every usual split formula gives the same rows, for these sizes and for 0.3.
 DAYS, TEST_SIZES = 240, (0.25, 0.375)
+TREES = 3  # With fewer, most stretches have a forecast on the edge of a bin.
 ROWS = ["base_rate", "raw", "calibrated"]
 # Some slips, and the row that they would give.
 Explanation = tuple[set[str], list[float]]

@@ -1,6 +1,5 @@
 """The reliability table's check."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,9 @@ from grader.leniency import expect_labels, expect_unrounded, tolerance, with_col
 from grader.results import as_table, close
 from stemflow_ext.metrics import reliability_table
 
-from .forecasts import BIN_RULE, Forecasts, call, draw, shown
+from .forecasts import BIN_RULE, Binning, Columns, Forecasts, binned, call, draw, shown
 
 _VALUES = ["count", "mean_predicted", "observed_rate"]
-Binning = Callable[[np.ndarray, np.ndarray, int], pd.DataFrame]
 
 
 def _grouped(y: np.ndarray, p: np.ndarray, bins: np.ndarray) -> pd.DataFrame:
@@ -51,19 +49,19 @@ class _Tables:
         self.binning: Binning = reliability_table
         self.allowed = 0.0
 
-    def read(self, value: Any) -> pd.DataFrame:
+    def read(self, value: Any) -> Columns:
         """The rows in the order of their bins. Labels that are not numbers become NaN."""
         table = as_table(with_columns(value, _VALUES, self.slips), _VALUES, label="bin")
         labels = np.asarray(pd.to_numeric(table.index.to_flat_index(), errors="coerce"), float)
         rows = np.column_stack([table.to_numpy(), labels])
         order = rows[:, _VALUES.index("mean_predicted")] if np.isnan(labels).any() else labels
-        return pd.DataFrame(rows[np.argsort(order)], columns=[*_VALUES, "bin"])
+        return dict(zip([*_VALUES, "bin"], rows[np.argsort(order)].T, strict=True))
 
-    def get(self, forecasts: Forecasts, **options: Any) -> pd.DataFrame:
+    def get(self, forecasts: Forecasts, **options: Any) -> Columns:
         return self.read(call(self.exam, *forecasts, **options))
 
-    def agreeing(self, got: pd.DataFrame, forecasts: Forecasts, n_bins: int = 10) -> list[str]:
-        got, right = _filled(got), self.binning(*forecasts, n_bins)
+    def agreeing(self, got: Columns, forecasts: Forecasts, n_bins: int = 10) -> list[str]:
+        got, right = _filled(got), binned(self.binning, forecasts, n_bins)
         return [name for name in _VALUES if close(got[name], right[name], self.allowed)]
 
     def mistake(self, name: str, advice: str, column: str, y: Any, p: Any, **more: Any) -> Mistake:
@@ -72,10 +70,10 @@ class _Tables:
         return Mistake(name, advice + example)
 
 
-def _filled(table: pd.DataFrame) -> pd.DataFrame:
-    count, *means = (table[name].to_numpy() for name in _VALUES)
+def _filled(table: Columns) -> Columns:
+    count, *means = (table[name] for name in _VALUES)
     filled = (count > 0) & ~np.isnan(means).any(axis=0)
-    return table if filled.all() else table[filled]
+    return {name: column[filled] for name, column in table.items()}
 
 
 def check_table(exam: Exam) -> None:
@@ -87,17 +85,16 @@ def check_table(exam: Exam) -> None:
     # First learn how the student bins; everything else is then tested on those bins.
     forecasts = draw(rng, 10)
     got = tables.get(forecasts)
-    tables.allowed = tolerance(got[_VALUES[1:]])
+    tables.allowed = tolerance([got[name] for name in _VALUES[1:]])
     for wrong_binning in [None, *_WRONG_BINNINGS]:
         if wrong_binning:
             tables.binning = _WRONG_BINNINGS[wrong_binning][0]
         if right_columns := tables.agreeing(got, forecasts):
             break
     else:
-        advice = (
-            f"Forecasts in all ten bins gave a table of {len(got)} rows that fits none of them. "
-        )
-        advice += "Is your `return` inside the loop?" if len(got) == 1 else BIN_RULE
+        rows = len(got["bin"])
+        advice = f"Forecasts in all ten bins gave a table of {rows} rows that fits none of them. "
+        advice += "Is your `return` inside the loop?" if rows == 1 else BIN_RULE
         raise mistake("wrong bins", advice, "count", *spread)
 
     def holds(forecasts: Forecasts, n_bins: int) -> bool:
@@ -125,13 +122,14 @@ def check_table(exam: Exam) -> None:
 
     # Bin 1 is always empty, so that rows numbered afresh show.
     few = draw(rng, 10, sorted(rng.choice(np.arange(2, 9), 4, replace=False).tolist()))
+    sparse = None
     with exam.award(2, "leaves empty bins out"):
         sparse = tables.get(few)
-        if len(sparse) > len(_filled(sparse)) or not tables.agreeing(sparse, few):
+        if len(sparse["bin"]) > len(_filled(sparse)["bin"]) or not tables.agreeing(sparse, few):
             advice = "A bin with no forecasts gets no row. With `groupby`, pass `observed=True`."
             raise mistake("empty bins kept", advice, "count", *small)
     with exam.award(1, "numbers the bins from 0"):
-        sparse, expected = tables.get(few), tables.binning(*few, 10)
+        sparse, expected = sparse or tables.get(few), binned(tables.binning, few, 10)
         if not close(_filled(sparse)["bin"], expected["bin"]):
             advice = "`bin` is the bin's own number, 0 to n_bins - 1, in a column or the index."
             raise mistake("bins numbered wrongly", advice, "bin", *small)

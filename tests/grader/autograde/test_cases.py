@@ -183,6 +183,7 @@ def test_assigned_cases_are_not_replaced_by_those_of_other_checks(lab):
     lab.release()
 
 
+@pytest.mark.filterwarnings("ignore::sqlalchemy.exc.SAWarning")  # nbgrader's own.
 def test_plain_nbgraders_mark_on_another_case_reaches_no_sheet(lab):
     hand_in(lab, "ann_11", 3)
     lab.autograde(plain=True)

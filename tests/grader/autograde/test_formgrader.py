@@ -74,7 +74,7 @@ def test_formgrader_says_what_the_sheet_says(browser, marked, tmp_path):
         panel, unsaved, why = page.locator("#held"), page.locator("#unsaved"), page.locator("#why")
 
         def visit(where, score=None):
-            page.goto(f"{address}/formgrader/{where}?token=test")
+            page.goto(f"{address}/formgrader/{where}")
             if score is not None:
                 expect(why).to_have_value(score, timeout=PATIENCE)
 
@@ -82,6 +82,7 @@ def test_formgrader_says_what_the_sheet_says(browser, marked, tmp_path):
             why.fill(score)
             why.blur()
 
+        visit("manage_assignments?token=test")
         # A page that was open during a regrade saves nothing.
         visit(f"submissions/{submission}/", "2.5")
         term.write("submitted/ann_11/hw/hw.ipynb", term.notebook(why="Otherwise."))
