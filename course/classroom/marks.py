@@ -62,7 +62,7 @@ def read_marks(course: CourseFolder, lab: str) -> ClassMarks:
     shared, own = separate_shared_notes({m.student: m.notes for m in marks if m.has_submitted})
     for mark in marks:
         mark.notes = own.get(mark.student, mark.notes)
-    return ClassMarks(lab, standings.parts, marks, [*shared, *standings.warnings()])
+    return ClassMarks(lab, standings.parts, marks, [*shared, *standings.lab.unreleased_edits()])
 
 
 def format_points(points: float | None) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from nbgrader.api import Gradebook
 from nbgrader.plugins import CsvExportPlugin
 
-from grader.standing import CourseLayout, Standing, Standings, as_text
+from grader.standing import CourseLayout, Standings, as_text
 
 _COLUMNS = (
     *("assignment", "duedate", "timestamp", "student_id", "last_name", "first_name", "email"),
@@ -38,19 +38,13 @@ class StandingExport(CsvExportPlugin):
             if wanted and student not in wanted:
                 continue
             standing = standings.of(student)
+            raw = float(sum(standing.points.values()))
+            scores = [raw, standing.penalty, standing.final_total or 0.0]
             # As in nbgrader, handing in nothing earns 0.
-            scores = _scores(standing) if student in standings.submitters else [0.0] * 3
-            if None in scores:
+            if is_blank := student in standings.submitters and standing.final_total is None:
                 self.log.warning("%s, %s: left blank (%s).", lab.name, student, standing.status)
             person = [as_text(text or "") for text in (student, *details)]
             dates = lab.duedate, times.get(student)
-            rows.append(
-                [as_text(lab.name), *dates, *person, *scores, lab.max_score, standing.status]
-            )
+            shown = [*([None] * 3 if is_blank else scores), lab.max_score, standing.status]
+            rows.append([as_text(lab.name), *dates, *person, *shown])
         return rows
-
-
-def _scores(standing: Standing) -> list[float | None]:
-    if standing.final_total is None:
-        return [None] * 3
-    return [float(sum(standing.points.values())), standing.penalty, standing.final_total]

@@ -153,10 +153,8 @@ class Store:
                     case=lab.cases.of(student),
                     setup=self.assignment.setup,
                 )
-                marked = files / old.marked.name
-                row, meanwhile = revise(
-                    old, record, marked, given, self._late_rule, lab.layout.root
-                )
+                marked, rule = files / old.marked.name, self._late_rule
+                row, meanwhile = revise(old, record, marked, given, rule, lab.layout.root)
                 write_record(old.record_path, meanwhile)
                 gradebook.write_row(connection, row)
                 gradebook.write_comments(connection, row, verdict.unanswered)

@@ -45,7 +45,7 @@ def report(
         log.info("Left to mark by hand in Formgrader: %d.", len(unfinished))
     if waiting:
         log.warning("These need a person to look: %s.", ", ".join(waiting))
-    for warning in standings.warnings():
+    for warning in standings.lab.unreleased_edits():
         log.warning("%s", warning)
 
 

@@ -82,15 +82,12 @@ def real_case(number: Any, folder: Path, *, with_truth: bool = False) -> Student
         advice = f'CASE is {number!r}. Make it your own number, without quotes, or "practice 1".'
         raise Mistake("no such case", advice)
     if not path.is_file():
-        advice = (
-            f"Put your instructor's {CASES_FILE} beside this notebook, or take a practice case."
-        )
+        advice = f"Put your instructor's {CASES_FILE} beside this notebook, or use a practice case."
         raise Mistake("no file of cases", advice)
     with np.load(path) as cases:
         if not 1 <= number <= cases["count"]:
-            raise Mistake(
-                "no such case", f"The cases go from 1 to {cases['count']}, not to {number}."
-            )
+            advice = f"The cases go from 1 to {cases['count']}, not to {number}."
+            raise Mistake("no such case", advice)
         own = [key for key in cases if key.startswith(f"{number}/")]
         truth = _truths(cases["truths"], folder)[number - 1] if with_truth else None
         return StudentCase(number, {key.partition("/")[2]: cases[key] for key in own}, truth)

@@ -40,9 +40,8 @@ class StudentError(Mistake):
             super().__init__("not attempted", f"Write your code in place of this line:{message}")
         else:
             hints = [hint for sign, hint in _HINTS.items() if sign in message.partition("\n")[0]]
-            super().__init__(
-                f"raises {error}", "\n".join([f"{call} failed: {message}", *hints[:1]])
-            )
+            advice = "\n".join([f"{call} failed: {message}", *hints[:1]])
+            super().__init__(f"raises {error}", advice)
         self.error = error
 
 

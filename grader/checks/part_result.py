@@ -123,9 +123,7 @@ class Examiner:
     def _attempt(self, lab: Lab, part: Part, used: bool, repair: int | None = None) -> PartResult:
         """With `used`, correct earlier parts stand in for the student's."""
         stand_ins, stopped, failure = lab.stand_ins[part.id] if used else None, None, ""
-        exam = self._exam(
-            part, CallOptions(stand_ins=stand_ins, forbids=part.forbids, repair=repair)
-        )
+        exam = self._exam(part, {"stand_ins": stand_ins, "forbids": part.forbids, "repair": repair})
         try:
             exam.case = load_case(lab.deal, self.case, self.folder) if lab.deal else None
             part.check(exam)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
+from grader.notebook.outputs import verbatim
 from grader.standing import Standing, Status
 from grader.standing.gradebook import GradeRow
 
@@ -86,14 +87,7 @@ def annotate(
         if not (name and status in (Status.UNREADABLE, Status.MISSING, Status.MARKED_BY_HAND)):
             yield cell
         if comment := comments.get(name):
-            yield _markdown(f"<div><p><b>Comment</b></p>{_verbatim(comment)}</div>", "comment")
-
-
-def _verbatim(text: str) -> str:
-    """HTML on one line, in which neither Markdown nor MathJax finds anything to interpret."""
-    lines = escape("\n".join(text.splitlines()))
-    inert = re.sub(r"[\n$\\`]", lambda match: f"&#{ord(match[0])};", lines)
-    return f'<pre style="white-space: pre-wrap">{inert}</pre>'
+            yield _markdown(f"<div><p><b>Comment</b></p>{verbatim(comment)}</div>", "comment")
 
 
 def _is_bare_score(output: dict[str, Any], grade: GradeRow) -> bool:

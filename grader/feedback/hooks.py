@@ -48,11 +48,9 @@ class ReleaseFeedback(ExchangeReleaseFeedback):
     def copy_files(self) -> None:
         course, layout, sent = self.coursedir, CourseLayout.of(self.coursedir), 0
         for lab in [lab for lab in layout.labs() if fnmatchcase(lab, course.assignment_id)]:
+            held = course.student_id_exclude.split(",")
             try:
-                feedback, held = (
-                    LabFeedback(layout, lab, self.config),
-                    course.student_id_exclude.split(","),
-                )
+                feedback = LabFeedback(layout, lab, self.config)
             except ValueError as error:
                 self.fail(str(error))
             for student in sorted(feedback.students):

@@ -66,10 +66,8 @@ class Assignment:
         """Mark a student's folder on their `case`, and fill `result` as `autograded/` should be."""
         files = list(finding.list_files(folder, self.ignore))
         # The exchange needs these to return feedback, whatever becomes of the notebooks.
-        small = [path for path in files if path.stat().st_size < 1000]
-        finding.copy_files(
-            [path for path in small if path.name in finding.EXCHANGE_FILES], folder, result
-        )
+        stamps = [path for path in files if path.name in finding.EXCHANGE_FILES]
+        finding.copy_files([path for path in stamps if path.stat().st_size < 1000], folder, result)
         verdicts, judge = {}, Judge(self._checks, self.options, self.seed)
         choice = None if self.is_solution else CaseChoice(case, with_truth=True)
         carried = {PurePath(ASSIGNED_CASE_FILE): str(case).encode()} if case else {}
@@ -79,9 +77,7 @@ class Assignment:
                 path, cells = finding.find_notebook(template, self.templates, files)
                 finding.copy_files(files, path.parent, result)
                 finding.copy_files(self.given, self.source, result)
-                beside = [
-                    one for one in files if finding.is_notebook(one) and one.parent == path.parent
-                ]
+                beside = filter(finding.is_notebook, (f for f in files if f.parent == path.parent))
                 notebooks = {one.name: one for one in beside} | {f"{template.name}.ipynb": path}
                 written = None if template is self.wanted[-1] else dict[PurePath, bytes]()
                 sessions = partial(self._session, launch, result, notebooks, carried, written)
@@ -94,9 +90,8 @@ class Assignment:
                     note = f"{path.name} hardly resembles the assignment. Is it the wrong file?"
                     verdict.note(note, Status.REPAIRED, doubt=WHOLE_NOTEBOOK)
             except (Unreadable, finding.Missing, PermissionError) as problem:
-                status = (
-                    Status.MISSING if isinstance(problem, finding.Missing) else Status.UNREADABLE
-                )
+                is_missing = isinstance(problem, finding.Missing)
+                status = Status.MISSING if is_missing else Status.UNREADABLE
                 verdict = Verdict(status, [str(problem)], [WHOLE_NOTEBOOK])
                 steps = [Step(cell, cell) for cell in template.cells if cell.name]
             write_marked(result / f"{template.name}.ipynb", steps, verdict.notes)

@@ -26,44 +26,41 @@ class Judge:
     seed: int
 
     def mark(
-        self, template: Template, cells: list[Cell], sessions: NewSession, case: CaseChoice | None
+        self,
+        template: Template,
+        cells: list[Cell],
+        sessions: NewSession,
+        assigned: CaseChoice | None,
     ) -> tuple[Verdict, list[Step]]:
-        """The verdict, and the steps with their outputs. With no `case`, CASE says which it is."""
-        steps, repairs = repair(template, cells)
+        """The verdict, and the steps with their outputs.
+
+        `assigned` is None for one's own notebook, which is checked on the case that CASE names.
+        """
+        written, case = chosen_case(cells), assigned or CaseChoice(chosen_case(cells))
         has_cases = any(self.checks[call][0].deal for call in template.check_calls)
-        written, tests = chosen_case(cells), [cell for cell in template.cells if cell.is_test]
-        if has_cases and case and case.name is None:
-            verdict = Verdict()
-            note = f"CASE is {written!r:.40}, but the list of cases gives this student none."
+        if has_cases and assigned and assigned.name is None:
+            verdict, steps = Verdict(), repair(template, cells)[0]
+            problem = "the list of cases gives this student none"
         else:
-            chosen = case or CaseChoice(written)
-            verdict, steps = self._best_run(template, cells, steps, repairs, sessions, chosen)
-            note = (
-                f"CASE is {written!r:.40}, but it was marked on the assigned case, {chosen.name}."
-            )
-        if has_cases and case and (written is None or written != case.name):
-            for test in tests:
-                verdict.note(note, doubt=test.name)
+            verdict, steps = self._best_run(template, cells, sessions, case)
+            problem = f"it was marked on the assigned case, {case.name}"
+        if has_cases and assigned and (written is None or written != assigned.name):
+            for test in (cell for cell in template.cells if cell.is_test):
+                verdict.note(f"CASE is {written!r:.40}, but {problem}.", doubt=test.name)
         elif has_cases and not isinstance(written, int):
             verdict.note(f"CASE is {written!r:.40}. Hand in the case that you were assigned.")
         return verdict, steps
 
     def _best_run(
-        self,
-        template: Template,
-        cells: list[Cell],
-        steps: list[Step],
-        repairs: list[str],
-        sessions: NewSession,
-        case: CaseChoice,
+        self, template: Template, cells: list[Cell], sessions: NewSession, case: CaseChoice
     ) -> tuple[Verdict, list[Step]]:
         """If a repaired notebook loses points, it is also run as Run All would run it."""
+        steps, repairs = repair(template, cells)
 
         def run(steps: list[Step], notes: list[str], *, lenient: bool) -> NotebookRun:
             with sessions() as session:
-                one = NotebookRun(
-                    template, steps, session, self.checks, self.options, self.seed, case, lenient
-                )
+                settings = self.checks, self.options, self.seed
+                one = NotebookRun(template, steps, session, *settings, case, lenient)
                 for note in notes:
                     one.verdict.note(note, Status.REPAIRED)
                 one.run_all()

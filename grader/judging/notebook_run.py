@@ -12,11 +12,7 @@ from grader.checks.part_result import Examiner, PartResult
 from grader.judging.hindrances import Hindrances
 from grader.notebook.cells import Cell
 from grader.notebook.outputs import error_output, plain_outputs, result_output, stream_output
-from grader.notebook.source import (
-    check_call,
-    definitions_only,
-    used_names,
-)
+from grader.notebook.source import check_call, definitions_only, used_names
 from grader.notebook.steps import Step
 from grader.notebook.template import Template
 from grader.sandbox.limits import MAX_NOTEBOOK_OUTPUT, Limits, Stopped
@@ -89,10 +85,8 @@ class NotebookRun:
         step.outputs = plain_outputs(reply.value, self.options.ignored_stderr)
         self._hindrances.observe(step, reply.failures)
         self.went_on |= reply.went_on
-        if reply.went_on and reply.failures:
-            self._note_repair(
-                f"{step.label} was run past a line that failed ({reply.failures[0]})."
-            )
+        for failure in reply.failures[:1] if reply.went_on else []:
+            self._note_repair(f"{step.label} was run past a line that failed ({failure}).")
         if any(failure.error == "SystemExit" for failure in reply.failures):
             self._note_repair(f"{step.label} calls exit(); the later cells were still run.")
         self._output_left -= len(json.dumps(step.outputs))
@@ -118,10 +112,8 @@ class NotebookRun:
         lost = f"{test.name} lost points"
         if cause := self._hindrances.behind(step, answers):
             self.verdict.note(f"{lost}, perhaps only on this machine: {cause}.", doubt=test.name)
-        for later in filter(None, (answer.later_version for answer in answers)):
-            self.verdict.note(
-                f"{lost}, and {later.label} is a later answer to it.", doubt=test.name
-            )
+        for later in (answer.later_version.label for answer in answers if answer.later_version):
+            self.verdict.note(f"{lost}, and {later} is a later answer to it.", doubt=test.name)
 
     def _score_check(
         self, step: Step, test: Cell, answers: list[Step], lab: Lab, part: Part

@@ -2,7 +2,6 @@
 
 import secrets
 import tempfile
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -26,14 +25,11 @@ def check_notebook(path: Path) -> tuple[Template, Verdict]:
     template = _template_for(path, cells, folder)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         launch = partial(Spawner(Path(home), template.imports, secrets.randbits(32)), folder)
-        new_session = partial(WorkerSession, launch, options.limits)
-        with new_session() as started:  # The worker imports while the checks do.
-            checks = {call: find_part(*call, folder) for call in template.check_calls}
-            sessions = iter([nullcontext(started)])
-            verdict, _ = Judge(checks, options, secrets.randbits(128)).mark(
-                template, cells, lambda: next(sessions, None) or new_session(), None
-            )
-    return template, verdict
+        started = [launch()]  # This worker imports while the checks do.
+        checks = {call: find_part(*call, folder) for call in template.check_calls}
+        sessions = partial(WorkerSession, lambda: (started or [launch()]).pop(), options.limits)
+        judge = Judge(checks, options, secrets.randbits(128))
+        return template, judge.mark(template, cells, sessions, None)[0]
 
 
 def _template_for(path: Path, cells: list[Cell], folder: Path) -> Template:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -84,6 +85,13 @@ def read_cells(path: Path) -> list[Cell]:
     if sum(len(cell.source) for cell in cells if cell.kind == "code") > MAX_SOURCE:
         raise Unreadable(f"{path.name} holds more than {MAX_SOURCE >> 20} MB of code.")
     return cells
+
+
+def cells_if_readable(path: Path) -> list[Cell]:
+    """Nothing for a file that is absent or damaged."""
+    with suppress(Unreadable, FileNotFoundError):
+        return read_cells(path)
+    return []
 
 
 def _entry(holder: Any, key: str, kind: type) -> Any:

@@ -1,6 +1,7 @@
 """Cell outputs in the notebook format."""
 
 import re
+from html import escape
 from typing import Any
 
 Output = dict[str, Any]
@@ -22,6 +23,13 @@ def result_output(value: float) -> Output:
 def _bundle(kind: str, data: dict[str, str]) -> Output:
     count = {"execution_count": None} if kind == "execute_result" else {}
     return {"output_type": kind, "data": data, "metadata": {}, **count}
+
+
+def verbatim(text: str) -> str:
+    """HTML on one line, in which neither Markdown nor MathJax finds anything to interpret."""
+    lines = escape("\n".join(text.splitlines()))
+    inert = re.sub(r"[\n$\\`]", lambda match: f"&#{ord(match[0])};", lines)
+    return f'<div><pre style="white-space: pre-wrap">{inert}</pre></div>'
 
 
 def plain_outputs(reported: Any, ignored_stderr: str) -> list[Output]:

@@ -18,13 +18,14 @@ def repair(template: Template, cells: list[Cell]) -> tuple[list[Step], list[str]
     steps = [Step(cell, None, number) for number, cell in enumerate(cells, start=1)]
     found = [[steps[place] for place in places] for places in recognise(template, cells)]
     notes: list[str] = []
-    if template.has_grading and not any(cell.name for cell in cells):
+    if any(cell.name for cell in template.cells) and not any(cell.name for cell in cells):
         notes.append("The cells had lost their metadata, and were recognised by their content.")
     placed: list[Step] = []
     for index, original in enumerate(template.cells):
         copies, released = found[index], template.released[index]
         if copies and original.is_answer:
-            tests = [copy for test in template.tests_of(index) for copy in found[test]]
+            places = [place for place in range(len(found)) if index in template.answers_for(place)]
+            tests = [copy for place in places for copy in found[place]]
             placed.append(_take_answer(original, copies, tests, notes))
         elif copies and original.is_locked:
             answers = [copy for answer in template.answers_for(index) for copy in found[answer]]

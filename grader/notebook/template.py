@@ -21,10 +21,6 @@ class Template:
     folder: Path
     added_later: frozenset[str] = frozenset()  # Cells that a student may never have received.
 
-    @property
-    def has_grading(self) -> bool:
-        return any(cell.name for cell in self.cells)
-
     @cached_property
     def displays(self) -> set[str]:
         """The text of cells tagged `display`. Marking skips those that nothing needs."""
@@ -59,10 +55,6 @@ class Template:
 
     def answers_to(self, test: Cell) -> list[Cell]:
         return [self.cells[place] for place in self.answers_for(self.cells.index(test))]
-
-    def tests_of(self, index: int) -> list[int]:
-        """The places of an answer's tests."""
-        return [place for place in range(len(self.cells)) if index in self.answers_for(place)]
 
     def is_needed(self, index: int) -> bool:
         """Whether a cell must come back if deleted: it is nbgrader's, or sets things up."""

@@ -15,7 +15,7 @@ import nh3
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 
 from grader.notebook.cells import MARKED_CELL_ID
-from grader.notebook.outputs import Output
+from grader.notebook.outputs import Output, verbatim
 from grader.notebook.steps import Step
 
 _MAX_MARKDOWN = 50_000
@@ -53,7 +53,7 @@ def _cell(step: Step) -> dict[str, Any]:
     elif cell.kind == "markdown":
         source = _inert_markdown(cell.source, cell.attachments)
     else:
-        source = _verbatim(cell.source)
+        source = verbatim(cell.source)
     return {**written, "cell_type": "markdown", "source": source}
 
 
@@ -68,7 +68,7 @@ def render_markdown(source: str, attachments: dict[str, Any]) -> str | None:
 def _inert_markdown(source: str, attachments: dict[str, Any]) -> str:
     rendered = render_markdown(source, attachments) if len(source) <= _MAX_MARKDOWN else None
     if rendered is None:
-        return _verbatim(source)
+        return verbatim(source)
     cleaned = _clean(rendered)
     return source if cleaned == rendered and not attachments else _as_block(cleaned)
 
@@ -106,10 +106,6 @@ def _clean(markup: str) -> str:
         url_schemes={"http", "https", "mailto", "data"},
         attribute_filter=only_images_hold_data,
     )
-
-
-def _verbatim(text: str) -> str:
-    return _as_block(f"<pre>{html.escape(text)}</pre>")
 
 
 def _as_block(markup: str) -> str:

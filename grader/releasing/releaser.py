@@ -49,11 +49,9 @@ class Releaser(NotebookExporter):
         return super().register_preprocessor(preprocessor, enabled)
 
     def _note_cells(self, notebook: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
-        kernelspec, cells = (
-            notebook.metadata.get("kernelspec", {}),
-            map(as_cell, deepcopy(notebook).cells),
-        )
-        self._notebooks[resources["nbgrader"]["notebook"]] = json.dumps(kernelspec), list(cells)
+        kernelspec = json.dumps(notebook.metadata.get("kernelspec", {}))
+        cells = [as_cell(cell) for cell in deepcopy(notebook).cells]
+        self._notebooks[resources["nbgrader"]["notebook"]] = kernelspec, cells
         return notebook, resources
 
     def _release_all(self) -> None:
@@ -141,8 +139,5 @@ class Releaser(NotebookExporter):
         present = {path.relative_to(release).as_posix() for path in list_files(release, CLUTTER)}
         if kept := sorted(present - made):
             where = os.path.relpath(release, self._layout.root)
-            self._converter.log.warning(
-                "These stay in %s, though they do not come from its source: %s.",
-                where,
-                ", ".join(kept),
-            )
+            message = "These stay in %s, though they do not come from its source: %s."
+            self._converter.log.warning(message, where, ", ".join(kept))

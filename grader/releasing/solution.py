@@ -40,11 +40,10 @@ class SolutionCheck(Grader):
             for cell in (cell for cell in template.cells if cell.is_test):
                 score = verdict.scores.get(cell.name) or 0.0
                 if round(score, 2) < round(cell.points or 0.0, 2):
-                    feedback = verdict.feedback.get(cell.name, "")
+                    feedback = verdict.feedback.get(cell.name) or " ".join(verdict.notes)
+                    loss = f"your own solution gets {score:g} of {cell.points:g} points"
                     log.warning(
-                        "%s is released, but your own solution gets %g of %g points for %s.\n%s",
-                        *(lab, score, cell.points, cell.name),
-                        feedback or " ".join(verdict.notes),
+                        "%s is released, but %s for %s.\n%s", lab, loss, cell.name, feedback
                     )
 
     def _mark(self, assignment: Assignment) -> dict[str, Verdict]:

@@ -159,9 +159,8 @@ def start_kernel() -> ZMQInteractiveShell:
     """Make this process a kernel, once."""
     capture = Capture()
     capture.begin_cell()
-    config = Config(
-        {"InteractiveShell": {"xmode": "Plain"}, "HistoryManager": {"hist_file": ":memory:"}}
-    )
+    config = Config()
+    config.InteractiveShell.xmode, config.HistoryManager.hist_file = "Plain", ":memory:"
     kernel = IPythonKernel.instance(config=config, session=capture, shell_class=ZMQInteractiveShell)
     patch_input(kernel)
     shell = ZMQInteractiveShell.instance()

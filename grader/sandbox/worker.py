@@ -21,8 +21,8 @@ from grader.sandbox.limits import MAX_CARRIED_BYTES
 
 # scikit-learn imports more when it first meets a data frame, which every worker would repeat.
 _FIRST_FIT = """
-import pandas, sklearn.preprocessing
-sklearn.preprocessing.StandardScaler().fit(pandas.DataFrame({"x": [0.0, 1.0]}))
+import pandas, sklearn.ensemble
+sklearn.ensemble.RandomForestClassifier(2).fit(pandas.DataFrame({"x": [0.0, 1.0]}), [0, 1])
 """
 
 

@@ -58,5 +58,6 @@ class CaseList:
 
 
 def _spelling(student: str) -> tuple[str, ...]:
-    """Its letters and numbers: a roster's `Doe_Jane_11` is a download's `doejane_11`."""
-    return tuple(re.findall(r"\d+|[^\W\d_]", unicodedata.normalize("NFC", student).casefold()))
+    """An id that ends in a platform's number has many spellings: `Doe_Jane_11` is `doejane_11`."""
+    name, _, number = unicodedata.normalize("NFC", student).casefold().rpartition("_")
+    return ("".join(filter(str.isalnum, name)), number) if number.isdigit() else (name, number)

@@ -19,19 +19,10 @@ _FOLDER_GONE = "Its folder of submitted files is gone. Put that back, and its ma
 
 @dataclass
 class Standing:
-    """Where one submission stands.
+    """Where one submission stands. `notes` explain the status, and say what to do about it.
 
-    Attributes
-    ----------
-    status : Status
-    notes : list of str
-        What explains the status, and what to do about it.
-    points : dict
-        The marks that are valid, by part.
-    total : float or None
-        Their sum less `penalty`. While parts wait for their first hand mark, the total so far.
-    earlier_answers : dict
-        By part, the answer for which a held hand mark was given.
+    `points` has the valid marks by part, and `total` is their sum less `penalty`; while parts wait
+    for their first hand mark, it is the total so far.
     """
 
     status: Status
@@ -40,7 +31,7 @@ class Standing:
     total: float | None = None
     penalty: float = 0.0
     mistakes: dict[str, list[str]] = field(default_factory=dict)
-    earlier_answers: dict[str, str] = field(default_factory=dict)
+    earlier_answers: dict[str, str] = field(default_factory=dict)  # What held marks were given for.
 
     @property
     def final_total(self) -> float | None:
@@ -65,10 +56,6 @@ class Standings:
         }
         self.submitters: set[str] = {*layout.submitters(lab), *self.rows}
 
-    def warnings(self) -> list[str]:
-        """What the instructor should know about the lab as a whole."""
-        return self.lab.unreleased_edits()
-
     def notebooks(self, student: str) -> list[SubmittedNotebook]:
         rows = self.rows.get(student, {})
         return [SubmittedNotebook.read(self.lab, one, student, rows) for one in self.lab.notebooks]
@@ -83,9 +70,7 @@ class Standings:
             # Plain nbgrader leaves nothing behind when it fails, so look at the files.
             files = list(filter(is_notebook, list_files(folder, lab.layout.ignore)))
             if not files:
-                note = (
-                    f"The submission holds no notebook. To mark it by hand, run `{command}` first."
-                )
+                note = f"It holds no notebook. To mark it by hand, run `{command}` first."
                 return Standing(Status.MISSING, [note])
             try:
                 for path in files if student in self.rows else []:

@@ -276,6 +276,7 @@ def write_notebook(
             _add_submitted_notebook(connection, handed, added)
     [notebook] = _find(connection, "notebook", assignment_id=lab_id, name=name)
     own, lost = {"notebook_id": notebook}, list[Any]()
+    marked = _find(connection, "submitted_notebook", **own)
     _update(connection, "notebook", {"id": notebook}, kernelspec=kernelspec)
     for old_name, new_name in renamed.items():
         _update(connection, "base_cell", own | {"name": old_name}, name=new_name)
@@ -291,14 +292,10 @@ def write_notebook(
             keys = _find(connection, "base_cell", **own, type=role, name=cell.name)
             if not keys:
                 keys = [_insert(connection, "base_cell", **own, type=role, name=cell.name)]
-                _add_mark_rows(
-                    connection, _find(connection, "submitted_notebook", **own), keys, role
-                )
-            points = (
-                {} if flag == "solution" else {"max_score": cell.points, "cell_type": cell.kind}
-            )
+                _add_mark_rows(connection, marked, keys, role)
+            points = {"max_score": cell.points, "cell_type": cell.kind}
             _delete(connection, details, id=keys[0])
-            _insert(connection, details, id=keys[0], **points)
+            _insert(connection, details, id=keys[0], **({} if flag == "solution" else points))
             gone -= set(keys)
         for key in gone:
             lost += connection.execute(text(_HAND_MARKS), {"cell": key})
@@ -319,12 +316,11 @@ def _add_submitted_notebook(connection: Connection, handed: str, notebook: str) 
 
 def _add_mark_rows(connection: Connection, marked: list[str], cells: list[str], role: str) -> None:
     for notebook, cell in product(marked, cells):
+        key = {"notebook_id": notebook, "cell_id": cell}
         if role != "SolutionCell":
-            _insert(
-                connection, "grade", notebook_id=notebook, cell_id=cell, needs_manual_grade=True
-            )
+            _insert(connection, "grade", **key, needs_manual_grade=True)
         if role != "GradeCell":
-            _insert(connection, "comment", notebook_id=notebook, cell_id=cell)
+            _insert(connection, "comment", **key)
 
 
 def _where(values: dict[str, Any]) -> str:

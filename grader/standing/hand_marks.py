@@ -2,10 +2,9 @@
 
 import json
 from collections.abc import Collection
-from contextlib import suppress
 from pathlib import Path
 
-from grader.notebook.cells import Cell, Unreadable, read_cells
+from grader.notebook.cells import Cell, cells_if_readable
 from grader.notebook.finding import EXCHANGE_FILES, is_notebook, list_files
 from grader.standing.digests import CLUTTER, digest_of, files_digest
 from grader.standing.gradebook import GradedCell
@@ -22,11 +21,9 @@ def read_bases(
 
     `given` names the instructor's files; the others beside the notebook belong to every answer.
     """
-    folder, cells, bases = marked.parent, read_cells(marked), {}
+    folder, cells, bases = marked.parent, cells_if_readable(marked), {}
     files = list_files(folder, [*CLUTTER, *EXCHANGE_FILES])
-    own = [
-        path for path in files if not is_notebook(path) and path.relative_to(folder) not in given
-    ]
+    own = [one for one in files if not is_notebook(one) and one.relative_to(folder) not in given]
     own_files, keys = files_digest(own, folder), {part.name: part.id for part in parts}
     for place, cell in enumerate(cells):
         if cell.name in keys and "points" in cell.grading:
@@ -51,9 +48,8 @@ def _answer(cells: list[Cell], place: int, automatic: float | None) -> list[str]
     graded = cells[place]
     if graded.is_test:
         # The code from the end of the question before this one.
-        start = max(
-            (i for i in range(place) if cells[i].is_answer and cells[i].kind == "code"), default=0
-        )
+        is_code_answer = [cell.is_answer and cell.kind == "code" for cell in cells[:place]]
+        start = max((i for i, found in enumerate(is_code_answer) if found), default=0)
         while start and not cells[start - 1].is_graded:
             start -= 1
         work = [cell for cell in cells[start:place] if cell.kind == "code" and not cell.is_locked]
@@ -91,11 +87,9 @@ def hold_for(part: GradedCell, old: SubmittedNotebook, now: Basis) -> Hold | Non
 
 
 def _answer_text(old: SubmittedNotebook, name: str, automatic: float | None) -> str:
-    with suppress(Unreadable, FileNotFoundError, ValueError):
-        cells = read_cells(old.marked)
-        texts = _answer(cells, [cell.name for cell in cells].index(name), automatic)
-        return "\n\n".join(texts)[:_LONGEST_ANSWER] if old.record.verdict.was_read else ""
-    return ""
+    cells = cells_if_readable(old.marked) if old.record.verdict.was_read else []
+    texts = [_answer(cells, place, automatic) for place, c in enumerate(cells) if c.name == name]
+    return "\n\n".join(texts[0])[:_LONGEST_ANSWER] if texts else ""
 
 
 def is_same_answer(one: Basis, other: Basis) -> bool:

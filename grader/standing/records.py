@@ -2,13 +2,12 @@
 
 import json
 import os
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from grader.checks.cases import CASES_FILE
-from grader.notebook.cells import Unreadable, read_cells
+from grader.notebook.cells import cells_if_readable
 from grader.notebook.source import chosen_case
 from grader.standing.digests import folder_digest
 from grader.standing.status import WHOLE_NOTEBOOK, Status, Verdict
@@ -139,11 +138,8 @@ def _to_format_3(root: Path, fields: dict[str, Any]) -> dict[str, Any]:
 
 def case_written_in(marked: Path) -> int | None:
     """The notebook's own CASE, on which plain nbgrader marks it, as formats 1 and 2 did."""
-    with suppress(Unreadable, FileNotFoundError):
-        if marked.with_name(CASES_FILE).is_file():
-            case = chosen_case(read_cells(marked))
-            return case if isinstance(case, int) else None
-    return None
+    case = marked.with_name(CASES_FILE).is_file() and chosen_case(cells_if_readable(marked))
+    return case if type(case) is int else None
 
 
 def read_names(root: Path, lab: str, listing: str) -> set[str]:

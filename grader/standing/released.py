@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from grader.checks.seed import SEED_FILE, course_seed
-from grader.notebook.cells import Cell, Unreadable, read_cells
+from grader.notebook.cells import Cell, cells_if_readable, read_cells
 from grader.notebook.finding import is_notebook, list_files
 from grader.notebook.template import Template
 from grader.standing.case_list import CaseList
@@ -32,9 +31,9 @@ class ReleasedLab:
         self._release = layout.path("release", ".", name)
         self._versions: dict[tuple[str, ...], Version] = {}
         for notebook in self.notebooks:
-            with suppress(Unreadable):
-                order = {cell.name: place for place, cell in enumerate(self._cells(notebook))}
-                notebook.parts.sort(key=lambda part: order.get(part.name, len(order)))
+            cells = cells_if_readable(self._file(notebook))
+            order = {cell.name: place for place, cell in enumerate(cells)}
+            notebook.parts.sort(key=lambda part: order.get(part.name, len(order)))
 
     @cached_property
     def labels(self) -> dict[str, str]:
@@ -47,7 +46,8 @@ class ReleasedLab:
         }
 
     def template(self, notebook: NotebookRow) -> Template:
-        stored, layout = notebook.cells, self._cells(notebook)
+        path = self._file(notebook)
+        stored, layout = notebook.cells, read_cells(path) if path.is_file() else []
         laid_out = {cell.name for cell in layout}
         layout += [cell for name, cell in stored.items() if name not in laid_out]
         cells = [
@@ -56,8 +56,7 @@ class ReleasedLab:
             else replace(cell, grading={})
             for cell in layout
         ]
-        path = self._file(notebook)
-        shown = layout if path and path.parent == self._release else cells
+        shown = layout if path.parent == self._release else cells
         added = read_names(self.layout.root, self.name, ADDED_CELLS)
         later = frozenset(name for name in stored if f"{notebook.name}/{name}" in added)
         return Template(notebook.name, cells, [cell.source for cell in shown], self.source, later)
@@ -65,7 +64,7 @@ class ReleasedLab:
     def language(self, notebook: NotebookRow) -> str:
         """The language of the notebook's kernel."""
         path = self._file(notebook)
-        metadata = json.loads(path.read_bytes()).get("metadata", {}) if path else {}
+        metadata = json.loads(path.read_bytes()).get("metadata", {}) if path.is_file() else {}
         return str(metadata.get("kernelspec", {}).get("language", "python")).lower()
 
     def version(self, notebook: NotebookRow, ignore: list[str]) -> Version:
@@ -90,21 +89,16 @@ class ReleasedLab:
         warnings = []
         for notebook in self.notebooks:
             path = self.source / f"{notebook.name}.ipynb"
-            with suppress(Unreadable, FileNotFoundError):
-                if edited := [c.name for c in read_cells(path) if _is_edited(c, notebook.cells)]:
-                    warnings.append(
-                        f"{path.name} has edits that do not count yet ({', '.join(edited)}). To "
-                        f"release them, run `nbgrader generate_assignment {self.name} --force`."
-                    )
+            if edited := [c.name for c in cells_if_readable(path) if _is_edited(c, notebook.cells)]:
+                warnings.append(
+                    f"{path.name} has edits that do not count yet ({', '.join(edited)}). To "
+                    f"release them, run `nbgrader generate_assignment {self.name} --force`."
+                )
         return warnings
 
-    def _cells(self, notebook: NotebookRow) -> list[Cell]:
-        path = self._file(notebook)
-        return read_cells(path) if path else []
-
-    def _file(self, notebook: NotebookRow) -> Path | None:
-        paths = (folder / f"{notebook.name}.ipynb" for folder in (self._release, self.source))
-        return next(filter(Path.is_file, paths), None)
+    def _file(self, notebook: NotebookRow) -> Path:
+        released = self._release / f"{notebook.name}.ipynb"
+        return released if released.is_file() else self.source / released.name
 
 
 def _is_edited(cell: Cell, released: dict[str, Cell]) -> bool:

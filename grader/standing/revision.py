@@ -3,14 +3,12 @@
 import os
 import shutil
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
 from glob import escape
 from pathlib import Path
 from uuid import uuid4
 
-from grader.notebook.cells import Unreadable
 from grader.standing.digests import digest, folder_digest
 from grader.standing.gradebook import SubmittedRow
 from grader.standing.hand_marks import hold_for, is_same_answer, read_bases
@@ -34,7 +32,7 @@ def revise(
     Returns the new row for the gradebook, and the record to keep while both are being saved.
     `given` names the instructor's files.
     """
-    old = replace(old, record=_recall(old, given, late_rule is not None))
+    old = replace(old, record=_recall(old, record, given, late_rule))
     before, row = old.record, deepcopy(old.row)
     new = SubmittedNotebook(old.notebook, row, record)
     record.output_digests = [digest(marked)]
@@ -67,17 +65,23 @@ def revise(
     return row, while_saving
 
 
-def _recall(old: SubmittedNotebook, given: Collection[Path], has_late_rule: bool) -> Record:
+def _recall(
+    old: SubmittedNotebook, new: Record, given: Collection[Path], late_rule: LateRule | None
+) -> Record:
     """What is known of the marking that the gradebook's hand marks were given under."""
     before, grades = deepcopy(old.record), old.row.grades
-    if not old.is_ours and has_late_rule and old.row.penalty is not None:
-        before.rule_penalties = [old.row.penalty]
+    if not old.is_ours and late_rule and old.row.penalty is not None:
+        # Plain nbgrader always applies the rule. Where our record is gone, a person may have not.
+        by_rule = late_rule(old.student, old.row) if before.saving else [old.row.penalty]
+        before.rule_penalties = by_rule
     if not (before.version or before.saving):  # Format 1 and plain nbgrader stored no bases.
         before.verdict.scores = {part.name: grade.automatic for part, grade in old.grades.items()}
-        with suppress(Unreadable, FileNotFoundError):
-            before.parts = read_bases(old.notebook.parts, old.marked, before, given)
+        before.parts = read_bases(old.notebook.parts, old.marked, before, given)
+    # On other data, the same submission may show something else.
+    files = [record.version and record.version.files for record in (before, new)]
+    is_other_data = bool(before.version) and (files[0], before.case) != (files[1], new.case)
     before.parts = {
-        cell: basis
+        cell: replace(basis, submission="") if is_other_data and basis.answer else basis
         for cell, basis in before.parts.items()
         if cell in grades and basis.grade_id in ("", grades[cell].id)
     }
@@ -99,7 +103,7 @@ def _set_flags(old: SubmittedNotebook, new: SubmittedNotebook, *, is_unchanged: 
     """Ask for a person wherever the new marking needs one, but not twice about the same doubt."""
     is_same_doubt = is_unchanged and old.record.verdict.doubts == new.record.verdict.doubts
     to_ask = old.doubted() if is_same_doubt else old.notebook.parts
-    new.row.flagged = True
+    new.row.flagged = True  # With this and the highlights, `doubted` lists what is left to ask.
     for part, grade in new.grades.items():
         grade.highlighted = part in to_ask or part.id in new.record.holds
     new.highlight()

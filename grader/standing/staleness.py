@@ -1,9 +1,8 @@
 """Whether a marking still describes the submitted files and the released lab."""
 
-from contextlib import suppress
 from pathlib import Path
 
-from grader.notebook.cells import Cell, Unreadable, read_cells
+from grader.notebook.cells import Cell, cells_if_readable
 from grader.notebook.finding import is_notebook, list_files
 from grader.standing.digests import CLUTTER, digest
 from grader.standing.released import ReleasedLab
@@ -58,7 +57,7 @@ def _rounded(score: float | None) -> float | None:
 
 def _change_shown_by_output(lab: ReleasedLab, one: SubmittedNotebook) -> str:
     """With no version on record, the marked notebook and the files beside it are the evidence."""
-    marked, released = _cells(one.marked), one.notebook.cells
+    marked, released = cells_if_readable(one.marked), one.notebook.cells
     named = {cell.name: cell.grading for cell in marked if cell.name}
     if any(name not in released for name in named):
         return _CHANGES["cells"]
@@ -80,21 +79,18 @@ def _change_shown_by_output(lab: ReleasedLab, one: SubmittedNotebook) -> str:
 
 
 def _shows_submission(lab: ReleasedLab, one: SubmittedNotebook, marked: list[Cell]) -> bool:
-    released = one.notebook.cells
+    locked = {name for name, cell in one.notebook.cells.items() if cell.is_locked}
+    handed_in = cells_if_readable(one.folder / one.marked.name)
+    names = [cell.name for cell in handed_in]
+    once = {name for name in names if name in one.notebook.cells and names.count(name) == 1}
+    if [name for name in names if name in once] != [c.name for c in marked if c.name in once]:
+        return False
 
-    def own_text(cells: list[Cell]) -> set[str]:
-        locked = {name for name, cell in released.items() if cell.is_locked}
-        return {
-            cell.source
-            for cell in cells
-            if cell.name not in locked
-            and not (cell.name in released and cell.source.endswith(released[cell.name].source))
-        }
-
-    handed_in = _cells(one.folder / one.marked.name)
-    # A second copy of a cell loses its id in marking, so each side is compared with all the other.
+    # nbgrader overwrites the locked cells, and may add those that are missing. A second copy of a
+    # cell loses its id, so each side is compared with all of the other.
+    own = {"", *names} - locked
     same_cells = all(
-        own_text(side) <= {cell.source for cell in other}
+        {cell.source for cell in side if cell.name in own} <= {cell.source for cell in other}
         for side, other in [(marked, handed_in), (handed_in, marked)]
     )
     return same_cells and all(
@@ -110,9 +106,3 @@ def _other_files(lab: ReleasedLab, folder: Path) -> list[Path]:
 
 def _is_copy(one: Path, other: Path) -> bool:
     return one.is_file() and other.is_file() and digest(one) == digest(other)
-
-
-def _cells(path: Path) -> list[Cell]:
-    with suppress(Unreadable, FileNotFoundError):
-        return read_cells(path)
-    return []

@@ -1,10 +1,9 @@
 """One student's notebook: its files, gradebook row and record, and the parts that need a person."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from grader.notebook.cells import MARKED_CELL_ID, Unreadable, read_cells
+from grader.notebook.cells import MARKED_CELL_ID, cells_if_readable
 from grader.standing.digests import digest
 from grader.standing.gradebook import GradedCell, GradeRow, NotebookRow, SubmittedRow
 from grader.standing.records import Hold, Record, case_written_in, read_record, records_folder
@@ -46,11 +45,8 @@ class SubmittedNotebook:
     def hold(self, part: GradedCell) -> Hold | None:
         """The part's hold, unless a person has since pressed Resolve or changed the mark."""
         hold, grade = self.record.holds.get(part.id), self.row.grades[part.id]
-        is_untouched = hold and (hold.score, hold.extra_credit) == (
-            grade.manual,
-            grade.extra_credit,
-        )
-        return hold if is_untouched and grade.highlighted else None
+        is_same = hold and (hold.score, hold.extra_credit) == (grade.manual, grade.extra_credit)
+        return hold if is_same and grade.highlighted else None
 
     def is_above_maximum(self, part: GradedCell) -> bool:
         return round(self.row.grades[part.id].manual or 0, 3) > round(part.max_points, 3)
@@ -91,9 +87,8 @@ class SubmittedNotebook:
 
 
 def _without_record(row: SubmittedRow, marked: Path, superseded: Record | None) -> Record:
-    with suppress(Unreadable, FileNotFoundError):
-        if not superseded and read_cells(marked)[0].id.startswith(MARKED_CELL_ID):
-            return Record(saving=True)  # We marked it, but nothing says what for.
+    if not superseded and any(c.id.startswith(MARKED_CELL_ID) for c in cells_if_readable(marked)):
+        return Record(saving=True)  # This grader marked it, but its record is gone.
     # Plain nbgrader highlights every hand mark that is older than its own run.
     reason = "plain nbgrader has marked the notebook again"
     holds = {
