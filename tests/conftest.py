@@ -14,6 +14,8 @@ from hypothesis import HealthCheck, settings
 # The tests run in parallel already.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# They start hundreds of processes, each of which would otherwise compile our source again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # nbgrader runs `alembic` by name, and the environment may not be activated.
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 

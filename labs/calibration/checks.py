@@ -20,9 +20,11 @@ READY_MADE = (
     "stemflow_ext.metrics.expected_calibration_error",
     "stemflow_ext.metrics.relative_calibration_error",
     "stemflow_ext.metrics.calibration_test",
+    "stemflow_ext.metrics.classwise_calibration_error",
     "stemflow_ext.metrics.consistency_bands",
     "stemflow_ext.calibration.calibration_bins",
     "stemflow_ext.calibration.calibration_by_group",
+    "stemflow_ext.calibration.calibration_report",
     "stemflow_ext.calibration.calibration_scores",
 )
 
