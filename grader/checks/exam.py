@@ -40,9 +40,8 @@ class StudentError(Mistake):
             super().__init__("not attempted", f"Write your code in place of this line:{message}")
         else:
             hints = [hint for sign, hint in _HINTS.items() if sign in message.partition("\n")[0]]
-            super().__init__(
-                f"raises {error}", "\n".join([f"{call} failed: {message}", *hints[:1]])
-            )
+            advice = "\n".join([f"{call} failed: {message}", *hints[:1]])
+            super().__init__(f"raises {error}", advice)
         self.error = error
 
 
@@ -158,6 +157,8 @@ class Exam:
                 raise Mistake("not attempted", f"Give `{name}` a value, and run that cell.")
             message = f"{failure.message}\n{failure.where}".rstrip()[:1000]
             raise StudentError(failure.error, _show_call(name, args, kwargs), message)
+        if call:  # Watching slows a call severalfold, and one that has worked shows what is used.
+            self._options = self._options | {"forbids": ()}
         try:
             return decode(reply.value, remote)
         except Exception as error:
