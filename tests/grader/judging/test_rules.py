@@ -299,7 +299,7 @@ def checked(script=(), check=CHECK, before=(), deal=None, **options):
 def test_a_check_gives_its_share_of_the_cells_points(reply, score, doubts, status):
     marking = checked([("one", reply), (CHECK, shows("4"))])
     assert (marking.scores, marking.doubts, marking.verdict.status) == ([score], doubts, status)
-    assert CHECK.source not in marking.ran
+    assert CHECK.source in marking.ran
 
 
 def test_feedback_on_a_check_names_the_mistake_and_the_answers_error():

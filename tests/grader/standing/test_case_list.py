@@ -53,8 +53,8 @@ def test_another_encoding_is_refused(read):
 
 def test_a_folder_finds_its_student_however_the_name_is_punctuated(read):
     cases = read("student,case\nDoe_Jane_11,1\nzoë,2\nli_na,3\nlin_a,4\nx_1_2,5")
-    expected = {"doejane_11": 1, "ZOE\u0308": 2, "li_na": 3, "lin_a": 4, "lina": None}
-    strangers = {"doejane_12": None, "zoe": None, "x_12": None}
+    expected = {"doejane_11": 1, "ZOE\u0308": 2, "li_na": 3, "lin_a": 4}
+    strangers = {"lina": None, "doejane_12": None, "zoe": None, "x_12": None}
     assert {name: cases.of(name) for name in expected | strangers} == expected | strangers
     assert [name for name in expected | strangers if name in cases] == list(expected)
 

@@ -30,6 +30,7 @@ def mark_as(term, marker):
 CHANGES = {
     "code": (lambda term: term.hand_in(work(code="double = abs")), "It has changed"),
     "answer removed": (lambda term: term.hand_in(work(why=WHY.source)), "It has changed"),
+    "answer deleted": (lambda term: term.hand_in(work()[:3]), "It has changed"),
     "cell added": (lambda term: term.hand_in([*work(), cell("x = 2")]), "It has changed"),
     "notebook damaged": (lambda term: term.hand_in("{"), "It has changed"),
     "own file edited": (lambda term: term.hand_in("x = 2", "helper.py"), "It has changed"),
