@@ -5,22 +5,54 @@ import numpy as np
 _CLEAR_RATIO, _FEWEST_RARE_ROWS = 1.5, 5
 
 
-def as_row_counts(events: np.ndarray, weight: np.ndarray | None) -> np.ndarray | None:
-    """Weights on the scale of rows, for anything that sets evidence against a prior.
+def effective_counts(
+    weight: np.ndarray | None, outcomes: np.ndarray, *, frequency_weights: bool = False
+) -> np.ndarray:
+    """How many rows each row is worth, wherever the amount of evidence matters.
 
-    Whole numbers that differ are repeated rows already. Any other weights are relative: they are
-    scaled to hold as much evidence about the rate of events as the weighted rows do.
+    Only the ratios of the weights count. They are scaled to sum to the effective sample size:
+    the number of unweighted rows that would estimate the rate of the outcomes as precisely as
+    the weighted rows do. Where the weights are unrelated to the outcomes, that is about Kish's
+    ``sum(w)**2 / sum(w**2)``.
+
+    Parameters
+    ----------
+    weight : ndarray or None
+        Checked weights. None makes every row worth 1.
+    outcomes : ndarray
+        Booleans, or classes numbered from 0.
+    frequency_weights : bool
+        Whether the user stated that each weight is a number of identical, independent rows.
+        The weights are then returned as they are.
+
+    Examples
+    --------
+    >>> effective_counts(np.array([100.0, 100, 200, 200]), np.array([0, 1, 0, 1]))
+    array([0.6, 0.6, 1.2, 1.2])
     """
+    if not isinstance(frequency_weights, bool | np.bool_):
+        raise ValueError(f"frequency_weights must be True or False, not {frequency_weights!r}.")
     if weight is None:
-        return None
-    largest, counted = weight.max(), weight[weight > 0]
-    if counted.min() < largest < 2**53 and (counted == counted.round()).all():
+        return np.ones(len(outcomes))
+    if frequency_weights:
+        if len(fractions := weight[weight != weight.round()]):
+            raise ValueError(
+                "With frequency_weights=True, sample_weight must hold whole numbers of rows, "
+                f"but it holds {fractions[0]}."
+            )
         return weight
-    weight = weight / largest
-    # The variance of the weighted rate is driven by the rows of the rarer outcome.
-    rate = weight @ events / weight.sum()
-    squared = (events - rate) ** 2 if 0 < rate < 1 else np.ones(len(weight))
+    weight, classes = weight / weight.max(), outcomes.astype(np.intp)
+    rates = np.bincount(classes, weight) / weight.sum()
+    # The squared distance of each outcome from the rates. Rare outcomes drive the variance.
+    squared = ((1 - rates) ** 2 + (rates @ rates - rates**2))[classes]
+    if np.count_nonzero(rates) < 2 or not weight**2 @ squared > 0:
+        squared = np.ones(len(weight))
     return weight * ((weight @ squared) / (weight**2 @ squared))
+
+
+def as_row_counts(events: np.ndarray, weight: np.ndarray | None) -> np.ndarray | None:
+    """`effective_counts`, for the callers that have not moved to it yet."""
+    return None if weight is None else effective_counts(weight, events)
 
 
 def favours_rare_class(codes: np.ndarray, weight: np.ndarray | None) -> bool:

@@ -4,13 +4,13 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
 
 from stemflow_ext._inputs.checks import as_vector, check_finite, check_pairs
 from stemflow_ext._maps.settings import check_fitted, check_ridge
+from stemflow_ext._saving import Saveable
 
 
-class AffineCalibrator(BaseEstimator):
+class AffineCalibrator(Saveable):
     """The map ``slope * p + intercept`` for a regressor's point predictions.
 
     It minimises summed, weighted squared error plus ``ridge * ((slope-1)**2 + intercept**2)``.

@@ -4,15 +4,16 @@ from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
 
-from stemflow_ext._inputs.checks import as_vector, check_probabilities
-from stemflow_ext._maps.beta_fitting import fit_beta_map
-from stemflow_ext._maps.beta_formula import beta_map
-from stemflow_ext._maps.settings import check_fitted
+from stemflow_ext._inputs.checks import as_vector, check_forecasts, check_probabilities
+from stemflow_ext._inputs.weights import effective_counts
+from stemflow_ext._maps.beta_auto import choose_clip, fit_beta_by_evidence
+from stemflow_ext._maps.beta_formula import beta_map, fit_beta
+from stemflow_ext._maps.settings import check_eps, check_fitted, check_ridge, is_auto
+from stemflow_ext._saving import Saveable
 
 
-class BetaCalibrator(BaseEstimator):
+class BetaCalibrator(Saveable):
     """The increasing map ``sigmoid(a log p - b log(1 - p) + c)`` of Kull et al. (2017).
 
     By default it corrects as much as the outcomes give evidence for: good forecasts stay nearly
@@ -30,6 +31,9 @@ class BetaCalibrator(BaseEstimator):
     eps : "auto" or float
         A number clips forecasts to ``[eps, 1 - eps]``. ``"auto"`` moves an exact 0 or 1 to about
         the rate seen there, short of every other forecast.
+    frequency_weights : bool
+        Whether each ``sample_weight`` is a number of identical, independent rows. Otherwise only
+        the ratios of the weights count. A numeric ridge uses the weights as given either way.
 
     Attributes
     ----------
@@ -58,22 +62,35 @@ class BetaCalibrator(BaseEstimator):
     array([0.25, 0.75])
     """
 
+    frequency_weights = False  # Maps saved in formats 1 and 2 do not store it.
+
     def __init__(
         self,
         ridge: float | Literal["auto", "ensemble"] = "auto",
         eps: float | Literal["auto"] = "auto",
+        *,
+        frequency_weights: bool = False,
     ) -> None:
         self.ridge = ridge
         self.eps = eps
+        self.frequency_weights = frequency_weights
 
     def fit(self, p: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Learn the map from held-out forecasts and their 0/1 outcomes.
-
-        For ``"auto"``, whole-number weights that differ count as repeated rows, and the scale of
-        any other weights does not matter.
-        """
-        fitted = fit_beta_map(p, y, sample_weight, ridge=self.ridge, eps=self.eps)
-        self.theta_, self.eps_ = fitted.theta, np.array(fitted.eps)
+        """Learn the map from held-out forecasts and their 0/1 outcomes."""
+        outcomes, forecasts, weight = check_forecasts(y, p, sample_weight)
+        counts = effective_counts(weight, outcomes, frequency_weights=self.frequency_weights)
+        if is_auto(self.eps):
+            clip = choose_clip(forecasts, outcomes, counts)
+        else:
+            clip = (check_eps(self.eps),) * 2
+        if self.ridge in ("auto", "ensemble"):
+            for_ensemble = self.ridge == "ensemble"
+            fitted = fit_beta_by_evidence(forecasts, outcomes, counts, clip, for_ensemble)
+        elif isinstance(self.ridge, str):
+            raise ValueError(f"ridge must be 'auto', 'ensemble' or a number, not {self.ridge!r}.")
+        else:
+            fitted = fit_beta(forecasts, outcomes, weight, check_ridge(self.ridge), clip)
+        self.theta_, self.eps_ = fitted.theta, np.array(clip)
         self.objective_, self.penalty_ = fitted.objective, fitted.penalty
         self.n_samples_ = np.shape(p)[0]
         return self

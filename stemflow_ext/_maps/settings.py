@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from stemflow_ext._inputs.checks import check_between
+
 
 def is_auto(setting: Any) -> bool:
     return isinstance(setting, str) and setting == "auto"
@@ -14,6 +16,10 @@ def check_ridge(ridge: Any) -> float:
     if isinstance(ridge, bool) or not isinstance(ridge, Real) or not 0 <= float(ridge) < np.inf:
         raise ValueError(f"ridge must be a finite number of at least 0, not {ridge!r}.")
     return float(ridge)
+
+
+def check_eps(eps: Any) -> float:
+    return check_between(eps, "eps, unless it is 'auto',", 0, 0.5)
 
 
 def check_fitted(calibrator: Any, attribute: str) -> None:

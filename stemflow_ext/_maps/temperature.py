@@ -4,21 +4,21 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
 
-from stemflow_ext._inputs.checks import check_aligned, check_between, check_weights
+from stemflow_ext._inputs.checks import check_aligned, check_weights
 from stemflow_ext._inputs.classes import check_class_probabilities, class_columns
 from stemflow_ext._inputs.labels import both_classes
-from stemflow_ext._inputs.weights import as_row_counts
+from stemflow_ext._inputs.weights import effective_counts
 from stemflow_ext._maps.beta_auto import choose_clip
-from stemflow_ext._maps.settings import check_fitted, check_ridge, is_auto
+from stemflow_ext._maps.settings import check_eps, check_fitted, check_ridge, is_auto
+from stemflow_ext._saving import Saveable
 
 _LARGEST_LOG_TEMPERATURE = 10.0
 _VALUES_IN_CACHE = 32_768
 _TINY = 1e-12
 
 
-class TemperatureCalibrator(BaseEstimator):
+class TemperatureCalibrator(Saveable):
     """The map ``softmax(logits / T)`` of Guo et al. (2017), with the T of least log loss.
 
     It never changes which class is the likeliest. With the defaults it gives the same
@@ -34,6 +34,9 @@ class TemperatureCalibrator(BaseEstimator):
     eps : float or "auto"
         Added to probabilities before the logarithm. ``"auto"`` is about how often a class that
         was given exactly 0 came up, which suits the vote shares of forests and neighbours.
+    frequency_weights : bool
+        Whether each ``sample_weight`` is a number of identical, independent rows. Otherwise only
+        the ratios of the weights count.
 
     Attributes
     ----------
@@ -53,12 +56,20 @@ class TemperatureCalibrator(BaseEstimator):
     array([[0.5 , 0.25, 0.25]])
     """
 
+    frequency_weights = False  # Maps saved in format 2 do not store it.
+
     def __init__(
-        self, logits: bool = False, *, ridge: float = 0.0, eps: float | Literal["auto"] = _TINY
+        self,
+        logits: bool = False,
+        *,
+        ridge: float = 0.0,
+        eps: float | Literal["auto"] = _TINY,
+        frequency_weights: bool = False,
     ) -> None:
         self.logits = logits
         self.ridge = ridge
         self.eps = eps
+        self.frequency_weights = frequency_weights
 
     def fit(
         self,
@@ -73,24 +84,21 @@ class TemperatureCalibrator(BaseEstimator):
         Classes are matched to columns as in `brier_score`: by `labels`, by a frame's column names,
         by position or in sorted order. A vector P is the second of two classes.
         """
-        ridge, values = check_ridge(self.ridge), self._read(P)
+        ridge, values = check_ridge(self.ridge), self._checked(P)
         weight = check_weights(sample_weight)
         check_aligned(P=P, y=y, sample_weight=sample_weight)
         if not len(values):
             raise ValueError("P and y are empty; at least one row is needed.")
         column = class_columns(y, P, np.ones_like(values) if self.logits else values, labels)
-        counts = (
-            as_row_counts(values.argmax(axis=1) == column, weight) if weight is not None else None
-        )
+        counts = effective_counts(weight, column, frequency_weights=self.frequency_weights)
         if not is_auto(self.eps):
-            self.eps_ = check_between(self.eps, "eps, unless it is 'auto',", 0, 0.5)
+            self.eps_ = check_eps(self.eps)
         elif self.logits or values.all():
             self.eps_ = _TINY
         else:
             came_up = np.arange(values.shape[1]) == column[:, None]
-            repeated = None if counts is None else counts.repeat(values.shape[1])
+            repeated = counts.repeat(values.shape[1])
             self.eps_ = choose_clip(values.ravel(), came_up.ravel(), repeated)[0]
-        counts = np.ones(len(column)) if counts is None else counts
         chunks = [
             (self._centred(values[rows]), column[rows], counts[rows]) for rows in _chunks(values)
         ]
@@ -100,7 +108,7 @@ class TemperatureCalibrator(BaseEstimator):
     def predict(self, P: ArrayLike) -> np.ndarray:
         """Calibrated probabilities, in the shape of P."""
         check_fitted(self, "temperature_")
-        values = self._read(P)
+        values = self._checked(P)
         if values.shape[1] != self.n_classes_:
             raise ValueError(f"P has {values.shape[1]} columns, but had {self.n_classes_} in fit.")
         mapped = np.empty(values.shape)
@@ -109,7 +117,7 @@ class TemperatureCalibrator(BaseEstimator):
             mapped[rows] = (odds / odds.sum(axis=0)).T
         return mapped if np.ndim(P) == 2 else mapped[:, 1]
 
-    def _read(self, P: ArrayLike) -> np.ndarray:
+    def _checked(self, P: ArrayLike) -> np.ndarray:
         values = np.asarray(P, dtype=float)
         if values.ndim == 1:
             values = np.outer(values, [0, 1]) if self.logits else both_classes(values)

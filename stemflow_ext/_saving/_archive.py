@@ -53,7 +53,10 @@ class Archive:
 
 
 class Saveable(BaseEstimator):
-    """An estimator whose parameters and fitted attributes can be saved."""
+    """An estimator with `save` and `load`.
+
+    Its parameters are stored, with every attribute whose name starts or ends with an underscore.
+    """
 
     def save(self, path: str | os.PathLike) -> None:
         """Write the model to one archive. It replaces no file but an earlier archive."""
@@ -129,14 +132,19 @@ class Saveable(BaseEstimator):
         return cls._from_state(archive.get("state"))
 
     def _state(self, leave_out: Collection[str] = ()) -> dict[str, Any]:
-        fitted = {k: v for k, v in vars(self).items() if k.endswith("_") and k not in leave_out}
+        fitted = {k: v for k, v in vars(self).items() if _is_fitted(k) and k not in leave_out}
         return {"parameters": self.get_params(deep=False), "fitted": fitted}
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
         model = cls(**state["parameters"])
-        model.__dict__ |= {k: v for k, v in state["fitted"].items() if k.endswith("_")}
+        model.__dict__ |= {k: v for k, v in state["fitted"].items() if _is_fitted(k)}
         return model
+
+
+def _is_fitted(attribute: str) -> bool:
+    """Whether `fit` or a method like it, and not the constructor, sets this attribute."""
+    return attribute.endswith("_") or attribute.startswith("_")
 
 
 def _is_saved_model(path: Path) -> bool:

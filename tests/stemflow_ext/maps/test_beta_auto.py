@@ -89,7 +89,22 @@ def test_counts_equal_repeated_rows_in_any_order():
     p, y = forecasts(500, 0.5, 1)
     times = np.arange(500) % 4
     repeated = BetaCalibrator().fit(p.repeat(times)[::-1], y.repeat(times)[::-1])
-    assert BetaCalibrator().fit(p, y, times).theta_ == pytest.approx(repeated.theta_)
+    counted = BetaCalibrator(frequency_weights=True)
+    assert counted.fit(p, y, times).theta_ == pytest.approx(repeated.theta_)
+    with pytest.raises(ValueError, match=r"whole numbers of rows, but it holds 0\.5"):
+        counted.fit(p, y, times / 2)
+
+
+def test_weights_in_whole_dollars_give_the_same_map_in_any_unit_and_do_little_harm():
+    excess = []
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        p = expit(rng.normal(-4, 1.2, 2000))
+        y, dollars = rng.random(2000) < p, np.ceil(rng.lognormal(4, 1.2, 2000))
+        fitted = BetaCalibrator().fit(p, y, dollars)
+        assert fitted.theta_ == pytest.approx(BetaCalibrator().fit(p, y, dollars / 100).theta_)
+        excess.append(np.mean((fitted.predict(p) - p) ** 2) / np.mean(p * (1 - p)))
+    assert np.count_nonzero(np.array(excess) > 0.01) <= 4
 
 
 def test_swapping_the_classes_mirrors_the_map():

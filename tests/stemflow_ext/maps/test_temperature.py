@@ -70,7 +70,8 @@ def test_labels_names_and_counts_mean_what_they_do_elsewhere():
     assert fit(Z, np.array(list("abcd"))[y]).temperature_ == pytest.approx(expected)
     assert fit(pd.DataFrame(Z, columns=names), names[y]).temperature_ == pytest.approx(expected)
     repeated = fit(Z.repeat(times, axis=0), y.repeat(times)).temperature_
-    assert fit(Z, y, times).temperature_ == pytest.approx(repeated)
+    counted = TemperatureCalibrator(logits=True, frequency_weights=True).fit(Z, y, times)
+    assert counted.temperature_ == pytest.approx(repeated)
 
 
 def test_the_answer_has_the_columns_in_the_order_given():

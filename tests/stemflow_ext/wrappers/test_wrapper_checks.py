@@ -7,12 +7,14 @@ from sklearn.utils.estimator_checks import check_estimator
 from stemflow_ext.calibration import (
     CrossValidatedCalibratedClassifier,
     CrossValidatedCalibratedRegressor,
+    TemperatureCalibrator,
 )
 from stemflow_ext.tuning import SelfTuningClassifier, SelfTuningRegressor
 
 # Exact solvers, as the checks compare weighted with repeated rows to seven digits.
 LOGISTIC = LogisticRegression(solver="newton-cholesky", tol=1e-12)
 RIDGE = Ridge(tol=1e-12)
+COUNTING_MAP = TemperatureCalibrator(ridge=1.0, eps="auto", frequency_weights=True)
 
 
 @pytest.mark.filterwarnings("ignore:Skipping (check )?check_(array_api_input|sample_weights_inv)")
@@ -21,7 +23,7 @@ RIDGE = Ridge(tol=1e-12)
 @pytest.mark.parametrize(
     "estimator",
     [
-        CrossValidatedCalibratedClassifier(LOGISTIC),
+        CrossValidatedCalibratedClassifier(LOGISTIC, COUNTING_MAP),
         CrossValidatedCalibratedRegressor(RIDGE),
         SelfTuningClassifier(LOGISTIC, {"C": [0.1, 1.0]}),
         SelfTuningRegressor(RIDGE, {"alpha": [0.1, 1.0]}),
