@@ -6,17 +6,17 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from stemflow_ext._inputs.labels import both_classes, has_one_class
+from stemflow_ext._inputs.weights import effective_counts
 
 
 class ConstantClassifier(ClassifierMixin, BaseEstimator):
-    """Predicts (weighted positives + 0.5) / (total weight + 1), which is never 0 or 1.
+    """Predicts (positives + 0.5) / (rows + 1), which is never 0 or 1.
 
-    Weights that average less than 1 are first scaled up to that, or the half would outweigh them.
+    Only the ratios of weights count: they are scaled to the effective number of rows.
     """
 
     def fit(self, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
-        weights = np.ones(len(y)) if sample_weight is None else sample_weight
-        weights = weights / min(1, weights[weights > 0].mean())
+        weights = effective_counts(sample_weight, y)
         self.probability_ = float((weights @ y + 0.5) / (weights.sum() + 1))
         self.classes_ = np.array([0, 1])
         self.status_ = "single_class_constant" if has_one_class(y) else "constant"

@@ -11,7 +11,7 @@ from stemflow_ext._base_models.calls import fit_model
 
 
 class SomeClassesModel(ClassifierMixin, BaseEstimator):
-    """Fits the classes that are there, and gives each other one the chance of half a row.
+    """Fits the classes that are there, and gives each other one the probability of half a row.
 
     Without an estimator, or with one class, it predicts the classes' shares.
     """

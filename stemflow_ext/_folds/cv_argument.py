@@ -5,15 +5,15 @@ import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.model_selection import KFold, StratifiedKFold
+import pandas as pd
+from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 
 from stemflow_ext._folds.space_time import InsufficientSplitError, SpatioTemporalKFold
 from stemflow_ext._inputs.checks import check_count
 
 Pair = tuple[np.ndarray, np.ndarray]
 
-_DEFAULT_FOLDS = 3
-_DEFAULT_SEED = 42
+_DEFAULT_FOLDS, _DEFAULT_SEED = 3, 42  # As in the specification of the wrappers.
 
 
 class Folds(NamedTuple):
@@ -38,6 +38,7 @@ def make_folds(
 ) -> Folds:
     """Split the rows, leaving out those of zero weight. A classifier's y is 0, 1, ...
 
+    A number of folds, or None, holds out whole `groups` if there are any, and else shuffled rows.
     `inner` says that the rows are one fold or stixel, where too few groups are not an error.
     """
     if isinstance(cv, str) and cv == "prefit":
@@ -47,7 +48,12 @@ def make_folds(
         )
     if cv is None or np.isscalar(cv):
         rows = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
-        cv, pairs, supported = _shuffled(_DEFAULT_FOLDS if cv is None else cv, y[rows], classifier)
+        count = check_count(_DEFAULT_FOLDS if cv is None else cv, "cv", 2)
+        if groups is None:
+            cv, pairs, supported = _shuffled(count, y[rows], classifier)
+        else:
+            cv, pairs = _grouped(count, np.asarray(groups)[rows], inner)
+            supported = True
         pairs = [(rows[train], rows[held]) for train, held in pairs]
     elif hasattr(cv, "split"):
         cv = copy.deepcopy(cv)  # A splitter may record what it did.
@@ -72,8 +78,20 @@ def make_folds(
     return Folds(cv, usable, supported)
 
 
-def _shuffled(count: Any, y: np.ndarray, classifier: bool) -> tuple[Any, list[Pair], bool]:
-    check_count(count, "cv", 2)
+def _grouped(count: int, groups: np.ndarray, inner: bool) -> tuple[Any, list[Pair]]:
+    """Folds of whole groups. With fewer groups than `count`, each group is a fold."""
+    codes, distinct = pd.factorize(groups, sort=True)
+    if codes.min() < 0:
+        raise ValueError(f"groups is missing in {(codes < 0).sum():,} rows. Label every row.")
+    if len(distinct) > 1:
+        cv = GroupKFold(min(count, len(distinct)))
+        return cv, list(cv.split(codes, groups=codes))
+    if not inner:
+        raise InsufficientSplitError("groups has one value, so no group can be held out.")
+    return GroupKFold(count), []
+
+
+def _shuffled(count: int, y: np.ndarray, classifier: bool) -> tuple[Any, list[Pair], bool]:
     cv = (StratifiedKFold if classifier else KFold)(count, shuffle=True, random_state=_DEFAULT_SEED)
     sizes = np.bincount(y, minlength=2) if classifier else np.array([len(y)])
     if sizes.min() >= count:

@@ -31,15 +31,16 @@ class Wrapper(FoldUser):
     _classifier = False
     _reads_methods: tuple[str, ...] = ("predict_proba",)  # A classifier needs one of them.
 
-    def _fit(self, estimator: Any, rows: Rows, folds: Folds) -> None:
+    def _fit(self, estimator: Any, rows: Rows, folds: Folds, X: Any) -> None:
+        """Fit on `rows`, which hold the inner model's columns. X has the excluded ones too."""
         raise NotImplementedError
 
     def _models(self) -> list:
         """The fitted inner models."""
         raise NotImplementedError
 
-    def _combine(self, predictions: list[np.ndarray]) -> np.ndarray:
-        """The answer, from the prediction of each inner model."""
+    def _combine(self, predictions: list[np.ndarray], X: Any) -> np.ndarray:
+        """The answer, from the prediction of each inner model for the rows of X."""
         raise NotImplementedError
 
     def fit(
@@ -47,8 +48,9 @@ class Wrapper(FoldUser):
     ) -> Self:
         """Fit on X, an array or any data frame.
 
-        `groups` goes to splitters such as `GroupKFold`. Other options, such as XGBoost's
-        `eval_set`, go to every fit of the inner model.
+        `groups` label rows that are correlated, such as those of one person or year. Each group is
+        held out whole, unless `cv` gives other folds. Other options, such as XGBoost's `eval_set`,
+        go to every fit of the inner model.
         """
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)
@@ -69,7 +71,8 @@ class Wrapper(FoldUser):
             options["eval_set"] = [self._as_inner_rows(*pair) for pair in options["eval_set"]]
         folds = make_folds(self.cv, *rows[:4], classifier=self._classifier, inner=is_inner_fit())
         self.cv_ = folds.cv
-        self._fit(estimator, rows._replace(X=_select(rows.X, self._inputs), options=options), folds)
+        inner_rows = rows._replace(X=_select(rows.X, self._inputs), options=options)
+        self._fit(estimator, inner_rows, folds, rows.X)
         self._array_columns = self.features_ if self._reads_arrays() else None
         return self
 
@@ -87,7 +90,7 @@ class Wrapper(FoldUser):
 
     def predict_array(self, X: np.ndarray) -> np.ndarray:
         """The answer for an unchecked array of the columns `features_`, around XGBoost only."""
-        return self._combine([model.predict_array(X) for model in self._models()])
+        return self._combine([model.predict_array(X) for model in self._models()], None)
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -123,6 +126,8 @@ class Wrapper(FoldUser):
             raise ValueError(f"No predictor is left once {excluded} are excluded.")
 
         nested = splitter_columns(self.estimator)
+        if getattr(self.estimator, "_calibrates_locally", False):
+            nested = excluded
         forwarded = [name for name in excluded if name in nested]
         self._inputs = [
             i for i, name in enumerate(names) if name not in excluded or name in forwarded
@@ -153,6 +158,8 @@ class Wrapper(FoldUser):
         return predict_values(model, X, self._classifier)
 
     def _reads_arrays(self) -> bool:
+        if self._calibrates_locally:
+            return False
         models = [model for model in self._models() if not isinstance(model, ConstantClassifier)]
         return bool(models) and all(array_columns(model) is not None for model in models)
 
@@ -162,10 +169,10 @@ class Wrapper(FoldUser):
         X, columns = self._find_inputs(as_table(X))
         if self._array_columns is not None and is_numeric(X):
             return self.predict_array(_select(as_float32(X), columns))
-        X = _select(X, columns)
-        if self._array_columns is not None and is_numeric(X):
-            return self.predict_array(as_float32(X))
-        return self._combine([self._ask(model, X) for model in self._models()])
+        inputs = _select(X, columns)
+        if self._array_columns is not None and is_numeric(inputs):
+            return self.predict_array(as_float32(inputs))
+        return self._combine([self._ask(model, inputs) for model in self._models()], X)
 
     def _find_inputs(self, X: Any) -> tuple[Any, list[int]]:
         """X, and where the inner models' columns lie in it: by name where both sides have names."""

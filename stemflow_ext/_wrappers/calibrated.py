@@ -3,12 +3,14 @@
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.isotonic import IsotonicRegression
 
 from stemflow_ext._base_models.constant import ConstantClassifier
 from stemflow_ext._base_models.some_classes import SomeClassesModel
 from stemflow_ext._folds.cv_argument import Folds
 from stemflow_ext._folds.space_time import InsufficientSplitError, fold_support
+from stemflow_ext._local.calibrator import LocalCalibrator
 from stemflow_ext._maps.affine import AffineCalibrator
 from stemflow_ext._maps.beta import BetaCalibrator
 from stemflow_ext._maps.common import apply_map, fit_map
@@ -29,7 +31,7 @@ class _CrossValidatedCalibrated(Wrapper):
         self.cv = cv
         self.exclude_features = exclude_features
 
-    def _fit(self, estimator: Any, rows: Rows, folds: Folds) -> None:
+    def _fit(self, estimator: Any, rows: Rows, folds: Folds, X: Any) -> None:
         events = rows.y == 1 if self._classifier and not self._many_classes else None
         self.n_train_ = len(rows.y)
         self.events_ = None if events is None else int(events.sum())
@@ -54,12 +56,13 @@ class _CrossValidatedCalibrated(Wrapper):
                 "For a stixel model, enlarge its stixels or use smaller blocks in cv."
             )
         validated = np.concatenate([held for _, held in folds.pairs])[answered]
-        self.calibrator_ = fit_map(
-            calibrator,
-            predictions[answered],
-            rows.y[validated],
-            None if rows.weights is None else rows.weights[validated],
-        )
+        p, known = predictions[answered], rows._replace(X=X).take(validated)
+        if isinstance(calibrator, LocalCalibrator):
+            self.calibrator_ = clone(calibrator).fit(
+                p, known.y, known.X, groups=known.groups, sample_weight=known.weights
+            )
+        else:
+            self.calibrator_ = fit_map(calibrator, p, known.y, known.weights)
         self.fold_models_ = models
         self.fold_support_ = [
             {**fold_support(*pair, events), "estimator_status": getattr(model, "status_", "fitted")}
@@ -77,7 +80,8 @@ class _CrossValidatedCalibrated(Wrapper):
                 "calibrator must be a map, such as BetaCalibrator(), TemperatureCalibrator() or "
                 f"IsotonicRegression(), not {self.calibrator!r}."
             )
-        if self._many_classes and isinstance(self.calibrator, BetaCalibrator | IsotonicRegression):
+        binary = BetaCalibrator | IsotonicRegression | LocalCalibrator
+        if self._many_classes and isinstance(self.calibrator, binary):
             raise ValueError(
                 f"y has {len(self.classes_):,} classes, but {type(self.calibrator).__name__} maps "
                 "two. Leave calibrator out to get a TemperatureCalibrator; for counts, pass y > 0."
@@ -111,14 +115,18 @@ class _CrossValidatedCalibrated(Wrapper):
     def _models(self) -> list:
         return self.fold_models_
 
-    def _combine(self, predictions: list[np.ndarray]) -> np.ndarray:
+    def _combine(self, predictions: list[np.ndarray], X: Any) -> np.ndarray:
         if self.calibrator_ is None:
             return predictions[0]
         if self._many_classes:
             return np.mean([self.calibrator_.predict(P) for P in predictions], axis=0)
         raw = np.array(predictions, dtype=float)
         answered = ~np.isnan(raw)
-        mapped = apply_map(self.calibrator_, np.where(answered, raw, 0))
+        raw[~answered] = 0
+        if isinstance(self.calibrator_, LocalCalibrator):
+            mapped = np.array([self.calibrator_.predict(p, X) for p in raw])
+        else:
+            mapped = apply_map(self.calibrator_, raw)
         with np.errstate(invalid="ignore"):  # NaN where no fold model answers.
             mean = (mapped * answered).sum(axis=0) / answered.sum(axis=0)
         return mean.clip(0, 1) if self._classifier else mean
@@ -137,11 +145,13 @@ class CrossValidatedCalibratedClassifier(ClassifierWrapper, _CrossValidatedCalib
         as 0, 1, ...
     calibrator : object, optional
         A map with ``fit(p, y)`` and ``predict(p)``. The default is ``BetaCalibrator()`` for two
-        classes, and ``TemperatureCalibrator(ridge=1, eps="auto")`` for more.
+        classes, and ``TemperatureCalibrator(ridge=1, eps="auto")`` for more. A `LocalCalibrator`
+        also gets X, excluded columns included, and the `groups` given to `fit`.
     cv : splitter, list or int, optional
-        A list holds (training, validation) positions, and a number asks for shuffled, stratified
-        folds (default 3). No row may be validated twice; rows that are never validated, like the
-        first of a ``TimeSeriesSplit``, only train.
+        A list holds (training, validation) positions. A number (default 3) asks for folds of whole
+        `groups` if `fit` is given any, and else for shuffled, stratified folds with seed 42. No row
+        may be validated twice. Rows that are never validated, like the first of a
+        ``TimeSeriesSplit``, train the models but not the map.
     exclude_features : list, optional
         Columns of X that are not predictors. The default is the splitter's own exclusions, which
         for `SpatioTemporalKFold` are the two spatial columns.
@@ -167,7 +177,7 @@ class CrossValidatedCalibratedClassifier(ClassifierWrapper, _CrossValidatedCalib
 
     Examples
     --------
-    Naive Bayes counts the same evidence five times here, and the map takes that back:
+    Naive Bayes counts the same evidence five times here, and the map corrects its overconfidence:
 
     >>> from sklearn.naive_bayes import GaussianNB
     >>> rng = np.random.default_rng(0)

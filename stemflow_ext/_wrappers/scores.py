@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 
-from stemflow_ext._inputs.weights import as_row_counts
+from stemflow_ext._inputs.weights import effective_counts
 from stemflow_ext._maps.temperature import TemperatureCalibrator
 
-_LEAST_SLOPE = 0.02
+_LEAST_SLOPE = 0.02  # The beta map's lower bound: the order of the scores is never reversed.
 
 
 def fit_score_line(scores: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
@@ -23,7 +23,7 @@ def fit_score_line(scores: np.ndarray, y: np.ndarray, weights: np.ndarray | None
         return np.array([1 / (spread * fitted.temperature_), 0])
     mean = np.average(scores, weights=weights)
     spread = np.sqrt(np.average((scores - mean) ** 2, weights=weights)) or 1.0
-    counts = np.ones(len(y)) if weights is None else as_row_counts(y == 1, weights)
+    counts = effective_counts(weights, y)
     # Half a row of each class at the mean keeps the fit finite when a class is absent.
     line = LogisticRegression(C=10, solver="newton-cholesky", tol=1e-8).fit(
         np.r_[(scores - mean) / spread, 0, 0][:, None], np.r_[y, 0, 1], np.r_[counts, 0.5, 0.5]

@@ -45,7 +45,7 @@ class _SelfTuning(Wrapper):
         self.exclude_features = exclude_features
         self.verbose = verbose
 
-    def _fit(self, estimator: Any, rows: Rows, folds: Folds) -> None:
+    def _fit(self, estimator: Any, rows: Rows, folds: Folds, X: Any) -> None:
         parts = self._checked_space()
         self.best_params_: dict[str, Any] = {}
         self.trials_ = []
@@ -121,7 +121,7 @@ class _SelfTuning(Wrapper):
     def _models(self) -> list:
         return [self.estimator_]
 
-    def _combine(self, predictions: list[np.ndarray]) -> np.ndarray:
+    def _combine(self, predictions: list[np.ndarray], X: Any) -> np.ndarray:
         return np.asarray(predictions[0], dtype=float)
 
 

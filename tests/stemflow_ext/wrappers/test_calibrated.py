@@ -31,12 +31,14 @@ from stemflow_ext.calibration import (
     AffineCalibrator,
     BetaCalibrator,
     InsufficientSplitError,
+    LocalCalibrator,
     SpatioTemporalKFold,
 )
 from stemflow_ext.calibration import CrossValidatedCalibratedClassifier as Calibrated
 from stemflow_ext.calibration import CrossValidatedCalibratedRegressor as CalibratedRegressor
+from stemflow_ext.metrics import log_loss
 from stemflow_ext.model import AdaSTEMClassifier
-from stemflow_ext.tuning import SelfTuningClassifier
+from stemflow_ext.tuning import SelfTuningClassifier, SelfTuningRegressor
 
 LOGISTIC = LogisticRegression(tol=1e-10)
 
@@ -216,6 +218,83 @@ def test_groups_reach_both_splitters():
     assert [fold.estimator_.X_["site"].nunique() for fold in model.fold_models_] == [8] * 5
 
 
+@pytest.mark.parametrize("cv", [None, 4, 50])
+@pytest.mark.parametrize(
+    "wrapper",
+    [Calibrated, CalibratedRegressor, SelfTuningClassifier, SelfTuningRegressor],
+)
+def test_groups_are_held_out_whole_by_any_number_of_folds(wrapper, cv):
+    trained_on = []
+
+    class Spy(RecordingClassifier):
+        def fit(self, X, y):
+            trained_on.append(X.index)
+            return super().fit(X, y)
+
+        def predict(self, X):
+            return X["forest"]
+
+    people = np.array(list("abcdefghij"))[np.arange(300) % 10]
+    space = [{}] if "Tuning" in wrapper.__name__ else []
+    wrapper(Spy(), *space, cv=cv).fit(PLAIN, y, groups=people)
+    folds = [rows for rows in trained_on if len(rows) < 300]
+    assert len(folds) == min(cv or 3, 10)
+    assert all(set(pd.Series(people[rows]).value_counts()) == {30} for rows in folds)
+
+
+def test_a_model_that_memorises_people_is_calibrated_for_new_people():
+    rng, person = np.random.default_rng(0), np.arange(4000) // 8
+    traits, outcome = rng.normal(size=(500, 3))[person], (rng.random(500) < 0.5)[person]
+    model = Calibrated(DecisionTreeClassifier(random_state=0))
+    model.fit(traits[:2000], outcome[:2000], groups=person[:2000])
+    assert log_loss(outcome[2000:], model.predict_proba(traits[2000:])[:, 1]) < 1.03 * np.log(2)
+
+
+@pytest.mark.parametrize(("groups", "message"), [([1], "one value"), ([1, None], "missing in 150")])
+def test_groups_that_cannot_be_held_out_are_refused(groups, message):
+    with pytest.raises(ValueError, match=message):
+        Calibrated(LOGISTIC).fit(PLAIN, y, groups=np.resize(groups, 300))
+
+
+@pytest.fixture(scope="module")
+def regional():
+    """The event is commoner in the east, in each of six years."""
+    table, _ = survey(3000)
+    truth = expit(table["forest"] + np.where(table["longitude"] > -75, 1.5, -1.5))
+    return table, np.random.default_rng(1).random(3000) < truth, np.arange(3000) % 6, truth
+
+
+def test_a_local_calibrator_gets_out_of_fold_forecasts_the_table_and_the_groups(regional):
+    table, outcomes, years, _ = regional
+    plain, weights = table[["forest", "effort"]], 1 + np.arange(3000) % 2
+    model = Calibrated(GaussianNB(), LocalCalibrator(), exclude_features=list(table)[:3])
+    model.fit(table, outcomes, weights, groups=years)
+    raw = np.array([fold.predict_proba(plain)[:, 1] for fold in model.fold_models_])
+    held = [rows for _, rows in GroupKFold(3).split(years, groups=years)]
+    order, p = np.concatenate(held), np.concatenate([*map(np.take, raw, held)])
+    local = LocalCalibrator().fit(
+        p, outcomes[order], table.iloc[order], groups=years[order], sample_weight=weights[order]
+    )
+    expected = np.mean([local.predict(p, table) for p in raw], axis=0)
+    for rows in (table, table.iloc[:, ::-1], table.to_numpy()):
+        assert model.predict_proba(rows)[:, 1] == pytest.approx(expected)
+    with pytest.raises(ValueError, match="longitude"):
+        model.predict_proba(plain)
+
+
+@pytest.mark.parametrize("kind", ["blocked", "xgboost", "tuned"])
+def test_a_local_calibrator_repairs_a_regional_bias(regional, kind):
+    table, outcomes, _, truth = regional
+    model = Calibrated(LOGISTIC, LocalCalibrator(), cv=SpatioTemporalKFold())
+    if kind == "xgboost":
+        trees = pytest.importorskip("xgboost").XGBClassifier(n_estimators=9, max_depth=1, n_jobs=1)
+        model.set_params(estimator=trees)
+    if kind == "tuned":
+        model.set_params(cv=2, exclude_features=["longitude", "latitude"])
+        model = SelfTuningClassifier(model, {"estimator__C": [1]}, cv=2)
+    assert np.abs(model.fit(table, outcomes).predict_proba(table)[:, 1] - truth).mean() < 0.09
+
+
 @pytest.mark.parametrize("cv", [None, SpatioTemporalKFold()])
 def test_one_event_falls_back_and_says_so(cv):
     model = Calibrated(GaussianNB(), cv=cv).fit(X, np.arange(300) == 5)
@@ -229,9 +308,9 @@ def test_one_event_falls_back_and_says_so(cv):
 
 def test_rows_in_one_block_give_a_smoothed_constant_unless_told_to_raise():
     one_place, outcomes = X[:4].assign(longitude=1, latitude=2, DOY=3), [1, 0, 0, 0]
-    model = Calibrated(LOGISTIC, cv=SpatioTemporalKFold()).fit(one_place, outcomes, [2, 1, 1, 3])
+    model = Calibrated(LOGISTIC, cv=SpatioTemporalKFold()).fit(one_place, outcomes, [7, 7, 7, 7])
     assert (model.status_, model.calibrator_) == ("no_nonempty_st_split_constant", None)
-    assert model.predict_proba(X)[:, 1] == pytest.approx(2.5 / 8)
+    assert model.predict_proba(X)[:, 1] == pytest.approx(1.5 / 5)
     with pytest.raises(InsufficientSplitError):
         model.set_params(cv=SpatioTemporalKFold(rare_policy="raise")).fit(one_place, outcomes)
     with pytest.raises(InsufficientSplitError):
@@ -277,6 +356,7 @@ def test_regressor_maps_out_of_fold_means_and_needs_no_events_for_a_binary_targe
         ({}, (PLAIN, y[1:]), "differ in length"),
         ({}, (PLAIN, np.where(y, 1, np.nan)), "y is missing"),
         ({"calibrator": BetaCalibrator()}, (PLAIN, np.arange(300) % 10), "10 classes.*Temperature"),
+        ({"calibrator": LocalCalibrator()}, (X, np.arange(300) % 3), "LocalCalibrator maps two"),
         ({}, (PLAIN, ["yes"] * 300), "one class"),
         ({}, (PLAIN, y, -np.ones(300)), "must not be negative"),
         ({}, (X[["forest", "forest"]], y), "repeats the column 'forest'"),

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.utils.class_weight import compute_sample_weight
 
 from stemflow_ext.calibration import ConstantClassifier
@@ -57,6 +57,16 @@ def test_weights_that_undo_down_sampling_restore_the_rate(one_in, scale):
     weights = scale * np.where(y[kept], 1, one_in)
     p = model.fit(X[kept], y[kept], weights).predict_proba(X[kept])[:, 1]
     assert np.average(p, weights=weights) == pytest.approx(y.mean(), rel=0.25)
+
+
+@pytest.mark.parametrize("outcomes", [X[:600, 0] + X[600:1200, 1] > 1, np.arange(600) == 5])
+def test_the_unit_of_the_weights_does_not_matter(outcomes):
+    """Around scores alone, and with a fold that falls back on a constant."""
+    dollars, model = np.ceil(50 * EFFORT[:600]), Calibrated(RidgeClassifier(alpha=1e-9))
+    whole, cents = (
+        model.fit(X[:600], outcomes, w).predict_proba(X) for w in (dollars, dollars / 100)
+    )
+    np.testing.assert_allclose(whole, cents, atol=1e-6)
 
 
 def test_weights_that_merely_go_with_the_outcome_are_honoured():
