@@ -1,77 +1,64 @@
 """`StixelCalibratedClassifier`: its fit, its forecasts and its importances."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 from sklearn.base import ClassifierMixin
-from sklearn.model_selection import GroupKFold
 from sklearn.utils.validation import check_is_fitted
 
 from stemflow_ext._base_models.constant import ConstantClassifier
 from stemflow_ext._folds.cv_argument import Folds, make_folds
 from stemflow_ext._folds.space_time import InsufficientSplitError, SpatioTemporalKFold
 from stemflow_ext._inputs.labels import both_classes, encode_labels
-from stemflow_ext._inputs.weights import as_row_counts, favours_rare_class
+from stemflow_ext._inputs.weights import favours_rare_class
 from stemflow_ext._local.calibrator import LocalCalibrator
-from stemflow_ext._local.trust import log_odds, mix
 from stemflow_ext._maps.beta import BetaCalibrator
 from stemflow_ext._maps.common import apply_map, fit_map
+from stemflow_ext.metrics import compare_forecasts
 
 from .._ensemble.base import StixelEnsemble
 from .._execution.combine import combine
 from .._execution.learners import MapLearner, ModelLearner, check_model
-from .._partition.members import Points
+from .._execution.stixels import fit_stixels
+from .._execution.workers import Workers
+from .._partition.members import Partition, Points
 from .._reading.tables import open_table, read_coordinates
 from .._reading.target import read_target, read_weights
-from .directions import (
-    NO_DIRECTIONS,
-    Directions,
-    add_directions,
-    credit_sources,
-    find_directions,
-    suits,
-    widen,
-)
-from .validation import MapTrials
+from . import format2
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _FOLDS = 5
-_STIXEL_MAP = BetaCalibrator(ridge=30, eps=1e-10)
+_MEMBERS_VALIDATED = 3  # Fewer members are quicker and noisier, which favours the global map.
+_CONFIDENCE = 0.9  # Its upper end gives a one-sided test at the 5% level.
 
 
 @dataclass(eq=False, repr=False)
 class StixelCalibratedClassifier(ClassifierMixin, StixelEnsemble):
     """One classifier for all the data, then a probability map in each stixel.
 
-    The classifier is fitted once per fold. Its out-of-fold probabilities fit one global map, and
-    what that gives fits a map in each stixel. Both kinds of map are tried on held-out folds, and
-    count only as far as they helped there. A `LocalCalibrator` then repairs what they left, at
-    scales of its own. A row outside the stixels gets the global map alone: no prediction is NaN.
-    The training table is held in memory.
+    The classifier is fitted once per fold. Its out-of-fold probabilities fit one global map, whose
+    output fits a map in each stixel. A row outside the stixels gets the global map alone, so no
+    prediction is NaN. The training table is held in memory.
+
+    Use it where you want to choose the grid or read each stixel's map. Otherwise prefer
+    ``CrossValidatedCalibratedClassifier(estimator, calibrator=LocalCalibrator())``.
 
     Parameters
     ----------
     estimator : estimator
         Has `fit` and `predict_proba`. It gets a frame of the predictors and 0/1 labels.
     calibrator : map, optional
-        Has `fit(p, y)` and `predict(p)`. The default is `BetaCalibrator()` for all rows, and a
-        beta map with `ridge=30` in each stixel. Any other map is not followed by a
-        `LocalCalibrator`.
+        Has `fit(p, y)` and `predict(p)`. The default is `BetaCalibrator()`.
     cv : splitter, int or list of folds, optional
         The default is five folds of whole `groups` if `fit` is given any, and else of
         `SpatioTemporalKFold`, with 10 blocks along each axis.
     use_spatial_to_train : bool
         Whether the two spatial columns are predictors too.
-    rotate_coordinates : bool or "auto"
-        Whether the estimator also gets the place along four slanting directions, and the sine and
-        cosine of a cyclic time, where those are predictors. They help trees. "auto" gives them to
-        an `XGBClassifier` that has no constraints or other settings for each predictor.
 
     The parameters of the grid, the windows and the workers are those of `AdaSTEMClassifier`.
 
@@ -80,16 +67,14 @@ class StixelCalibratedClassifier(ClassifierMixin, StixelEnsemble):
     fold_models_, global_map_
         The classifier of each fold, and the map for all rows.
     trust_ : dict
-        The share, from 0 to 1, that the "global" map and the "local" maps each have in a mix with
-        the forecast before them.
-    corrections_ : LocalCalibrator or None
-        The last step, if it found anything.
+        The mixing weights of the "global" map and of the "local" maps. The second is 1 if the
+        stixels' maps lower the log loss of held-out folds significantly, and else 0.
     coverage_ : float
         Share of the training rows that get local maps.
 
     Examples
     --------
-    The event is commoner in the east, which the model is not told and the maps find out:
+    The event is commoner in the east, which only the maps can learn:
 
     >>> import numpy as np, pandas as pd
     >>> from sklearn.linear_model import LogisticRegression
@@ -112,7 +97,6 @@ class StixelCalibratedClassifier(ClassifierMixin, StixelEnsemble):
     calibrator: Any = None
     cv: Any = None
     use_spatial_to_train: bool = True
-    rotate_coordinates: bool | str = "auto"
 
     _has_fallback = True
     score = StixelEnsemble.score
@@ -135,8 +119,8 @@ class StixelCalibratedClassifier(ClassifierMixin, StixelEnsemble):
         """
         self._design()
         check_model(self.estimator, "estimator", classifies=True)
-        if (rotate := self.rotate_coordinates) not in ("auto", True, False):
-            raise ValueError(f"rotate_coordinates must be 'auto', True or False, not {rotate!r}.")
+        if isinstance(self.calibrator, LocalCalibrator):
+            raise TypeError("A LocalCalibrator belongs in CrossValidatedCalibratedClassifier.")
         workers = self._workers(n_jobs, verbosity)
         used = [self.use_spatial_to_train] * 2 + [self.use_temporal_to_train]
         left_out = [name for name, use in zip(self._coordinate_names, used, strict=True) if not use]
@@ -166,47 +150,58 @@ class StixelCalibratedClassifier(ClassifierMixin, StixelEnsemble):
         points = Points(coordinates[:, validated], self.temporal_period)
         partition = self._draw(points)
 
-        directions = NO_DIRECTIONS
-        if suits(self.estimator) if rotate == "auto" else rotate:
-            directions = find_directions(learner, self._coordinate_names)
-        fit = partial(
-            _fit_fold, widen(learner, directions), self._matrix(learner, values, directions), y
-        )
+        fit = partial(_fit_fold, learner, learner.prepare(values, self.temporal_start), y)
         with workers.run((p, partial(fit, weights, groups, *p)) for p in pairs) as results:
             folds = list(results)
         raw = np.empty(len(y))
         for (_, held), (_, out_of_fold) in folds:
             raw[held] = out_of_fold
         mean = float(np.average(y, weights=weights))
-        weights = None if weights is None else as_row_counts(y[validated] == 1, weights[validated])
         raw, y = raw[validated].clip(0, 1), y[validated]
+        weights = None if weights is None else weights[validated]
 
-        trials = MapTrials(points, y, weights, fold[validated])
-        overall = BetaCalibrator() if self.calibrator is None else self.calibrator
-        local = MapLearner(_STIXEL_MAP if self.calibrator is None else self.calibrator)
-        global_map = fit_map(overall, raw, y, weights)
-        trust = {"global": trials.trust_global(overall, raw)}
-        p = mix(raw, apply_map(global_map, raw).clip(0, 1), trust["global"])
-        trust["local"], tried = trials.trust_local(local, p, partition, self._fewest_rows)
-        corrections = None
-        if self.calibrator is None:
-            corrections = LocalCalibrator(
-                Spatio1=self.Spatio1,
-                Spatio2=self.Spatio2,
-                Temporal1=self.Temporal1,
-                temporal_period=self.temporal_period or "auto",
-            ).fit(tried, y, self._frame(points.coordinates), fold[validated], weights)
+        local = MapLearner(BetaCalibrator() if self.calibrator is None else self.calibrator)
+        global_map = fit_map(local.calibrator, raw, y, weights)
+        p = apply_map(global_map, raw).clip(0, 1)
         per_row = {} if weights is None else {"weights": weights}
+        helps = self._stixel_maps_help(local, partition, points, p, y, fold[validated], per_row)
         self.stixels_, self.coverage_ = self._fit_stixels(
             partition, points, y, p[:, None].__getitem__, 1, local, workers, **per_row
         )
         self.fold_models_, self.global_map_ = [model for _, (model, _) in folds], global_map
         self.learner_, self.classes_ = learner.for_predicting(), classes
-        self.target_mean_, self.trust_, self.directions_ = mean, trust, directions
-        self.corrections_ = corrections if corrections and corrections.gain_ else None
+        self.target_mean_, self.trust_ = mean, {"global": 1.0, "local": float(helps)}
+        self.directions_, self.corrections_ = format2.NO_DIRECTIONS, None
         self.__dict__ |= record
         self._plot_if_asked(ax)
         return self
+
+    def _stixel_maps_help(
+        self,
+        learner: MapLearner,
+        partition: Partition,
+        points: Points,
+        p: np.ndarray,
+        y: np.ndarray,
+        fold: np.ndarray,
+        per_row: dict[str, np.ndarray],
+    ) -> bool:
+        """Whether maps fitted on the other folds lower each fold's log loss, by a paired test."""
+        if not np.ptp(fold):
+            return False
+        few = replace(partition, members=partition.members[:_MEMBERS_VALIDATED])
+        workers, mapped = Workers(1, "sequential", 0), p.copy()
+        for held in fold == np.unique(fold)[:, None]:
+            known, new = (Points(points.coordinates[:, at], points.period) for at in (~held, held))
+            read, own = p[~held, None].__getitem__, {k: v[~held] for k, v in per_row.items()}
+            stixels, _ = fit_stixels(
+                few, known, y[~held], read, 1, learner, self._fewest_rows, {}, workers, **own
+            )
+            members = stixels.member_values(new, p[held, None].__getitem__, learner, workers, False)
+            mapped[held] = _mix(p[held], combine(members, 1)[0], 1)
+        weights = per_row.get("weights")
+        change = compare_forecasts(y, mapped, p, "log_loss", fold, weights, confidence=_CONFIDENCE)
+        return bool(change.high < 0)
 
     @property
     def feature_importances_(self) -> pd.Series:
@@ -216,43 +211,23 @@ class StixelCalibratedClassifier(ClassifierMixin, StixelEnsemble):
         if not models or not hasattr(models[0], "feature_importances_"):
             raise AttributeError(f"{type(self.estimator).__name__} gives no feature_importances_.")
         mean = np.mean([model.feature_importances_ for model in models], axis=0, dtype=float)
-        own = credit_sources(mean, self.learner_.schema, self.directions_)
+        own = format2.own_importances(mean, self.learner_.schema, self.directions_)
         return pd.Series(own[: len(self.x_names)], self.x_names, name="importance")
-
-    def _corrected(self, local: LocalCalibrator, p: np.ndarray, X: pd.DataFrame) -> np.ndarray:
-        if self.trust_["local"]:  # Averaged stixels are timid, which its own global map mends.
-            return local.predict(p, X)
-        # A global map has been judged already, and must not come back this way.
-        change = log_odds(local.predict(p, X)) - log_odds(local.global_map_.predict(p))
-        return expit(log_odds(p) + change)
 
     def _frame(self, coordinates: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(coordinates.T, columns=self._coordinate_names)
 
-    def _matrix(
-        self, learner: ModelLearner, values: np.ndarray, directions: Directions
-    ) -> np.ndarray:
-        values = learner.prepare(values, self.temporal_start)
-        return add_directions(values, learner.schema, directions)
-
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
-        # Format 1 applied every map in full, to a model of the user's predictors alone.
-        earlier = {
-            "trust_": {"global": 1.0, "local": 1.0},
-            "directions_": NO_DIRECTIONS,
-            "corrections_": None,
-        }
-        return super()._from_state(state | {"fitted": earlier | state["fitted"]})
+        return super()._from_state(format2.migrate(state))
 
     def _folds(
         self, coordinates: np.ndarray, y: np.ndarray, weights: np.ndarray | None, groups: Any
     ) -> Folds:
         cv = self.cv
-        if cv is None and groups is not None and (n_groups := len(pd.unique(groups))) > 1:
-            cv = GroupKFold(min(_FOLDS, n_groups))
+        if cv is None and groups is not None:
+            cv = _FOLDS
         elif cv is None:
-            groups = None
             cv = SpatioTemporalKFold(
                 n_splits=_FOLDS,
                 Spatio1=self.Spatio1,
@@ -284,22 +259,23 @@ class StixelCalibratedClassifier(ClassifierMixin, StixelEnsemble):
 
         `maps` says how far to go: "none" is the mean of the fold models, "global" adds the global
         map, and "local" adds the stixels' maps where `min_ensemble_required` members cover the
-        row. Each counts as far as `trust_` says. `return_std` adds
-        the standard deviation across members, NaN without local maps.
+        row. Each is weighted as `trust_` says. `return_std` adds the standard deviation across
+        members, which is NaN outside the stixels.
         """
         stixels = self._fitted
         if maps not in ("local", "global", "none"):
             raise ValueError(f"maps must be 'local', 'global' or 'none', not {maps!r}.")
-        learner, trust = widen(self.learner_, self.directions_), self.trust_["local"]
+        learner, trust = format2.widen(self.learner_, self.directions_), self.trust_["local"]
         with open_table(X_test, self.max_mem) as table:
             coordinates = self._check_columns(table)
             answer, spread = np.empty(len(table)), np.full(len(table), np.nan)
             for rows in self._batches(coordinates[2], prediction_batch_size):
                 values = table.read(self.learner_.schema, rows)
-                values = self._matrix(self.learner_, values, self.directions_)
+                values = self.learner_.prepare(values, self.temporal_start)
+                values = format2.add_directions(values, self.learner_.schema, self.directions_)
                 p = np.mean([_ask(learner, m, values, rows) for m in self.fold_models_], 0)
                 if maps != "none":
-                    p = mix(p, apply_map(self.global_map_, p).clip(0, 1), self.trust_["global"])
+                    p = _mix(p, apply_map(self.global_map_, p), self.trust_["global"])
                 if maps == "local" and (trust or self.corrections_ or return_std):
                     members = stixels.member_values(
                         Points(coordinates[:, rows], stixels.partition.period),
@@ -310,14 +286,18 @@ class StixelCalibratedClassifier(ClassifierMixin, StixelEnsemble):
                     )
                     local, spread[rows] = combine(members, self._members_required)
                     spread[rows] *= trust
-                    covered = ~np.isnan(local)
-                    mixed = mix(p[covered], local[covered].clip(0, 1), trust)
+                    p = _mix(p, local, trust)
                     if self.corrections_ is not None:
-                        frame = self._frame(coordinates[:, rows[covered]])
-                        mixed = self._corrected(self.corrections_, mixed, frame)
-                    p[covered] = mixed
+                        frame = self._frame(coordinates[:, rows])
+                        corrected = format2.correct(self.corrections_, p, frame, trust)
+                        p = np.where(np.isnan(local), p, corrected)
                 answer[rows] = p
         return (both_classes(answer), spread) if return_std else both_classes(answer)
+
+
+def _mix(p: np.ndarray, mapped: np.ndarray, weight: float) -> np.ndarray:
+    """The weighted mean of p and its mapped value, or p where that is NaN."""
+    return np.where(np.isnan(mapped), p, (1 - weight) * p + weight * mapped.clip(0, 1)).clip(0, 1)
 
 
 def _fit_fold(

@@ -53,6 +53,15 @@ def test_a_released_archive_opens_whole(path, tmp_path):
     np.testing.assert_array_equal(answers(load(tmp_path / "again.zip"), rows), answers(model, rows))
 
 
+def test_a_model_with_rotated_coordinates_keeps_its_importances_and_can_be_refitted():
+    model = load(Path(__file__).with_name("format2") / "shared_rotated.zip")
+    expected = [0.39113213, 0.23773129, 0.05192, 0.11588824, 0.20332835]
+    np.testing.assert_allclose(model.feature_importances_, expected, rtol=1e-5)
+    X = pd.DataFrame(np.random.default_rng(0).uniform(1, 30, (900, 5)), columns=model.x_names)
+    refitted, new = (m.fit(X, X["rain"] > 9) for m in (model, clone(model)))
+    np.testing.assert_array_equal(refitted.predict_proba(X), new.predict_proba(X))
+
+
 def test_a_model_from_before_support_says_so():
     model = load(Path(__file__).with_name("format1") / "tuned_recipe.zip")
     with pytest.raises(ValueError, match="Fit it again"):

@@ -6,6 +6,7 @@ from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 from sklearn.naive_bayes import GaussianNB
+from sklearn.tree import DecisionTreeClassifier
 
 from stemflow_ext.calibration import BetaCalibrator
 from stemflow_ext.metrics import log_loss
@@ -29,13 +30,13 @@ def test_maps_are_fitted_on_out_of_fold_probabilities(shared, recorder, train):
     assert_allclose(model.global_map_.theta_, BetaCalibrator().fit(raw, y).theta_, atol=1e-6)
     stixels, rows = next(model.stixel_membership(X))
     rows = rows[stixels == 0]
-    p = raw + model.trust_["global"] * (model.global_map_.predict(raw) - raw)
-    local = BetaCalibrator(ridge=30, eps=1e-10).fit(p[rows], y[rows])
+    p = model.global_map_.predict(raw)
+    local = BetaCalibrator().fit(p[rows], y[rows])
     coefficients = model.ensemble_df.loc[0, ["map_a", "map_b", "map_c"]].astype(float)
     assert_allclose(coefficients, local.theta_, atol=1e-6)
 
 
-def test_local_maps_mend_a_regional_bias(shared, train, held_out):
+def test_local_maps_repair_a_regional_bias(shared, train, held_out):
     def regional(X):
         return np.random.default_rng(len(X)).random(len(X)) < np.where(X["longitude"] > 0, 0.8, 0.2)
 
@@ -55,7 +56,7 @@ def test_rows_outside_the_stixels_get_the_global_map(shared, recorder, train):
     raw = np.mean([fold.predict(far) for fold in model.fold_models_], axis=0)
     p, spread = model.predict_proba(far, return_std=True)
     assert_allclose(model.predict_proba(far, maps="none")[:, 1], raw)
-    assert_allclose(p[:, 1], raw + model.trust_["global"] * (model.global_map_.predict(raw) - raw))
+    assert_allclose(p[:, 1], model.global_map_.predict(raw))
     assert np.isnan(spread).all()
     with pytest.raises(ValueError, match="maps must be"):
         model.predict_proba(far, maps="some")
@@ -103,24 +104,21 @@ def blind(**settings):
 def test_maps_that_do_not_help_held_out_rows_are_not_applied():
     X, rng = noise(3000, 0)
     model = blind().fit(X, rng.random(3000) < 1 / (1 + np.exp(-X["rain"] / 10)))
-    assert (model.trust_, model.corrections_) == ({"global": 0, "local": 0}, None)
-    assert_array_equal(model.predict_proba(X), model.predict_proba(X, maps="none"))
+    assert model.trust_ == {"global": 1, "local": 0}
+    assert_array_equal(model.predict_proba(X), model.predict_proba(X, maps="global"))
 
 
-def test_the_quirks_of_a_few_sites_are_not_spread_between_them():
-    places, rng = noise(40, 1)
-    at = np.arange(4000) % 40
-    X, _ = noise(
-        4000, 2, **{name: places[name].to_numpy()[at] for name in ("longitude", "latitude")}
-    )
-    model = blind().fit(X, rng.random(4000) < rng.uniform(0.1, 0.9, 40)[at])
-    p = model.predict_proba(noise(3000, 3)[0])[:, 1]
-    assert -np.mean(np.log(p * (1 - p)) / 2) < 1.005 * np.log(2)
+def test_a_pattern_that_changes_from_year_to_year_is_not_applied():
+    X, rng = noise(6000, 0)
+    years = np.arange(6000) % 5
+    y = rng.random(6000) < np.where((X["longitude"] > 0) & (years == 0), 0.95, 0.3)
+    assert blind().fit(X, y, groups=years).trust_["local"] == 0
 
 
-def test_groups_are_held_out_whole_by_default(shared, recorder, train):
+@pytest.mark.parametrize("cv", [None, 5])
+def test_groups_are_held_out_whole(shared, recorder, train, cv):
     years = np.arange(len(train[0])) % 10
-    model = shared(recorder()).fit(*train, groups=years)
+    model = shared(recorder(), cv=cv).fit(*train, groups=years)
     assert [len(set(years[fold.X_.index])) for fold in model.fold_models_] == [8] * 5
 
 
@@ -141,22 +139,9 @@ def test_weights_reach_the_model_and_the_maps(tmp_path):
         blind().fit(X, y, sample_weight=np.where(y, 1 - y.mean(), y.mean()))
 
 
-def test_xgboost_gets_slanting_directions_and_importances_name_the_users_columns(tmp_path):
-    xgboost = pytest.importorskip("xgboost")
-    (X, _), (new, _) = noise(1500, 0), noise(1500, 1)
-    y, truth = (rows["longitude"] + 1.7 * rows["latitude"] > 0 for rows in (X, new))
-    trees = xgboost.XGBClassifier(n_estimators=5, max_depth=1, n_jobs=1)
-    model = StixelCalibratedClassifier(trees, ensemble_fold=1, temporal_end=60, random_state=0)
-    model.fit(X, y).save(tmp_path / "model.zip")
-    loaded = StixelCalibratedClassifier.load(tmp_path / "model.zip")
-    assert_array_equal(loaded.predict_proba(new), model.predict_proba(new))
-    assert (loaded.predict(new, maps="none") == truth).mean() > 0.98
-    expected = {"longitude": 0.5, "latitude": 0.5, "rain": 0, "DOY": 0}
-    assert loaded.feature_importances_.to_dict() == pytest.approx(expected, abs=1e-6)
-    upright = model.set_params(rotate_coordinates=False).fit(X, y)
-    assert (upright.predict(new, maps="none") == truth).mean() < 0.95
-    trees.set_params(monotone_constraints=(1, 1, 0, 0))
-    assert (
-        model.set_params(rotate_coordinates="auto").fit(X, y).feature_importances_["latitude"] > 0.5
-    )
-    assert not hasattr(blind().fit(X, y), "feature_importances_")
+def test_importances_name_the_predictors():
+    X, _ = noise(1500, 0)
+    model = blind().fit(X, X["rain"] > 0)
+    assert not hasattr(model, "feature_importances_")
+    model.set_params(estimator=DecisionTreeClassifier()).fit(X, X["rain"] > 0)
+    assert model.feature_importances_.to_dict() == {"rain": 1, "DOY": 0}

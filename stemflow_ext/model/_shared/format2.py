@@ -1,52 +1,39 @@
-"""Extra predictors that let trees cut the map aslant, and the year anywhere."""
+"""What a `StixelCalibratedClassifier` saved in format 2 needs in order to predict as it did.
 
-from collections.abc import Hashable, Sequence
+Its fold models may read extra predictors (`directions_`): the place along four rotated axes, and
+the sine and cosine of the day. A `LocalCalibrator` (`corrections_`) may follow its stixels' maps.
+"""
+
+from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any, TypedDict
+from typing import Any
 
 import numpy as np
+from scipy.special import expit, logit
 
 from .._execution.learners import ModelLearner
 from .._reading.schema import Schema
 
-_ANGLES = (30, 60, 120, 150)
-_ONE_ENTRY_PER_PREDICTOR = (
-    "monotone_constraints",
-    "interaction_constraints",
-    "feature_types",
-    "feature_weights",
-)
+Directions = dict[str, Any]
+NO_DIRECTIONS: Directions = {"place": [], "time": [], "period": 1.0}
+_ANGLES, _EPS = (30, 60, 120, 150), 1e-12  # The values with which such models were fitted.
 
 
-class Directions(TypedDict):
-    """The predictors that the extra ones are made from."""
-
-    place: list[Hashable]
-    time: list[Hashable]
-    period: float
-
-
-NO_DIRECTIONS = Directions(place=[], time=[], period=1.0)
+def migrate(state: dict[str, Any]) -> dict[str, Any]:
+    """The state of any format, as today's. Format 1 applied every map in full."""
+    state["parameters"].pop("rotate_coordinates", None)
+    full = {"global": 1.0, "local": 1.0}
+    defaults = {"trust_": full, "directions_": NO_DIRECTIONS, "corrections_": None}
+    return state | {"fitted": defaults | state["fitted"]}
 
 
-def suits(estimator: Any) -> bool:
-    """Whether it is plain XGBoost, with no setting that depends on which the predictors are."""
-    if not type(estimator).__module__.startswith("xgboost."):
-        return False
-    settings = estimator.get_params()
-    return settings.get("booster") != "gblinear" and all(
-        settings.get(name) is None for name in _ONE_ENTRY_PER_PREDICTOR
-    )
-
-
-def find_directions(learner: ModelLearner, coordinates: Sequence[Hashable]) -> Directions:
-    *place, time = coordinates
-    period = learner.period or (366 if time == "DOY" else None)
-    return Directions(
-        place=place if set(place) <= set(learner.predictors) else [],
-        time=[time] if period and time in learner.predictors else [],
-        period=float(period or 1),
-    )
+def correct(local: Any, p: np.ndarray, X: Any, stixel_weight: float) -> np.ndarray:
+    """Apply the `LocalCalibrator`, without its global map unless the stixels' maps were used."""
+    if stixel_weight:
+        return local.predict(p, X)
+    forecasts = np.clip([p, local.predict(p, X), local.global_map_.predict(p)], _EPS, 1 - _EPS)
+    plain, corrected, mapped = logit(forecasts)
+    return expit(plain + corrected - mapped)
 
 
 def widen(learner: ModelLearner, directions: Directions) -> ModelLearner:
@@ -69,7 +56,7 @@ def add_directions(values: np.ndarray, schema: Schema, directions: Directions) -
     return np.column_stack([*extra, values]) if extra else values
 
 
-def credit_sources(importances: np.ndarray, schema: Schema, directions: Directions) -> np.ndarray:
+def own_importances(importances: np.ndarray, schema: Schema, directions: Directions) -> np.ndarray:
     """The importances of the user's predictors, each with those of the extra ones made from it."""
     sources = [directions["place"] for _ in _ANGLES if directions["place"]]
     sources += [directions["time"]] * 2 * len(directions["time"])
