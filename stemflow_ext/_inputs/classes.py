@@ -24,7 +24,7 @@ def check_class_probabilities(P: Any) -> np.ndarray:
 
 
 def class_columns(y: Any, P: Any, matrix: np.ndarray, labels: Any) -> np.ndarray:
-    """The column of each outcome: by ``labels``, by column name, by position or in sorted order."""
+    """The column of each outcome: by ``labels``, by column name, in sorted order or by position."""
     import pandas as pd
 
     values = np.asarray(y)
@@ -36,17 +36,16 @@ def class_columns(y: Any, P: Any, matrix: np.ndarray, labels: Any) -> np.ndarray
     seen, n_classes = distinct.tolist(), matrix.shape[1]
     if labels is None:
         names = list(getattr(P, "column_names", getattr(P, "columns", [])))
-        # Some data frames can only name their columns with text.
+        # Some data frames can only name their columns with text. 0, 1, 2 are pandas' default.
         for spelling in (seen, list(map(str, seen))):
-            if set(spelling) <= set(names):
+            if set(spelling) <= set(names) and names != list(range(n_classes)):
                 return np.array([names.index(label) for label in spelling])[codes]
-        # Without a 0 where many were forecast, the classes are likelier to count from 1.
-        if set(seen) <= set(range(n_classes)) and (
-            0 in seen or n_classes == 2 or matrix[:, 0].sum() < 5
-        ):
-            return distinct.astype(np.intp)[codes]
         if len(seen) == n_classes:
             return codes
+        # With a class absent, the rest may fit numbering from 0, from 1, or around 0 (-1, 0, 1).
+        starts = {0} if distinct.dtype == bool else {0, 1, -((n_classes - 1) // 2)}
+        if [first for first in starts if set(seen) <= set(range(first, first + n_classes))] == [0]:
+            return distinct.astype(np.intp)[codes]
         raise ValueError(
             f"y has {len(seen):,} classes and p has {n_classes:,} columns. Say which class each "
             "column is for, as in labels=model.classes_."

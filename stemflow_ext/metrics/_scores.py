@@ -75,14 +75,15 @@ def brier_score(
     sample_weight : array-like, optional
         How much each row counts; a weight of 2 equals a repeated row.
     labels : array-like, optional
-        The class of each column. By default the columns' names, if they are the classes; else
-        0, 1, 2 and so on, if those are; else the classes in sorted order.
+        The class of each column. By default the columns' names, if they are the classes, or
+        else the classes in sorted order. If a class does not occur in y, it is required, unless
+        the classes that do occur can only be numbered from 0.
 
     Examples
     --------
     >>> round(brier_score([1, 0], [0.8, 0.4]), 6)  # (0.04 + 0.16) / 2
     0.1
-    >>> round(brier_score([2], [[0.1, 0.2, 0.7]]), 6)  # 0.01 + 0.04 + 0.09
+    >>> round(brier_score([3], [[0.1, 0.2, 0.7]], labels=[1, 2, 3]), 6)  # 0.01 + 0.04 + 0.09
     0.14
     """
     y, p, weight = read_forecasts(y, p, sample_weight, labels)

@@ -5,7 +5,13 @@ import pandas as pd
 import pytest
 from sklearn import metrics as sk
 
-from stemflow_ext.metrics import brier_score, calibration_test, log_loss, top_label
+from stemflow_ext.metrics import (
+    brier_score,
+    calibration_test,
+    compare_forecasts,
+    log_loss,
+    top_label,
+)
 
 RNG = np.random.default_rng(0)
 P = RNG.dirichlet([1, 1, 1], 600)
@@ -51,6 +57,25 @@ def test_two_columns_score_as_the_second_alone():
 
 def test_a_class_need_not_occur():
     assert log_loss([0, 2], [[0.5, 0.3, 0.2]] * 2) == pytest.approx(-np.log(0.1) / 2)
+
+
+@pytest.mark.parametrize("frame", [np.array, pd.DataFrame])
+@pytest.mark.parametrize("classes", [[1, 2, 3], [-1, 0, 1]])
+def test_an_absent_class_needs_labels_unless_the_numbering_is_certain(classes, frame):
+    columns = [classes.index(1), classes.index(2 if 2 in classes else 0)] * 2
+    y, p = np.take(classes, columns), frame(0.1 + 0.7 * np.eye(3)[columns])
+    assert brier_score(y, p, labels=classes) == pytest.approx(0.06)
+    compared = compare_forecasts(y, p, np.full((4, 3), 1 / 3), labels=classes)
+    assert compared.difference == pytest.approx(0.06 - 2 / 3)
+    for metric in (brier_score, log_loss, top_label, lambda y, p: compare_forecasts(y, p, p)):
+        with pytest.raises(ValueError, match="labels="):
+            metric(y, p)
+
+
+def test_two_columns_need_labels_if_every_outcome_is_1():
+    with pytest.raises(ValueError, match="labels="):
+        brier_score([1, 1], [[0.9, 0.1]] * 2)
+    assert brier_score([True, True], [[0.9, 0.1]] * 2) == pytest.approx(0.81)
 
 
 def test_the_top_label_opens_the_tools_for_two_classes():
