@@ -35,10 +35,6 @@ def shuffled(rng: Generator, rows: pd.DataFrame) -> pd.DataFrame:
     return rows.sample(frac=1, random_state=rng)
 
 
-def bare(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows[["y", "p"]]
-
-
 def with_results(rng: Generator) -> pd.DataFrame:
     """Independent matches, with columns that tell the outcome or bear on it."""
     rows = days(rng)
@@ -143,17 +139,10 @@ INDEPENDENT: dict[str, Draw] = {
 }
 DEPENDENT: dict[str, Draw] = {
     "36 races quoted daily": races,
-    "Races, no other column": lambda rng: bare(races(rng)),
-    "Races, no other column, shuffled": lambda rng: shuffled(rng, bare(races(rng))),
     "Races with drifting forecasts": drifting,
-    "Drifting races, no other column": lambda rng: bare(drifting(rng)),
-    "Drifting races one after another, no other column": lambda rng: bare(
-        drifting(rng).sort_values(["race", "day"])
-    ),
     "Drifting races, sorted by outcome": lambda rng: drifting(rng).sort_values("y"),
     "12 lopsided races": partial(races, n_races=12, shape=0.2),
     "Races that open on different days": staggered,
-    "Races that open on different days, no other column": lambda rng: bare(staggered(rng)),
     "Races with a row for each side": lambda rng: both_sides(drifting(rng)),
     "Races in 12 years with national swings": elections,
     "A crowd answers 50 questions": crowd,

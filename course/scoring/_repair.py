@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import GroupKFold, KFold
 
 from course.scoring._figures import LEVEL, Result
 from stemflow_ext import calibration
@@ -14,7 +15,7 @@ from stemflow_ext.metrics import Dependence, brier_score, compare_forecasts
 _FOLDS = 5
 _FEWEST_UNITS = 6
 # More rows would hardly change a map, and only make the user wait.
-_MOST_TRAINING_ROWS = 50_000
+_MOST_ROWS = 50_000
 
 Predict = Callable[[pd.DataFrame], np.ndarray]
 
@@ -34,20 +35,22 @@ def try_repairs(rows: pd.DataFrame, dependence: Dependence, by_group: bool) -> R
         return None
     y, p, weight = rows["y"].to_numpy(dtype=bool), rows["p"].to_numpy(), rows.get("weight")
     compare = partial(compare_forecasts, y, blocks=dependence, sample_weight=weight)
+    clustered, rows = dependence.kind != "none", rows.assign(block=dependence.blocks)
     # Shuffled from a sorted order, the rows get the same folds however the file was sorted.
-    shuffled = np.argsort(p + 2 * y)[np.random.default_rng(0).permutation(len(p))]
-    fold = np.empty(len(p), dtype=np.intp)
-    fold[shuffled] = np.arange(len(p)) % _FOLDS
-    if dependence.kind != "none":
-        fold = dependence.blocks % _FOLDS
-    rows = rows.assign(fold=fold)
-    training = rows.iloc[shuffled[:_MOST_TRAINING_ROWS]]
+    shuffled = rows.iloc[np.argsort(p + 2 * y)].sample(frac=1, random_state=0)
+
+    def cross_predict(fit: Callable[[pd.DataFrame], Predict]) -> np.ndarray:
+        splitter = GroupKFold(_FOLDS) if clustered else KFold(_FOLDS)
+        held_out = pd.Series(np.nan, shuffled.index)
+        for train, test in splitter.split(p, groups=shuffled["block"] if clustered else None):
+            held_out.iloc[test] = fit(shuffled.iloc[train[:_MOST_ROWS]])(shuffled.iloc[test])
+        return held_out.loc[rows.index].to_numpy()
 
     method, fit = "global", _fit_global
-    held_out = _cross_predict(fit, training, rows)
+    held_out = cross_predict(fit)
     if by_group or "longitude" in rows:
-        fit_local = partial(_fit_local, by_group=by_group, clustered=dependence.kind != "none")
-        local = _cross_predict(fit_local, training, rows)
+        fit_local = partial(_fit_local, by_group=by_group, clustered=clustered)
+        local = cross_predict(fit_local)
         if compare(held_out, local).low > 0:
             method, fit, held_out = "local", fit_local, local  # type: ignore[assignment]
     gain = compare(p, held_out, confidence=1 - LEVEL)
@@ -58,26 +61,16 @@ def try_repairs(rows: pd.DataFrame, dependence: Dependence, by_group: bool) -> R
         "gain_low": gain.low,
         "gain_high": gain.high,
     }
-    return Repair(result, held_out, partial(fit, training))
-
-
-def _cross_predict(
-    fit: Callable[[pd.DataFrame], Predict], training: pd.DataFrame, rows: pd.DataFrame
-) -> np.ndarray:
-    held_out = rows["p"].to_numpy(copy=True)
-    for fold in range(_FOLDS):
-        others, mine = training[training["fold"] != fold], np.flatnonzero(rows["fold"] == fold)
-        if len(others):
-            held_out[mine] = fit(others)(rows.iloc[mine])
-    return held_out
+    return Repair(result, held_out, partial(fit, shuffled.head(_MOST_ROWS)))
 
 
 def _fit_global(rows: pd.DataFrame) -> Predict:
-    fitted = calibration.fit_beta_map(rows["p"], rows["y"], rows.get("weight"))
+    fitted = calibration.BetaCalibrator().fit(rows["p"], rows["y"], rows.get("weight"))
     return lambda new: fitted.predict(new["p"])
 
 
 def _fit_local(rows: pd.DataFrame, *, by_group: bool, clustered: bool) -> Predict:
     fitted = calibration.LocalCalibrator(categories=["group"] * by_group)
-    fitted.fit(rows["p"], rows["y"], rows, rows["fold"] if clustered else None, rows.get("weight"))
+    blocks = rows["block"] if clustered else None
+    fitted.fit(rows["p"], rows["y"], rows, blocks, rows.get("weight"))
     return lambda new: fitted.predict(new["p"], new)

@@ -5,14 +5,11 @@ from dataclasses import asdict, dataclass
 import pandas as pd
 
 from course.scoring import _sentences
-from course.scoring._dependence import Clues
+from course.scoring._dependence import OtherColumns, describe
 from course.scoring._figures import LEVEL, Binning, Result, figures, group_figures
 from course.scoring._read import ForecastFile
 from course.scoring._repair import Repair, try_repairs
 from stemflow_ext.metrics import Dependence, brier_score, compare_forecasts
-
-# Fewer groups than this are parts of the whole. More may be a sample of clusters, such as sites.
-_MANY_GROUPS = 8
 
 
 @dataclass(frozen=True)
@@ -28,7 +25,7 @@ class Scored:
 def score_forecasts(
     file: ForecastFile, bins: int = 10, quantile: bool = False
 ) -> dict[str, Scored]:
-    clues, binning = Clues(file), Binning(bins, "quantile" if quantile else "uniform")
+    clues, binning = OtherColumns(file), Binning(bins, "quantile" if quantile else "uniform")
     scored = {
         name: _score(file.rows.assign(p=p).dropna(subset=["y", "p"]), clues, binning)
         for name, p in file.forecasts.items()
@@ -38,25 +35,22 @@ def score_forecasts(
     return scored
 
 
-def _score(rows: pd.DataFrame, clues: Clues, binning: Binning) -> Scored:
+def _score(rows: pd.DataFrame, clues: OtherColumns, binning: Binning) -> Scored:
     n_groups = rows["group"].nunique() if "group" in rows else 0
-    within = dependence = clues.find(rows, within_groups=n_groups > 0)
-    if n_groups >= _MANY_GROUPS:
-        dependence = clues.find(rows, within_groups=False)
+    dependence = clues.dependence(rows)
     result = figures(rows, dependence, binning)
     result["dependence"] = {
         "kind": dependence.kind,
         "column": dependence.column,
-        "sentence": clues.describe(dependence),
+        "sentence": describe(dependence),
     }
-    groups = group_figures(rows, within, binning) if n_groups else {}
+    groups = group_figures(rows, dependence, binning) if n_groups else {}
     for group in groups.values():
         group["verdict"] = _sentences.verdict(group)
     if groups:
         result["groups"] = groups
     by_group = n_groups > 1 and any(group["fault"] for group in groups.values())
-    # A repair by group can learn a group's error only from that group's other rows.
-    repair = try_repairs(rows, within if by_group else dependence, by_group)
+    repair = try_repairs(rows, dependence, by_group)
     result["repair"] = repair and repair.result
     if repair:
         repair.result["sentence"] = _sentences.on_repair(result)
@@ -95,7 +89,7 @@ def _compare(first: Scored, second: Scored, confidence: float) -> Result | None:
     if rows.empty:
         return None
     blocks = known.dependence.take(shared)
-    if min(way.n_blocks for way in (blocks, blocks.crossed) if way) < 2:
+    if blocks.n_blocks < 2:
         return None
     a, b = (one.rows["p"].loc[rows.index] for one in (first, second))
     compared = compare_forecasts(

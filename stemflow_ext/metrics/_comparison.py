@@ -1,6 +1,5 @@
 """Which of two forecasts of the same outcomes scores better."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from stemflow_ext._inputs.checks import check_aligned, check_between, check_weights
 
-from ._dependence.blocks import ways_of_blocking
 from ._dependence.find import read_blocks
 from ._honest import as_sampled, relative_weights, shared_share
 from ._scores import LOSSES, read_forecasts, top_label
@@ -41,6 +39,7 @@ def compare_forecasts(
     blocks: Any = None,
     sample_weight: ArrayLike | None = None,
     *,
+    labels: ArrayLike | None = None,
     confidence: float = 0.95,
 ) -> ForecastComparison:
     """Compare two forecasts row by row, so that the luck they share cancels.
@@ -50,8 +49,8 @@ def compare_forecasts(
 
     Parameters
     ----------
-    y, p_a, p_b : array-like
-        Outcomes and two forecasts of them, as in `brier_score`.
+    y, p_a, p_b, labels : array-like
+        Outcomes, two forecasts of them and the class of each column, as in `brier_score`.
     score : {"brier", "log_loss"}
         The score to compare.
     blocks : int, array-like, "auto" or Dependence, optional
@@ -71,36 +70,33 @@ def compare_forecasts(
     if score not in LOSSES:
         raise ValueError(f"score must be 'brier' or 'log_loss', not {score!r}.")
     check_between(confidence, "confidence", 0, 1)
-    (outcomes, a, _), (_, b, _) = read_forecasts(y, p_a), read_forecasts(y, p_b)
+    (outcomes, a, _), (others, b, _) = (read_forecasts(y, p, None, labels) for p in (p_a, p_b))
     weight = check_weights(sample_weight)
     check_aligned(y=y, p_a=p_a, p_b=p_b, sample_weight=sample_weight)
     if a.shape != b.shape:
         raise ValueError(f"p_a and p_b differ in shape: {a.shape} and {b.shape}.")
+    if not np.array_equal(outcomes, others):
+        raise ValueError("p_a and p_b must have their classes' columns in the same order.")
     if a.ndim == 1:
         dependence = read_blocks(blocks, y if np.ndim(blocks) else outcomes, [a, b], fewest=2)
     else:
-        hit, sureness = top_label(outcomes, (a + b) / 2)
+        hit, sureness = top_label(outcomes, (a + b) / 2, labels=range(a.shape[1]))
         dependence = read_blocks(blocks, y if np.ndim(blocks) else hit, [sureness], fewest=2)
     weight = np.ones(len(a)) if weight is None else weight
     if not (counted := weight > 0).all():
         outcomes, a, b, weight = outcomes[counted], a[counted], b[counted], weight[counted]
         dependence = dependence and dependence.take(counted)
     weight = relative_weights(weight, weight.max())
-    ways: Sequence[Any] = [None] if dependence is None else ways_of_blocking(dependence)
-    if min(len(a) if way is None else way.max() + 1 for way in ways) < 2:
+    numbers = None if dependence is None else dependence.blocks
+    if (len(a) if numbers is None else numbers.max() + 1) < 2:
         raise ValueError("A comparison needs at least 2 rows with weight, in at least 2 blocks.")
 
     loss = LOSSES[score]
     gaps = loss(outcomes, a) - loss(outcomes, b)
     difference = float(np.average(gaps, weights=weight))
-    parts = [_jackknife(gaps - difference, weight, way) for way in ways]
-    variance = sum(part for part, _ in parts)
-    if variance > 0:
-        freedom = 1 / sum((part / variance) ** 2 / degrees for part, degrees in parts)
-    else:
-        freedom = parts[0][1]
+    variance, freedom = _jackknife(gaps - difference, weight, numbers)
     if a.ndim == 1:
-        variance += _unseen_upset(outcomes, a, b, weight, ways[0], loss)
+        variance += _unseen_upset(outcomes, a, b, weight, numbers, loss)
     if variance == 0:
         return ForecastComparison(difference, difference, difference, float(difference == 0))
     margin = float(stdtrit(freedom, (1 + confidence) / 2) * variance**0.5)

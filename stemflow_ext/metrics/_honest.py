@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from ._bins import bin_means
-from ._dependence.blocks import Dependence, ways_of_blocking
-from ._dependence.measures import is_pure, renumber, surprises
+from ._dependence.blocks import Dependence
+from ._dependence.measures import correlation_within, is_pure, renumber, residuals
 
 _MOST_BLOCKS = 500
 _CELLS = 100
@@ -42,7 +42,7 @@ def as_sampled(y: np.ndarray, p: np.ndarray, weight: np.ndarray) -> tuple[np.nda
     They differ from p and the weight where weights undo a sampling of one outcome, as when one
     non-event in ten was kept. ``weight * (p - y)`` is the same either way.
     """
-    residual, logs = surprises(y, p).value, np.log(weight)
+    residual, logs = residuals(y, p).value, np.log(weight)
     logs -= logs.mean()
     lean = residual @ logs
     if lean**2 <= 16 * np.square(residual) @ np.square(logs) or not residual @ y > 0:
@@ -71,11 +71,11 @@ def simulate_gaps(
     yield _redraw_rows(bins, y, p, weight, n_draws, rng)
     if dependence is not None:
         weight = np.ones(len(y)) if weight is None else weight
-        ways = ways_of_blocking(dependence)
-        flipped = np.sum([_flip(bins, weight * (p - y), way, n_draws, rng) for way in ways], axis=0)
+        blocks = dependence.blocks
+        flipped = _flip(bins, weight * (p - y), blocks, n_draws, rng)
         yield flipped
         # Put in the flips' order, the bins of one draw rise and fall together as the flips do.
-        redrawn = np.sort(_redraw_clusters(bins, y, p, weight, ways[0], n_draws, rng), axis=0)
+        redrawn = np.sort(_redraw_clusters(bins, y, p, weight, blocks, n_draws, rng), axis=0)
         np.put_along_axis(redrawn, flipped.argsort(axis=0), redrawn.copy(), axis=0)
         yield redrawn
 
@@ -126,8 +126,8 @@ def shared_share(y: np.ndarray, p: np.ndarray, blocks: np.ndarray, cells: np.nda
     """
     if is_pure(y, blocks):
         return 1.0
-    rows, sizes = surprises(y, p), np.bincount(cells)
-    seen = max(rows.correlation(cells), 0)
+    rows, sizes = residuals(y, p), np.bincount(cells)
+    seen = max(correlation_within(cells, rows.value, np.sqrt(rows.variance)), 0)
     unseen = (3 / (3 + rows.variance.sum())) ** 2
     return min(seen + unseen * min(_LARGEST_UNSEEN_CLUSTER * len(y) / (sizes @ sizes), 1), 1)
 

@@ -1,1 +1,1 @@
-"""Rows that share their luck: how they are named, measured and found."""
+"""Correlated rows: how they are named, measured and found."""

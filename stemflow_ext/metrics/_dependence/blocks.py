@@ -1,4 +1,4 @@
-"""Blocks of rows that share their luck: their record, and the ways of naming them."""
+"""Blocks of correlated rows."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -14,25 +14,26 @@ MIN_BLOCKS = 8
 
 @dataclass(frozen=True, eq=False)
 class Dependence:
-    """Which rows share their luck. Pass it as ``blocks``; it may hold any number of them.
+    """Which rows are correlated. Pass it as ``blocks``; it may hold any number of them.
 
     Attributes
     ----------
-    kind : {"none", "events", "clusters", "spells"}
-        The rows of a block are independent, forecast one event, have a label in common, or are
-        close in time or in order.
+    kind : {"none", "events", "spells", "clusters"}
+        The rows of a block are independent, forecast one event, lie in one stretch of an
+        autocorrelated series, or have a label in common that the user chose.
     blocks : ndarray
         Each row's block, as a whole number from 0.
     column : str or None
-        The column that shows the dependence. None stands for the rows' order or forecasts.
-    crossed : Dependence or None
-        A second dependence that cuts across these blocks, as years cut across sites.
+        The column that names the events or the times. None stands for the order of the rows.
+    group_column : str or None
+        A column whose groups differ in calibration. That is miscalibration and not dependence,
+        so it has no part in the blocks.
     """
 
     kind: str
     blocks: np.ndarray
     column: str | None = None
-    crossed: "Dependence | None" = None
+    group_column: str | None = None
 
     @property
     def n_blocks(self) -> int:
@@ -41,13 +42,7 @@ class Dependence:
 
     def take(self, rows: np.ndarray) -> Self:
         """The same dependence among some of the rows, given by position or as a mask."""
-        crossed = self.crossed and self.crossed.take(rows)
-        return replace(self, blocks=renumber(self.blocks[rows]), crossed=crossed)
-
-
-def ways_of_blocking(dependence: Dependence) -> list[np.ndarray]:
-    """Each row's block, and its crossing block if there is one. Their variances add."""
-    return [way.blocks for way in (dependence, dependence.crossed) if way is not None]
+        return replace(self, blocks=renumber(self.blocks[rows]))
 
 
 def block_numbers(blocks: Any, n_rows: int) -> np.ndarray:

@@ -1,6 +1,7 @@
-"""Finding out from the data which rows share their luck."""
+"""Finding repeated events and autocorrelation, and telling both from miscalibrated groups."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,25 @@ from numpy.typing import ArrayLike
 
 from stemflow_ext._inputs.checks import check_aligned, check_forecasts
 
+from .autocorrelation import find_stretches
 from .blocks import Dependence, block_numbers
-from .columns import ColumnKind, kind_of, ranks_of
-from .measures import is_monotone, is_pure
-from .search import Finding, Search
+from .events import example_rows, find_events
+from .measures import (
+    Residuals,
+    block_means,
+    is_monotone,
+    is_pure,
+    pvalue_within,
+    renumber,
+    residuals,
+)
+
+# A time with fewer values, such as twelve months, makes groups and not a series.
+_FEWEST_STEPS = 24
+# How often some column's groups may seem to differ when none do.
+_GROUPS_LEVEL = 0.005
+# Numbers are an amount, such as shots on goal, if a trend explains this much of their effect.
+_TREND = 0.9
 
 
 def find_dependence(
@@ -23,23 +39,22 @@ def find_dependence(
     groups: ArrayLike | None = None,
     ordered: bool = True,
 ) -> Dependence:
-    """Look for repeated events, clusters and spells. ``blocks="auto"`` calls this with y and p.
+    """Look for repeated events that one or two columns name, and for autocorrelation in time.
 
-    It tries each given column, the order of the rows, rows a fixed distance apart, and rows with
-    equal forecasts. An order made by sorting on the outcome or the forecast is ignored, and so
-    is a column that describes the outcome, such as a final score.
+    The outcome never varies within an event. A group whose outcomes vary is never made a block:
+    if its residuals are high or low together, it is miscalibrated, and ``group_column`` says so.
 
     Parameters
     ----------
     labels : data frame or mapping, optional
-        Columns whose equal values may mark one event or one cluster.
+        Columns that may name events or groups. Results, such as a final score, are passed over.
     times : data frame or mapping, optional
-        Columns of dates or numbers, along which luck may persist.
+        Columns of dates or numbers, along which residuals may persist. They may name events too.
     groups : array-like, optional
-        A label per row, if each group is to be judged alone: a group's own miscalibration is
-        then not taken for dependence.
+        A label per row. The miscalibration of these groups is not taken for autocorrelation.
     ordered : bool
-        False ignores the order of the rows.
+        Whether the order of the rows stands for time where there is no column of times. It never
+        does if they are sorted by outcome or by forecast.
 
     Examples
     --------
@@ -50,30 +65,45 @@ def find_dependence(
     >>> found.kind, found.column, found.n_blocks
     ('events', 'race', 12)
     """
-    named, timed = _columns(labels), _columns(times)
-    check_aligned(y=y, p=p, groups=groups, **{f"{k!r}": v for k, v in (named | timed).items()})
-    outcomes, forecasts, _ = check_forecasts(y, p)
-    search = Search(outcomes, forecasts, groups)
-    columns = {name: ranks_of(values) for name, values in (named | timed).items()}
-    findings: list[Finding] = []
-    for name, ranks in columns.items():
-        if name in timed:
-            findings += search.spells(ranks, name)
-        if name not in timed or is_pure(outcomes, ranks):
-            kind: ColumnKind = "names" if name in timed else kind_of(named[name])
-            findings += search.clusters(ranks, name, kind, search.level / len(columns))
-    findings += [*search.pairs(columns), *search.equal_forecasts()]
-    if ordered and not search.is_sorted(list(columns.values())):
-        findings += [*search.spells(None, None), *search.period()]
-        # The last resort, since any label or steady period tells more.
-        if not any(_explains_repeats(found.dependence, search) for found in findings):
-            findings = list(search.changing_list()) or findings
-    return search.choose(findings)
+    columns = _columns(labels) | (timed := _columns(times))
+    check_aligned(y=y, p=p, groups=groups, **{f"{k!r}": v for k, v in columns.items()})
+    y, p, _ = check_forecasts(y, p)
+    ranks = {name: _ranks(values) for name, values in columns.items()}
+    numbers = {
+        name: np.asarray(values, dtype=float)
+        for name, values in columns.items()
+        if np.asarray(values[:1]).dtype.kind in "iuf"
+    }
+    found = find_events(y, p, ranks, numbers)
 
+    # From here on one row stands for each event, so only columns that describe events are used.
+    kept = example_rows(found.blocks)
+    ranks = {
+        name: column[kept]
+        for name, column in ranks.items()
+        if np.array_equal(column[kept][found.blocks], column)
+    }
+    series: dict[Any, np.ndarray] = {name: ranks[name] for name in timed if name in ranks}
+    series = {name: time for name, time in series.items() if time.max() + 1 >= _FEWEST_STEPS}
+    rows, differing = residuals(y[kept], p[kept]), {}
+    for name, column in ranks.items():
+        if name in series or is_pure(y[kept], column):
+            continue
+        if (pvalue := pvalue_within(rows, column)) < _GROUPS_LEVEL / len(ranks):
+            if name not in numbers or not _is_measurement(numbers[name], column, rows):
+                differing[name] = pvalue
+            rows = rows.centred(column)
+    found = replace(found, group_column=min(differing, key=differing.__getitem__, default=None))
 
-def _explains_repeats(found: Dependence, search: Search) -> bool:
-    named = found.column is not None and found.kind == "clusters"
-    return named or found.kind == "events" or search.rows.correlation(found.blocks) > 0.7
+    if groups is not None:
+        rows = rows.centred(renumber(block_numbers(groups, len(y))[kept]))
+    in_order = ordered and found.kind == "none" and len(y) >= _FEWEST_STEPS
+    if in_order and not series and not _is_sorted(y, p, list(ranks.values())):
+        series[None] = kept
+    for name, time in series.items():
+        if (stretches := find_stretches(rows, time)) is not None:
+            return replace(found, kind="spells", blocks=stretches[found.blocks], column=name)
+    return found
 
 
 def read_blocks(blocks: Any, y: Any, forecasts: list[Any], fewest: int) -> Dependence | None:
@@ -92,7 +122,7 @@ def read_blocks(blocks: Any, y: Any, forecasts: list[Any], fewest: int) -> Depen
     given = Dependence("clusters", block_numbers(blocks, len(y)))
     if given.n_blocks < fewest:
         raise ValueError(
-            f"blocks must make at least {fewest} blocks to tell chance from error, "
+            f"blocks must make at least {fewest} blocks to estimate the sampling variation, "
             f"but makes {given.n_blocks}. Use smaller blocks."
         )
     return given
@@ -104,3 +134,33 @@ def _columns(table: Any) -> dict[Any, Any]:
     from stemflow_ext._inputs.frames import as_pandas
 
     return dict(as_pandas(table).items())
+
+
+def _ranks(values: Any) -> np.ndarray:
+    """Each value's place among the distinct ones. Rows that lack a value come last, each alone."""
+    import pandas as pd
+
+    ranks, distinct = pd.factorize(values if hasattr(values, "iloc") else np.asarray(values), True)
+    missing = ranks < 0
+    ranks[missing] = len(distinct) + np.arange(np.count_nonzero(missing))
+    return ranks
+
+
+def _is_measurement(numbers: np.ndarray, ranks: np.ndarray, rows: Residuals) -> bool:
+    """Whether numbers are an amount, which may follow from the outcome, and not codes of groups."""
+    trend = np.polynomial.Polynomial.fit(ranks, rows.value, 1)(ranks)
+    return bool(
+        (numbers > np.floor(numbers)).any()
+        or trend.var() > _TREND * block_means(ranks, rows.value)[ranks].var()
+        or pvalue_within(rows._replace(value=rows.value - trend), ranks) > _GROUPS_LEVEL
+    )
+
+
+def _is_sorted(y: np.ndarray, p: np.ndarray, columns: list[np.ndarray]) -> bool:
+    """Whether the rows are sorted by forecast or outcome, overall or within a column's values."""
+    for labels in (np.zeros(len(y)), *columns):
+        inside = labels[1:] == labels[:-1]
+        for steps in (np.diff(y.view(np.int8))[inside], np.diff(p)[inside]):
+            if inside.mean() > 0.75 and (steps > 0).any() != (steps < 0).any():
+                return True
+    return False

@@ -1,4 +1,4 @@
-"""With no options, `score` finds the rows that share their luck."""
+"""With no options, `score` finds repeated events and autocorrelation."""
 
 import numpy as np
 import pandas as pd
@@ -18,8 +18,8 @@ def races(n_races=36, seed=0):
 
 def days(memory, seed=1):
     noise = np.random.default_rng(seed).normal(size=(2, 1500))
-    signal, luck = ndtr(lfilter([np.sqrt(1 - memory**2)], [1, -memory], noise))
-    return pd.DataFrame({"y": (luck < signal) * 1, "p": signal})
+    signal, noise = ndtr(lfilter([np.sqrt(1 - memory**2)], [1, -memory], noise))
+    return pd.DataFrame({"y": (noise < signal) * 1, "p": signal})
 
 
 @pytest.mark.parametrize(
@@ -27,8 +27,6 @@ def days(memory, seed=1):
     [
         (races(), "race"),
         (races().sort_values("y"), "race"),
-        (races()[["y", "p"]].sample(frac=1, random_state=0), None),
-        (races().assign(p=lambda t: t["p"] * np.linspace(0.99, 1, 2160))[["y", "p"]], None),
     ],
 )
 def test_repeated_events_count_once(scores, file, table, column):
@@ -39,13 +37,9 @@ def test_repeated_events_count_once(scores, file, table, column):
     assert scores(file(table), "y", ["p"], "--blocks", 1)["p"]["pvalue"] < 0.001
 
 
-def test_a_list_of_unnamed_events_may_change_from_day_to_day(scores, file):
-    rng, table = np.random.default_rng(0), races()
-    opened = np.tile(rng.integers(1800, size=36), 60) <= table.index
-    table = table.assign(p=table["p"] * rng.uniform(0.97, 1, 2160)).loc[opened, ["y", "p"]]
-    result = scores(file(table), "y", ["p"])["p"]
-    assert 10 < result["independent_units"] < 40
-    assert NO_FAULT in result["verdict"]
+def test_events_that_no_column_names_are_said_to_be_taken_as_independent(scores, file):
+    result = scores(file(races()[["y", "p"]].sample(frac=1, random_state=0)), "y", ["p"])["p"]
+    assert result["dependence"]["sentence"] == "Rows were taken as independent."
 
 
 def test_a_few_events_support_no_claim_overall_or_by_group(scores, file):
@@ -60,10 +54,10 @@ def test_a_real_error_shows_through_repeated_events(scores, file):
     assert "too low" in scores(file(table), "y", ["p"])["p"]["verdict"]
 
 
-def test_spells_are_found_from_the_order_or_from_dates(scores, file):
+def test_autocorrelation_is_found_from_the_order_or_from_dates(scores, file):
     table = days(0.9)
     ordered = scores(file(table), "y", ["p"])["p"]
-    assert ordered["dependence"]["sentence"].startswith("Neighbouring rows err together")
+    assert ordered["dependence"]["sentence"].startswith("Residuals are autocorrelated in the")
     assert (
         ordered["chance_ece"]
         > 1.3 * scores(file(table), "y", ["p"], "--blocks", 1)["p"]["chance_ece"]
@@ -80,7 +74,7 @@ def test_sorting_independent_rows_changes_nothing(run, file, order):
     table["p"] = (0.2 + 0.6 * table["rival"] + 0.2 * days(0, seed=2)["p"]).round(1)
     options = ["--outcome", "y", "--forecast", "p"]
     shuffled = run(file(table), *options).stdout
-    assert "each row counts alone" in shuffled
+    assert "Rows were taken as independent" in shuffled
     assert run(file(table.sort_values(order)), *options).stdout == shuffled
 
 

@@ -16,7 +16,8 @@ def test_the_file_earns_the_gain_that_was_stated(scores, file, tmp_path):
     out = pd.read_csv(tmp_path / "out.csv")
     pd.testing.assert_frame_equal(out[["y", "p"]], BOLD)
     assert result["repair"]["brier"] == pytest.approx(brier_score_loss(out["y"], out["p_repaired"]))
-    assert result["repair"]["gain_low"] < 1 / 48 < result["repair"]["gain_high"]
+    best = brier_score_loss(BOLD["y"], BOLD["p"]) - brier_score_loss(BOLD["y"], CHANCE)
+    assert result["repair"]["gain_low"] < best < result["repair"]["gain_high"]
     assert "would lower" in result["repair"]["sentence"]
 
 

@@ -25,7 +25,7 @@ def test_independent_rows_give_the_paired_t_test():
 @pytest.mark.parametrize("many_classes", [False, True])
 def test_it_is_the_difference_of_the_scores_either_way_round(name, score, blocks, many_classes):
     a, b = (np.c_[1 - p, p / 2, p / 2] if many_classes else p for p in (A, B))
-    y, weight = Y.astype(int), np.arange(2000) % 5
+    y, weight = Y * (1 + many_classes), np.arange(2000) % 5
     forth = compare_forecasts(y, a, b, name, blocks, weight)
     back = compare_forecasts(y, b, a, name, blocks, weight / 999)
     difference = score(y, a, sample_weight=weight) - score(y, b, sample_weight=weight)

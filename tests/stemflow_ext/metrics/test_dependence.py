@@ -1,21 +1,21 @@
-"""Finding the rows that share their luck."""
+"""Finding repeated events and autocorrelation."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.special import ndtr
+from scipy.special import expit, logit, ndtr
 
 from stemflow_ext.metrics import calibration_test, compare_forecasts, find_dependence
 
 
 def sharing(*labels, seed=0):
-    """Honest forecasts whose luck is part their own, and part that of each of their labels."""
+    """Forecasts that are calibrated on average, with a random effect for each of their labels."""
     rng = np.random.default_rng(seed)
-    luck = sum(rng.normal(size=max(each) + 1)[each] for each in (*labels, np.arange(3000)))
+    noise = sum(rng.normal(size=max(each) + 1)[each] for each in (*labels, np.arange(3000)))
     p = rng.uniform(0.1, 0.9, 3000)
-    return ndtr(luck / np.sqrt(len(labels) + 1)) < p, p
+    return ndtr(noise / np.sqrt(len(labels) + 1)) < p, p
 
 
 SITE, YEAR = np.random.default_rng(9).integers([[30], [25]], size=(2, 3000))
@@ -30,26 +30,33 @@ def test_independent_rows_rarely_seem_dependent_however_miscalibrated():
     assert kinds.count("none") >= 90
 
 
-def test_of_nested_columns_the_widest_that_matters_is_taken():
-    labels = pd.DataFrame({"plot": SITE * 3 + YEAR % 3, "site": SITE, "region": SITE // 3})
-    assert find_dependence(*sharing(labels["plot"]), labels=labels).column == "plot"
-    found = find_dependence(*sharing(labels["plot"], SITE), labels=labels)
-    assert (found.column, found.crossed) == ("site", None)
+@pytest.mark.parametrize("spelling", [str, int])
+@pytest.mark.parametrize("order", [np.asarray, np.sort])
+def test_groups_that_are_too_high_are_miscalibration_and_not_blocks(spelling, order):
+    rng = np.random.default_rng(0)
+    p, region = rng.uniform(0.1, 0.9, 4000), order(rng.integers(8, size=4000))
+    y = rng.random(4000) < expit(logit(p) - 1.2 * (region < 3))
+    found = find_dependence(y, p, labels={"region": region.astype(spelling)})
+    assert (found.kind, found.group_column) == ("none", "region")
+    assert calibration_test(y, p, blocks=found).pvalue < 0.001
 
 
-def test_crossed_columns_both_widen_chance():
-    y, p = sharing(SITE, YEAR)
-    found = find_dependence(y, p, labels={"site": SITE, "year": YEAR})
-    assert {found.column, found.crossed.column} == {"site", "year"}
-    assert (
-        calibration_test(y, p, blocks=found).high > calibration_test(y, p, blocks=found.blocks).high
-    )
+def test_a_change_between_stated_groups_is_not_autocorrelation():
+    rng = np.random.default_rng(0)
+    p, day = rng.uniform(0.3, 0.7, 2000), np.arange(2000)
+    y = rng.random(2000) < p - 0.2 * (day >= 1500)
+    assert find_dependence(y, p, times={"day": day}).kind == "spells"
+    assert find_dependence(y, p, times={"day": day}, groups=day // 500).kind == "none"
 
 
-def test_a_groups_own_error_is_not_dependence_within_it():
-    y, p = sharing(SITE)
-    assert find_dependence(y, p, labels={"site": SITE}).kind == "clusters"
-    assert find_dependence(y, p, labels={"site": SITE}, groups=SITE).kind == "none"
+def test_two_scores_or_a_status_name_no_events():
+    rng = np.random.default_rng(0)
+    lead = rng.normal(0, 8, 1200)
+    home, away = (rng.normal(100 + side * lead / 2, 8).round() for side in (1, -1))
+    y, p = home > away, ndtr(lead / 11.3)
+    status = np.where(y, "won", np.where(p + rng.normal(0, 0.2, 1200) > 0.5, "upset", "lost"))
+    found = find_dependence(y, p, labels={"home": home, "away": away, "status": status})
+    assert (found.kind, found.group_column) == ("none", None)
 
 
 def test_the_two_sides_of_a_match_are_one_case():
@@ -58,17 +65,19 @@ def test_the_two_sides_of_a_match_are_one_case():
     assert (found.column, found.n_blocks) == ("match", 3000)
 
 
-def test_two_columns_may_name_an_event_together():
-    rng, state, year = np.random.default_rng(0), SITE % 6, YEAR % 5
-    chance = rng.uniform(0.2, 0.8, (6, 5))
-    y, p = rng.binomial(1, chance)[state, year], chance[state, year] + rng.normal(0, 0.02, 3000)
-    found = find_dependence(y, p, labels={"state": state}, times={"year": year})
-    assert (found.kind, found.column, found.n_blocks) == ("events", "state + year", 30)
+@pytest.mark.parametrize(("n_teams", "n_seasons"), [(6, 5), (30, 3), (30, 25)])
+def test_two_columns_may_name_an_event_together(n_teams, n_seasons):
+    rng, team, year = np.random.default_rng(0), SITE % n_teams, YEAR % n_seasons
+    chance = rng.uniform(0.2, 0.8, (n_teams, n_seasons))
+    y, p = rng.binomial(1, chance)[team, year], chance[team, year] + rng.normal(0, 0.02, 3000)
+    found = find_dependence(y, p, labels={"team": team}, times={"year": year})
+    assert (found.kind, found.column) == ("events", "team + year")
+    assert found.n_blocks == len(set(zip(team, year, strict=True)))
 
 
 def test_any_data_frame_is_read_by_name():
     frame = pytest.importorskip("polars").DataFrame({"year": YEAR, "site": SITE.astype(str)})
-    assert find_dependence(*sharing(SITE), labels=frame).column == "site"
+    assert find_dependence(*sharing(SITE), labels=frame).group_column == "site"
 
 
 @settings(max_examples=60)

@@ -1,0 +1,86 @@
+"""Events that are forecast more than once, and the one or two columns that name them."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from .blocks import MIN_BLOCKS, Dependence
+from .measures import block_means, correlation_within, is_pure, renumber
+
+Columns = dict[str, np.ndarray]
+
+# How often a column may seem to name events when the rows are independent.
+_LEVEL = 0.01
+# Two columns are tried on so many rows first, which rules out nearly every pair quickly.
+_TRIAL_ROWS = 2000
+# The least intraclass correlation of the forecasts of one event. Final scores stay below the
+# first. A status with a few values can pass it, so a few events must reach the second.
+_ALIKE, _ALIKE_IF_FEW = 0.15, 0.8
+# So many labels of similar size are a list of events: the counts of results fall off steeply.
+_MANY_EVENTS, _SIZE_VARIATION = 20, 0.7
+
+
+def find_events(y: np.ndarray, p: np.ndarray, ranks: Columns, numbers: Columns) -> Dependence:
+    """The fewest events that the columns name. The two sides of one match are one event."""
+    found = Dependence("none", np.arange(len(y)))
+    repeating = {name: column for name, column in ranks.items() if column.max() < 0.9 * len(y)}
+    level = _LEVEL / max(len(repeating), 1) ** 2
+    for name, blocks in _with_one_outcome(y, repeating, numbers):
+        if blocks.max() < found.blocks.max() and _names_events(y, p, blocks, level):
+            found = Dependence("events", blocks, name)
+    example = example_rows(found.blocks)
+    for name, blocks in repeating.items():
+        matches = blocks[example]
+        if (
+            found.n_blocks == 2 * (blocks.max() + 1) > 2 * MIN_BLOCKS
+            and np.array_equal(matches[found.blocks], blocks)
+            and (block_means(matches, y[example]) == 0.5).all()
+        ):
+            return Dependence("events", blocks, name)
+    return found
+
+
+def example_rows(blocks: np.ndarray) -> np.ndarray:
+    """The position of one row in each block."""
+    rows = np.empty(blocks.max() + 1, dtype=np.intp)
+    rows[blocks] = np.arange(len(blocks))
+    return rows
+
+
+def _with_one_outcome(
+    y: np.ndarray, ranks: Columns, numbers: Columns
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Columns and pairs within whose values the outcome never varies, unless they are scores."""
+    mixed = {}
+    for name, column in ranks.items():
+        if not is_pure(y, column):
+            mixed[name] = column, column.argpartition(min(_TRIAL_ROWS, len(y) - 1))[:_TRIAL_ROWS]
+        elif name not in numbers or np.ptp(np.bincount(column)) == 0 or _overlap(y, numbers[name]):
+            yield name, column
+    for (first, (a, trial)), (second, (b, _)) in combinations(mixed.items(), 2):
+        if (
+            is_pure(y[trial], renumber(a[trial] * len(y) + b[trial]))
+            and is_pure(y, blocks := renumber(a * (b.max() + 1) + b))
+            and ({first, second} - set(numbers) or _overlap(y, numbers[first] - numbers[second]))
+        ):
+            yield f"{first} + {second}", blocks
+
+
+def _overlap(y: np.ndarray, values: np.ndarray) -> bool:
+    """Whether no threshold on the values gives the outcome, as one on a winning margin does."""
+    ones, zeros = (values[rows & ~np.isnan(values)] for rows in (y, ~y))
+    return not (len(ones) and len(zeros)) or (ones.min() < zeros.max() and zeros.min() < ones.max())
+
+
+def _names_events(y: np.ndarray, p: np.ndarray, blocks: np.ndarray, level: float) -> bool:
+    """Whether labels with one outcome each are events, and not a coincidence or a result."""
+    sizes, rates = np.bincount(blocks), block_means(blocks, p)
+    # Were the rows independent, about so many would differ from the majority of their label.
+    if (sizes - 1) @ np.minimum(rates, 1 - rates) < -np.log(level):
+        return False
+    outcome = y.astype(np.intp)
+    apart = p - block_means(outcome, p)[outcome]
+    alike = correlation_within(blocks, apart, np.full(len(y), apart.std()))
+    even = len(sizes) >= _MANY_EVENTS and sizes.std() < _SIZE_VARIATION * (sizes.mean() - 1)
+    return even or alike > (_ALIKE if len(sizes) >= MIN_BLOCKS else _ALIKE_IF_FEW)
