@@ -2,19 +2,17 @@
 
 import io
 import json
-import os
 import re
-import tempfile
 from collections.abc import Collection
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from course.classroom.downloads import DEFAULT_GROUP, is_notebook
 from course.classroom.folder import CourseFolder
 from course.classroom.receipts import Receipt, read_receipts
+from course.output.own_files import write_own_file
 from grader.feedback import LabFeedback
 
-_OUR_COMMENT = b"calcourse feedback"
 _HOW_TO_UPLOAD = {
     "Canvas": "In the Canvas assignment, choose Re-Upload Submissions.",
     "Moodle": "In the Moodle assignment, choose 'Upload multiple feedback files in a zip'.",
@@ -29,42 +27,26 @@ def write_feedback(
     course: CourseFolder, lab: str, out: Path, only: Collection[str] = ()
 ) -> list[str]:
     """Zip the feedback on every final mark, or on `only` these students'. Returns notes."""
-    _refuse_foreign(out)
     feedback, receipts = LabFeedback(course, lab, course.config), read_receipts(course, lab)
     students = course.submitters(lab)
     if unknown := set(only) - set(students):
         raise ValueError(f"No folder under submitted/ has {lab} from {', '.join(sorted(unknown))}.")
     students = sorted(set(only)) or students
     notes, sent = [], []
-    with tempfile.TemporaryDirectory(prefix=".feedback-", dir=out.parent) as scratch:
-        with ZipFile(Path(scratch, out.name), "w", ZIP_DEFLATED) as archive:
-            archive.comment = _OUR_COMMENT
-            for student in students:
-                try:
-                    notes += _add(archive, feedback, lab, student, receipts.get(student))
-                    sent.append(student)
-                except _Undeliverable as reason:
-                    notes.append(f"{student} is left out: {reason}")
-        if not sent:
-            out.unlink(missing_ok=True)  # An earlier zip holds marks that no longer stand.
-            raise ValueError("\n".join([f"There is no feedback to send for {lab}.", *notes]))
-        os.replace(Path(scratch, out.name), out)
+    with ZipFile(content := io.BytesIO(), "w", ZIP_DEFLATED) as archive:
+        for student in students:
+            try:
+                notes += _add(archive, feedback, lab, student, receipts.get(student))
+                sent.append(student)
+            except _Undeliverable as reason:
+                notes.append(f"{student} is left out: {reason}")
+    if not sent:
+        if out.exists():
+            notes.append(f"{out} is left as it was, so the marks in it may be out of date.")
+        raise ValueError("\n".join([f"There is no feedback to send for {lab}.", *notes]))
+    write_own_file(out, content.getvalue())
     advice = " ".join({_HOW_TO_UPLOAD[receipts[student].platform] for student in sent})
     return [*notes, f"{out} has feedback on {len(sent):,} of {len(students):,}. {advice}"]
-
-
-def _refuse_foreign(path: Path) -> None:
-    if not path.parent.is_dir():
-        raise ValueError(f"There is no folder {path.parent}.")
-    try:
-        with ZipFile(path) as archive:
-            is_ours = archive.comment == _OUR_COMMENT
-    except FileNotFoundError:
-        return
-    except BadZipFile:
-        is_ours = False
-    if not is_ours:
-        raise ValueError(f"{path} exists, and calcourse did not write it. Choose another name.")
 
 
 def _add(

@@ -1,7 +1,10 @@
 """Reliability diagrams side by side, in one picture."""
 
+import io
 from pathlib import Path
 from typing import Any
+
+from course.output.own_files import write_own_file
 
 
 def save_reliability_diagrams(panels: dict[str, dict[str, Any]], path: Path) -> None:
@@ -15,4 +18,5 @@ def save_reliability_diagrams(panels: dict[str, dict[str, Any]], path: Path) -> 
     for place, (title, arguments) in enumerate(panels.items(), 1):
         ax = plot_reliability(**arguments, ax=figure.add_subplot(down, across, place))
         ax.set_title(title, parse_math=False)
-    figure.savefig(path, dpi=130, format=path.suffix[1:] or "png")
+    figure.savefig(content := io.BytesIO(), dpi=130, format=path.suffix[1:] or "png")
+    write_own_file(path, content.getvalue())

@@ -1,4 +1,4 @@
-"""Fill a folder with a command's results, replacing only files that the command wrote earlier.
+"""Write a command's results, replacing only files that calcourse wrote earlier.
 
 A JSON record in the folder holds the SHA-256 digest of each file written. A file whose digest is
 not on record, because somebody else made or changed it, is never replaced or deleted.
@@ -14,6 +14,27 @@ from pathlib import Path
 from typing import Any
 
 _VERSION = 2
+# Release 0.2.0 kept no record of a report or a feedback zip, but signed their start or end.
+_PAGE_SIGNATURE = b'<meta name="generator" content="calcourse">'
+_ZIP_SIGNATURE = b"calcourse feedback"
+
+
+def write_own_file(path: Path, content: bytes) -> None:
+    """Write one file, with its record hidden beside it. Every FILE option writes through this."""
+    record = path.parent / f".{path.name}.calcourse"
+    if path.is_file() and not path.is_symlink() and _nothing_is_lost(path, content):
+        path.unlink()
+    with replace_own_files(record, "calcourse", [path.name]) as scratch:
+        (scratch / path.name).write_bytes(content)
+
+
+def _nothing_is_lost(path: Path, content: bytes) -> bool:
+    """Whether a file is empty, has this content already, or is signed by release 0.2.0."""
+    with path.open("rb") as file:
+        start = file.read(max(len(content) + 1, 500))
+        file.seek(max(0, path.stat().st_size - len(_ZIP_SIGNATURE)))
+        end = file.read()
+    return start in (b"", content) or _PAGE_SIGNATURE in start[:500] or end == _ZIP_SIGNATURE
 
 
 @contextmanager
@@ -73,12 +94,15 @@ def _refuse_foreign(record: Path, command: str, names: Iterable[str]) -> dict[st
         path = record.parent / name
         for parent in path.parents:
             if _exists(parent) and not parent.is_dir():
-                raise ValueError(f"{parent} is not a folder. Move it, or choose another folder.")
+                raise ValueError(f"{parent} is not a folder. Move it, or choose another name.")
         if _exists(path) and not _is_ours(record.parent, name, written):
-            cause = "has been changed since" if name in written else "was not written by"
+            cause = (
+                f"has been changed since `{command}` wrote it"
+                if name in written
+                else f"was not written by `{command}`"
+            )
             raise ValueError(
-                f"{path} {cause} `{command}`, and would be overwritten. "
-                "Move it, or choose another folder."
+                f"{path} {cause}, and would be overwritten. Move it, or choose another name."
             )
     return written
 
@@ -96,7 +120,7 @@ def _read_record(record: Path, command: str) -> dict[str, list[str]]:
         pass
     raise ValueError(
         f"{record} was not written by `{command}`, is damaged, or is from a later release. "
-        "Move it, or choose another folder."
+        "Move it, or choose another name."
     )
 
 

@@ -2,7 +2,6 @@
 
 from base64 import b64encode
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from urllib.parse import quote
 
 from markupsafe import Markup
@@ -11,7 +10,6 @@ _SHELL = Markup("""<!DOCTYPE html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
-<meta name="generator" content="calcourse">
 <meta http-equiv="Content-Security-Policy"
       content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -51,17 +49,6 @@ img { width: min(100%, 30rem) }
 def page(title: str, *blocks: str) -> str:
     """A whole page, which a browser lets neither run scripts nor use the network."""
     return str(_SHELL.format(title=title, style=_STYLE, body=Markup("\n").join(blocks)))
-
-
-def write_page(path: Path, html: str) -> None:
-    """Write a page, over an earlier page of ours but over no other file."""
-    if path.is_file() and path.stat().st_size:
-        with path.open("rb") as file:
-            if b'<meta name="generator" content="calcourse">' not in file.read(500):
-                raise ValueError(
-                    f"{path} exists, and calcourse did not write it. Choose another name."
-                )
-    path.write_text(html, encoding="utf-8", errors="replace")
 
 
 def heading(text: str) -> Markup:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from course.output.own_files import write_own_file
 from course.scoring._read import ForecastFile
 from course.scoring._score import Scored
 
@@ -38,14 +39,7 @@ def write_repaired(file: ForecastFile, scored: dict[str, Scored], path: Path, pe
     content = cells.to_csv(index=False, sep=";" if decimal_comma else ",").encode("utf-8")
     # The mark lets spreadsheets recognise UTF-8.
     content = content if content.isascii() else b"\xef\xbb\xbf" + content
-    if not (path.is_file() and path.read_bytes() == content):
-        try:
-            with path.open("xb") as out:
-                out.write(content)
-        except FileExistsError:
-            raise ValueError(
-                f"{path} exists and would be overwritten. Delete it, or choose another name."
-            ) from None
+    write_own_file(path, content)
     return " ".join([f"Wrote {path}, which adds {', '.join(added)}.", *notes])
 
 

@@ -18,10 +18,10 @@ def report(
     from course.classroom.folder import CourseFolder
     from course.classroom.marks import read_marks
     from course.classroom.report import report_page
-    from course.output.page import write_page
+    from course.output.own_files import write_own_file
 
     folder = CourseFolder(course)
     html = report_page(folder, read_marks(folder, lab))
     out = out or course / f"{lab}-report.html"
-    write_page(out, html)
+    write_own_file(out, html.encode(errors="replace"))
     typer.echo(out)

@@ -100,9 +100,10 @@ def test_feedback_follows_the_gradebook_and_stops_for_a_stale_mark(released):
         [b"median: 4 of 5 points"]
     ]
     assert "Perfect_21 is left out: not marked" in printed
-    with pytest.raises(ValueError, match="no feedback to send"):
+    class_zip = (released / "course/median-feedback.zip").read_bytes()
+    with pytest.raises(ValueError, match=r"(?s)no feedback to send.*left as it was"):
         run(released, "feedback", "median", "--student", "Perfect_21")
-    assert not (released / "course/median-feedback.zip").exists()
+    assert (released / "course/median-feedback.zip").read_bytes() == class_zip
 
 
 def test_the_courses_own_preprocessors_still_hide_what_they_hid(released):
@@ -118,7 +119,7 @@ def test_the_courses_own_preprocessors_still_hide_what_they_hid(released):
 
 def test_no_other_file_is_overwritten_and_ctrl_c_leaves_nothing(released, monkeypatch):
     download = released / "downloads/median.zip"
-    with pytest.raises(ValueError, match="did not write it"):
+    with pytest.raises(ValueError, match="was not written by"):
         run(released, "feedback", "median", "--out", download)
 
     def interrupt(*arguments):

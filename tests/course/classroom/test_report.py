@@ -54,7 +54,7 @@ def test_only_an_earlier_report_is_overwritten(course):
     course.mark("ann", 4, 6)
     assert "1 marked" in report(course).get_text()
     own = course.write("trees-report.html", "<p>My notes")
-    with pytest.raises(ValueError, match="did not write it"):
+    with pytest.raises(ValueError, match="has been changed since"):
         report(course)
     assert own.read_text() == "<p>My notes"
 

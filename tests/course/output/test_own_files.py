@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from course.output.own_files import replace_own_files
+from course.output.own_files import replace_own_files, write_own_file
 
 RECORD = "record.json"
 
@@ -115,3 +115,11 @@ def test_folders_of_the_first_release_are_recognised(build, folder, kind, record
     shutil.copytree(Path(__file__).parent / "format1" / kind, folder)
     build({"index.html": "new"}, record=record, command=f"calcourse {kind}")
     assert read(folder) == {"index.html": "new"}
+
+
+@pytest.mark.parametrize("there", [b"", b"first"], ids=["empty", "the same"])
+def test_a_single_file_is_written_where_nothing_is_lost_and_then_replaced(tmp_path, there):
+    (path := tmp_path / "plot.png").write_bytes(there)
+    write_own_file(path, b"first")
+    write_own_file(path, b"second")
+    assert path.read_bytes() == b"second"
