@@ -18,7 +18,6 @@ from stemflow_ext._wrappers.nesting import check_class_weights, for_ensemble, re
 from ._ensemble import importances
 from ._ensemble.base import ByStixel, StixelEnsemble
 from ._ensemble.evaluation import TASKS, eval_STEM_res
-from ._ensemble.stemflow_names import explain_lacking_arguments
 from ._execution.combine import check_aggregation, combine
 from ._execution.learners import check_model
 from ._partition.members import Points
@@ -280,7 +279,6 @@ class AdaSTEM(StixelEnsemble):
         self.feature_importances_ = table[~np.isnan(values[:, 0])].reset_index(drop=True)
         return self.feature_importances_
 
-    @explain_lacking_arguments
     def assign_feature_importances_by_points(
         self,
         Sample_ST_df: Any = None,

@@ -44,7 +44,6 @@ from .archive import (
 from .coverage import LOW_COVERAGE, LowCoverageWarning, likeliest_cause
 from .overlap import fingerprint, overlap
 from .settings import EnsembleSettings
-from .stemflow_names import explain_lacking_arguments, explain_lacking_attribute
 from .support import Footprint, first_failed, footprint_of, is_in_range, support_tests
 
 if TYPE_CHECKING:
@@ -67,10 +66,6 @@ class StixelEnsemble(EnsembleSettings, Saveable):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "stixels_")
-
-    def __getattr__(self, name: str) -> Any:
-        explain_lacking_attribute(name)
-        return super().__getattribute__(name)  # raises the usual error
 
     @property
     def _fitted(self) -> Stixels:
@@ -210,7 +205,6 @@ class StixelEnsemble(EnsembleSettings, Saveable):
 
     eval_calibration = staticmethod(calibration_scores)
 
-    @explain_lacking_arguments
     def split(self, X_train: Any) -> pd.DataFrame:
         """The partition that `fit` would draw with the same integer `random_state`, as a table.
 
@@ -330,9 +324,6 @@ class StixelEnsemble(EnsembleSettings, Saveable):
     def to_geojson(self, *, members: Sequence[int] | None = None) -> dict[str, Any]:
         """The stixels' outlines, times, counts and statuses as a GeoJSON FeatureCollection."""
         return outlines.geojson(self._fitted.partition, self.ensemble_df, self.Temporal1, members)
-
-    save = explain_lacking_arguments(Saveable.save)
-    load = classmethod(explain_lacking_arguments(Saveable.load.__func__))  # type: ignore
 
     def _write(self, archive: Archive) -> None:
         state = self._state(leave_out=("stixels_", "learner_", "feature_importances_"))

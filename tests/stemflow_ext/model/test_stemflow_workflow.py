@@ -12,9 +12,7 @@ from sklearn.naive_bayes import GaussianNB
 from stemflow_ext.calibration import CrossValidatedCalibratedClassifier, space_time_blocks
 from stemflow_ext.model.AdaSTEM import AdaSTEM, AdaSTEMRegressor
 from stemflow_ext.model.Hurdle import Hurdle
-from stemflow_ext.model.SphereAdaSTEM import SphereAdaSTEMRegressor
 from stemflow_ext.model_selection import ST_CV, ST_KFold, ST_train_test_split
-from stemflow_ext.utils.plot_gif import make_sample_gif
 
 PLACE = ["longitude", "latitude", "DOY"]
 
@@ -93,27 +91,3 @@ def test_a_split_keeps_the_kind_of_frame(train):
 def test_bad_splits_are_refused(call, message, train):
     with pytest.raises(ValueError, match=message):
         call(*train)
-
-
-@pytest.mark.parametrize(
-    ("call", "error", "advice"),
-    [
-        (lambda m: SphereAdaSTEMRegressor(base_model=m), NotImplementedError, "Project the"),
-        (lambda m: make_sample_gif(None, "a.gif"), NotImplementedError, "plot_prediction_maps"),
-        (lambda m: m.SAC_predict, AttributeError, "return_by_separate_ensembles"),
-        (lambda m: m.gridding_plot, AttributeError, "plot_grid"),
-        (lambda m: m.save(tar_gz_file="a.tar.gz"), TypeError, "path by position"),
-        (lambda m: AdaSTEM.load("a", remove_original_file=True), TypeError, "delete the archive"),
-        (lambda m: m.split(None, ax=None), TypeError, "plot_grid"),
-        (
-            lambda m: m.assign_feature_importances_by_points(assign_function=max),
-            TypeError,
-            "stixel_membership",
-        ),
-        (lambda m: m.x_names, AttributeError, "not fitted"),
-        (lambda m: m.nothing, AttributeError, "has no attribute 'nothing'"),
-    ],
-)
-def test_what_is_lacking_names_what_to_use(call, error, advice):
-    with pytest.raises(error, match=advice):
-        call(AdaSTEM(GaussianNB()))

@@ -1,1 +1,0 @@
-"""The one name of `stemflow.utils` that scripts import, so that they get advice."""
