@@ -62,8 +62,8 @@ class EnsembleSettings:
             raise ValueError(
                 f"The smallest cell is larger than the largest: {self._grid_lengths()}."
             )
-        enough = self.points_lower_threshold
-        return partial(adaptive_grid, upper=upper, lower=lower, enough=enough, fewest=fewest)
+        counts = {"enough": self.points_lower_threshold, "trainable": self._fewest_rows}
+        return partial(adaptive_grid, upper=upper, lower=lower, fewest=fewest, **counts)
 
     def _grid_lengths(self) -> str:
         """The settings that give cell sizes, for messages."""

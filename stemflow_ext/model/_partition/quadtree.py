@@ -20,7 +20,12 @@ _SPREAD = (
 )
 # A cell excludes its high edges, so the root reaches a little beyond the farthest point.
 _EDGE_ROOM = 1 + 1e-9
-_MOST_GROWTH = 1.01
+# How far the root's centre may move, as a share of the points' extent. A quarter spreads the
+# members' first splits over the middle half of the region, and leaves no thin strip at its edge.
+_MAX_SHIFT = 0.25
+# The share of the points that must stay in trainable cells, if a shift makes the cells
+# smaller. A rotated grid loses about as many in its corners without any shift.
+_MIN_KEPT = 0.97
 
 
 @dataclass(frozen=True)
@@ -57,24 +62,40 @@ class Quadtree:
 
 
 def adaptive_grid(
-    points: np.ndarray, offset: np.ndarray, upper: float, lower: float, enough: int, fewest: int
+    points: np.ndarray,
+    offset: np.ndarray,
+    upper: float,
+    lower: float,
+    enough: int,
+    fewest: int,
+    trainable: int,
 ) -> Quadtree:
     """Split cells wider than `upper`, and those whose quarters each hold over `enough` points.
 
-    No cell is split below `lower`, and cells with under `fewest` points are dropped.
+    No cell is split below `lower`, and cells with under `fewest` points are dropped. The root is
+    the points' bounding square, with its centre moved by `offset` and its side grown so that it
+    still holds them. Otherwise the first splits of all members would cross at one place.
     """
     low = points.min(axis=1)
-    spans = points.max(axis=1) - low
-    extent = max(float(spans.max()), lower) * _EDGE_ROOM
-    depth = math.floor(math.log2(extent / lower))
-    # The offset slides the root over the points by up to one smallest cell. To make room the root
-    # grows, but little, as wider cells predict worse, and never to a size that would allow or
-    # force one more split, which would quadruple the cells.
-    forced = math.floor(math.log2(extent / upper)) + 1
-    limit = min(extent * _MOST_GROWTH, lower * 2 ** (depth + 1), upper * 2**forced)
-    margin = offset % np.minimum(lower, limit / _EDGE_ROOM - spans)
-    side = max(float((spans + margin).max()), lower) * _EDGE_ROOM
-    return _split(points, low - margin, side / 2**depth, depth, upper, enough, fewest)
+    extent = max(float(np.ptp(points, axis=1).max()), lower)
+
+    def moved_by(shift: np.ndarray) -> Quadtree:
+        growth = float(np.abs(shift).max())
+        side = (extent + 2 * growth) * _EDGE_ROOM
+        depth = math.floor(math.log2(side / lower))
+        return _split(points, low - (growth - shift), side / 2**depth, depth, upper, enough, fewest)
+
+    shift = np.fmod(offset, _MAX_SHIFT * extent)
+    grid = moved_by(shift)
+    # A root that grows past `widest` is split once more, which may leave too few cells with
+    # the `trainable` number of points. The shift is then cut short.
+    widest = upper * 2 ** max(0, math.ceil(math.log2(extent * _EDGE_ROOM / upper)))
+    room = max(widest / _EDGE_ROOM**2 - extent, 0) / 2
+    if np.abs(shift).max() > room:
+        counts = np.bincount(grid.locate(points) + 1)[1:]
+        if counts[counts >= trainable].sum() < _MIN_KEPT * points.shape[1]:
+            return moved_by(shift.clip(-room, room))
+    return grid
 
 
 def uniform_grid(points: np.ndarray, offset: np.ndarray, side: float, fewest: int) -> Quadtree:

@@ -42,7 +42,7 @@ def test_members_are_combined_where_enough_answer(aggregation, logit_agg, small,
     members = pd.DataFrame(model.predict_proba(X, return_by_separate_ensembles=True))
     members.loc[members.count(axis=1) < 3] = np.nan
     assert set(members.count(axis=1)) == {0, 3, 4}
-    members = logit(members) if logit_agg else members
+    members = logit(members.clip(1e-8, 1 - 1e-8)) if logit_agg else members
     centre = getattr(members, aggregation)(axis=1)
     p, spread = model.predict_proba(
         X, return_std=True, aggregation=aggregation, logit_agg=logit_agg

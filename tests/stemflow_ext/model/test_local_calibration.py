@@ -23,7 +23,7 @@ from stemflow_ext.model.STEM import STEMClassifier
 from stemflow_ext.tuning import SelfTuningClassifier, local_beta_xgboost
 
 FOUR_CELLS = {"temporal_bin_interval": 200, "temporal_step": 200, "temporal_bin_start_jitter": 0}
-FOUR_CELLS |= {"ensemble_fold": 1, "grid_len_lower_threshold": 15}
+FOUR_CELLS |= {"ensemble_fold": 1, "grid_len_lower_threshold": 15, "spatio_bin_jitter_magnitude": 0}
 
 
 def blocks(n_splits, seed=42):

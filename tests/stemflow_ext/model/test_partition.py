@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.dummy import DummyRegressor
 
 from stemflow_ext.model import AdaSTEMClassifier, AdaSTEMRegressor, STEMClassifier, STEMRegressor
 
@@ -97,6 +98,24 @@ def test_the_offset_moves_the_grid_lines(kind, train):
     tables = [kind(random_state=seed, **settings).split(train[0]) for seed in range(5)]
     edges = [(t[BOUND("lower")] - t["calibration_point_y_jitter"]).min() for t in tables]
     assert np.ptp(edges) > 0.5
+
+
+@pytest.mark.parametrize("width", [12, 18, 34])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_map_of_a_small_region_has_no_star_at_its_centre(width, seed):
+    """If all members split at one place, the map jumps there by half the range of a slope."""
+    x, y = np.random.default_rng(seed).uniform(0, width, (2, 2000))
+    settings = {"temporal_end": 2, "temporal_bin_start_jitter": 0, "random_state": seed}
+    model = AdaSTEMRegressor(DummyRegressor(), **settings).fit(frame(x, y), x / width)
+    line = np.linspace(0.1, 0.9, 41) * width
+    image = model.predict(frame(*np.reshape(np.meshgrid(line, line), (2, -1)))).reshape(41, 41)
+    assert np.abs(image[:, 2:] - image[:, :-2]).max() < 0.3  # The slope alone gives 0.04.
+
+
+def test_the_offset_forces_no_split_that_sparse_rows_cannot_bear():
+    X = frame(*np.random.default_rng(0).uniform(0, 17, (2, 100)))
+    table = AdaSTEMClassifier(temporal_end=2, temporal_bin_start_jitter=0, random_state=0).split(X)
+    assert table["stixel_checklist_count"].tolist() == [100] * 10
 
 
 def test_windows_and_angles(train):
