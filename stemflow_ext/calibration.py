@@ -14,6 +14,7 @@ _HOMES = {
     "InsufficientSplitError": "_folds.space_time",
     "LocalCalibrator": "_local.calibrator",
     "NotHeldOutWarning": "_diagnostics",
+    "SomeClassesModel": "_base_models.some_classes",
     "SpatioTemporalKFold": "_folds.space_time",
     "TemperatureCalibrator": "_maps.temperature",
     "beta_map": "_maps.beta_formula",

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 from sklearn import get_config
+from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 _HAVE_TWINS = ("XGBClassifier", "XGBRegressor")
@@ -38,7 +40,10 @@ def fast_xgboost(estimator: Any) -> Any:
     from stemflow_ext._base_models import xgboost_models
 
     twin = getattr(xgboost_models, f"Native{kind.__name__}")
-    return twin(**estimator.get_params(deep=False))
+    twin = twin(**estimator.get_params(deep=False))
+    if hasattr(estimator, "_metadata_request"):  # What `set_fit_request` recorded.
+        twin._metadata_request = clone(estimator)._metadata_request
+    return twin
 
 
 def array_columns(model: Any) -> list | None:
@@ -58,14 +63,16 @@ def fit_model(
 
     Weights are passed only when given, and groups only to a model that takes them.
     """
-    step, prefix = model, ""
+    step, prefix, routes = model, "", get_config()["enable_metadata_routing"]
     while isinstance(step, Pipeline):
         name, step = step.steps[-1]
-        prefix += "" if get_config()["enable_metadata_routing"] else f"{name}__"
+        prefix += "" if routes else f"{name}__"
     if weights is not None:
         options["sample_weight"] = weights
     if groups is not None and (
-        isinstance(step, GridSearchCV | RandomizedSearchCV) or has_fit_parameter(step, "groups")
+        isinstance(step, GridSearchCV | RandomizedSearchCV)
+        or has_fit_parameter(step, "groups")
+        or (routes and get_routing_for_object(model).consumes("fit", ["groups"]))
     ):
         options["groups"] = groups
     token = _INNER_FIT.set(True)

@@ -20,13 +20,14 @@ class SomeClassesModel(ClassifierMixin, BaseEstimator):
         self.estimator = estimator
         self.n_classes = n_classes
 
-    def fit(self, X: Any, y: np.ndarray, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: np.ndarray, sample_weight: Any = None, **options: Any) -> Self:
         """Fit on class numbers from 0 to `n_classes` - 1."""
+        options.pop("eval_set", None)  # Its class numbers include the classes that are absent here.
         # XGBoost, for one, refuses a gap in the class numbers.
         self.seen_, codes = np.unique(y, return_inverse=True)
         learns = self.estimator is not None and len(self.seen_) > 1
-        model = clone(self.estimator) if learns else DummyClassifier()
-        self.estimator_ = fit_model(model, X, codes, sample_weight, groups)
+        model, options = (clone(self.estimator), options) if learns else (DummyClassifier(), {})
+        self.estimator_ = fit_model(model, X, codes, sample_weight, **options)
         self.unseen_chance_, self.status_ = 0.5 / len(y), "missing_classes"
         return self
 

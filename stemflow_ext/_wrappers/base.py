@@ -1,12 +1,14 @@
 """What the calibrating and the tuning wrappers share: their inputs, columns and labels."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
+from sklearn import get_config
 from sklearn.base import ClassifierMixin, RegressorMixin, clone
 from sklearn.exceptions import NotFittedError
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn_compat.utils import get_tags
 
 from stemflow_ext._base_models.calls import (
@@ -21,15 +23,17 @@ from stemflow_ext._base_models.some_classes import SomeClassesModel
 from stemflow_ext._folds.cv_argument import Folds, make_folds
 from stemflow_ext._inputs.frames import as_float32, is_numeric
 from stemflow_ext._inputs.labels import both_classes, encode_labels, has_one_class
+from stemflow_ext._saving import Saveable
 from stemflow_ext._wrappers.nesting import FoldUser, check_class_weights, splitter_columns, withhold
 from stemflow_ext._wrappers.training_rows import Rows, as_table, training_rows
 
 
-class Wrapper(FoldUser):
+class Wrapper(FoldUser, Saveable):
     """Splits rows with `cv`, and keeps the columns that only splitting needs from the model."""
 
     _classifier = False
     _reads_methods: tuple[str, ...] = ("predict_proba",)  # A classifier needs one of them.
+    __metadata_request__fit: ClassVar = {"groups": True}  # As for scikit-learn's `GroupKFold`.
 
     def _fit(self, estimator: Any, rows: Rows, folds: Folds, X: Any) -> None:
         """Fit on `rows`, which hold the inner model's columns. X has the excluded ones too."""
@@ -49,13 +53,16 @@ class Wrapper(FoldUser):
         """Fit on X, an array or any data frame.
 
         `groups` label rows that are correlated, such as those of one person or year. Each group is
-        held out whole, unless `cv` gives other folds. Other options, such as XGBoost's `eval_set`,
-        go to every fit of the inner model.
+        held out whole, unless `cv` gives other folds. Other options, such as XGBoost's `eval_set`
+        or a pipeline's ``step__sample_weight``, go to every fit of the inner model, and those with
+        a value per row are cut to the fold. With scikit-learn's metadata routing enabled, the inner
+        model gets only the weights, groups and options that it requests.
         """
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)
         self._array_columns = None
         rows = training_rows(X, y, sample_weight, groups, self._classifier)
+        rows = self._route(rows, options)
         if self._classifier:
             self.classes_, codes = encode_labels(rows.y, many=True)
             rows = rows._replace(y=codes)
@@ -67,14 +74,35 @@ class Wrapper(FoldUser):
                     f"which {type(self).__name__} needs. Give it a classifier that has."
                 )
         estimator = self._choose_columns(rows.X)
-        if options.get("eval_set"):
-            options["eval_set"] = [self._as_inner_rows(*pair) for pair in options["eval_set"]]
+        if watched := rows.options.get("eval_set"):
+            rows.options["eval_set"] = [self._as_inner_rows(*pair) for pair in watched]
         folds = make_folds(self.cv, *rows[:4], classifier=self._classifier, inner=is_inner_fit())
         self.cv_ = folds.cv
-        inner_rows = rows._replace(X=_select(rows.X, self._inputs), options=options)
-        self._fit(estimator, inner_rows, folds, rows.X)
+        self._fit(estimator, rows._replace(X=_select(rows.X, self._inputs)), folds, rows.X)
         self._array_columns = self.features_ if self._reads_arrays() else None
         return self
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """The wrapper uses weights and groups itself, and routes metadata to the model and `cv`."""
+        return (
+            MetadataRouter(owner=type(self).__name__)
+            .add_self_request(self)
+            .add(estimator=self.estimator, method_mapping=_fit_calls("fit"))
+            .add(splitter=self.cv, method_mapping=_fit_calls("split"))
+        )
+
+    def _route(self, rows: Rows, options: dict[str, Any]) -> Rows:
+        """Rows with the wrapper's own weights and groups, and the inner model's as `options`."""
+        own = {"sample_weight": rows.weights, "groups": rows.groups}
+        options = options | {name: values for name, values in own.items() if values is not None}
+        if not get_config()["enable_metadata_routing"]:
+            return rows._replace(options=options)
+        routed = process_routing(self, "fit", **options)
+        requests = super().get_metadata_routing().fit.requests
+        weights, groups = (None if requests[name] is False else own[name] for name in own)
+        groups = routed["splitter"]["split"].get("groups", groups)
+        groups = None if groups is None else np.asarray(groups)
+        return Rows(rows.X, rows.y, weights, groups, dict(routed["estimator"]["fit"]))
 
     @property
     def _many_classes(self) -> bool:
@@ -147,11 +175,11 @@ class Wrapper(FoldUser):
         """A fitted clone of the estimator, or a stand-in if the rows lack a class."""
         if self._many_classes and not np.bincount(rows.y, minlength=len(self.classes_)).all():
             model = SomeClassesModel(estimator, len(self.classes_))
-            return model.fit(rows.X, rows.y, rows.weights, rows.groups)
+            return model.fit(rows.X, rows.y, **rows.options)
         counted = rows.y if rows.weights is None else rows.y[rows.weights > 0]
         if self._classifier and not self._many_classes and has_one_class(counted):
             return ConstantClassifier().fit(None, rows.y, rows.weights)
-        return fit_model(clone(estimator), *rows[:4], **rows.options)
+        return fit_model(clone(estimator), rows.X, rows.y, **rows.options)
 
     def _ask(self, model: Any, X: Any) -> np.ndarray:
         """One inner model's prediction."""
@@ -233,6 +261,10 @@ class RegressorWrapper(RegressorMixin, Wrapper):
     def predict(self, X: Any) -> np.ndarray:
         """The predicted mean of each row."""
         return self._predict(X)
+
+
+def _fit_calls(method: str) -> MethodMapping:
+    return MethodMapping().add(caller="fit", callee=method)
 
 
 def _select(X: Any, positions: list[int]) -> Any:

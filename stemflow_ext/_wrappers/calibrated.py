@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 from sklearn.isotonic import IsotonicRegression
+from sklearn.utils.parallel import Parallel, delayed
 
 from stemflow_ext._base_models.constant import ConstantClassifier
 from stemflow_ext._base_models.some_classes import SomeClassesModel
 from stemflow_ext._folds.cv_argument import Folds
 from stemflow_ext._folds.space_time import InsufficientSplitError, fold_support
+from stemflow_ext._inputs.frames import take_rows
 from stemflow_ext._local.calibrator import LocalCalibrator
 from stemflow_ext._maps.affine import AffineCalibrator
 from stemflow_ext._maps.beta import BetaCalibrator
@@ -22,32 +24,52 @@ from stemflow_ext._wrappers.training_rows import Rows
 
 class _CrossValidatedCalibrated(Wrapper):
     score_line_: np.ndarray
+    n_jobs: int | None = None  # These two are absent from wrappers that were saved in format 2.
+    ensemble = True
 
     def __init__(
-        self, estimator: Any, calibrator: Any = None, cv: Any = None, exclude_features: Any = None
+        self,
+        estimator: Any,
+        calibrator: Any = None,
+        cv: Any = None,
+        exclude_features: Any = None,
+        *,
+        n_jobs: int | None = None,
+        ensemble: bool = True,
     ) -> None:
         self.estimator = estimator
         self.calibrator = calibrator
         self.cv = cv
         self.exclude_features = exclude_features
+        self.n_jobs = n_jobs
+        self.ensemble = ensemble
 
     def _fit(self, estimator: Any, rows: Rows, folds: Folds, X: Any) -> None:
         events = rows.y == 1 if self._classifier and not self._many_classes else None
         self.n_train_ = len(rows.y)
         self.events_ = None if events is None else int(events.sum())
         calibrator = self._unfitted_map()
+        if self.ensemble not in (True, False):
+            raise ValueError(f"ensemble must be True or False, not {self.ensemble!r}.")
         if not folds.pairs:
             self._fit_without_folds(rows)
             return
-        models = [self._fit_inner(estimator, rows.take(train)) for train, _ in folds.pairs]
-        held_out = [(m, rows.take(held)) for m, (_, held) in zip(models, folds.pairs, strict=True)]
-        if scored := [(model, held) for model, held in held_out if self._gives_scores(model)]:
-            self.score_line_ = fit_score_line(
-                np.concatenate([model.decision_function(held.X) for model, held in scored]),
-                np.concatenate([held.y for _, held in scored]),
-                None if rows.weights is None else np.concatenate([h.weights for _, h in scored]),
+        sides = list(folds.pairs)
+        if not self.ensemble:  # The longest fit goes first, so that the workers end together.
+            counted = (
+                np.arange(len(rows.y)) if rows.weights is None else np.flatnonzero(rows.weights)
             )
-        predictions = np.concatenate([self._ask(model, held.X) for model, held in held_out])
+            sides.insert(0, (counted, counted[:0]))
+        fitted = Parallel(self.n_jobs)(delayed(self._fit_fold)(estimator, rows, *s) for s in sides)
+        models, outputs = map(list, zip(*fitted[-len(folds.pairs) :], strict=True))
+        if scored := [k for k, model in enumerate(models) if self._gives_scores(model)]:
+            at = np.concatenate([folds.pairs[k][1] for k in scored])
+            self.score_line_ = fit_score_line(
+                np.concatenate([outputs[k] for k in scored]),
+                rows.y[at],
+                None if rows.weights is None else rows.weights[at],
+            )
+        predictions = np.concatenate(list(map(self._as_prediction, models, outputs)))
         # A stixel model answers NaN for the rows that it does not cover.
         answered = ~np.isnan(predictions[:, 0] if self._many_classes else predictions)
         if not answered.any():
@@ -56,19 +78,26 @@ class _CrossValidatedCalibrated(Wrapper):
                 "For a stixel model, enlarge its stixels or use smaller blocks in cv."
             )
         validated = np.concatenate([held for _, held in folds.pairs])[answered]
-        p, known = predictions[answered], rows._replace(X=X).take(validated)
+        p, known = predictions[answered], rows._replace(X=X, options={}).take(validated)
         if isinstance(calibrator, LocalCalibrator):
             self.calibrator_ = clone(calibrator).fit(
                 p, known.y, known.X, groups=known.groups, sample_weight=known.weights
             )
         else:
             self.calibrator_ = fit_map(calibrator, p, known.y, known.weights)
-        self.fold_models_ = models
+        self.fold_models_ = models if self.ensemble else [fitted[0][0]]
         self.fold_support_ = [
             {**fold_support(*pair, events), "estimator_status": getattr(model, "status_", "fitted")}
             for model, pair in zip(models, folds.pairs, strict=True)
         ]
         self.status_ = "calibrated" if folds.supported else "rare_fold_fallback"
+
+    def _fit_fold(
+        self, estimator: Any, rows: Rows, train: np.ndarray, held: np.ndarray
+    ) -> tuple[Any, Any]:
+        """A model fitted on the rows `train`, and its output for the rows `held`, if any."""
+        model = self._fit_inner(estimator, rows.take(train))
+        return model, self._output(model, take_rows(rows.X, held)) if len(held) else None
 
     def _unfitted_map(self) -> Any:
         if self.calibrator is None:
@@ -92,12 +121,19 @@ class _CrossValidatedCalibrated(Wrapper):
         return self._classifier and not hasattr(model, "predict_proba")
 
     def _ask(self, model: Any, X: Any) -> np.ndarray:
+        return self._as_prediction(model, self._output(model, X))
+
+    def _as_prediction(self, model: Any, output: np.ndarray) -> np.ndarray:
+        return as_probabilities(output, self.score_line_) if self._gives_scores(model) else output
+
+    def _output(self, model: Any, X: Any) -> np.ndarray:
+        """A model's predictions, or its scores if it has no probabilities."""
         if not self._gives_scores(model):
             return super()._ask(model, X)
         scores = np.asarray(model.decision_function(X), dtype=float)
         if self._many_classes and scores.shape[1:] != self.classes_.shape:
             raise ValueError("decision_function must give one score for each class, as with 'ovr'.")
-        return as_probabilities(scores, self.score_line_)
+        return scores
 
     def _fit_without_folds(self, rows: Rows) -> None:
         if not self._classifier:
@@ -155,11 +191,16 @@ class CrossValidatedCalibratedClassifier(ClassifierWrapper, _CrossValidatedCalib
     exclude_features : list, optional
         Columns of X that are not predictors. The default is the splitter's own exclusions, which
         for `SpatioTemporalKFold` are the two spatial columns.
+    n_jobs : int, optional
+        How many models to fit at once; -1 uses every core. It does not change the result.
+    ensemble : bool
+        False keeps one model, fitted on all rows, in place of the fold models. That costs one more
+        fit, and makes the model smaller and quicker to predict.
 
     Attributes
     ----------
     fold_models_ : list
-        The fitted models.
+        The model of each fold, or with ``ensemble=False`` the one model of all rows.
     calibrator_ : object or None
         The fitted map.
     status_ : str

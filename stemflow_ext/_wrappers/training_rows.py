@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import column_or_1d
 from sklearn_compat.utils.validation import check_array
 
@@ -22,7 +23,16 @@ class Rows(NamedTuple):
 
     def take(self, rows: np.ndarray) -> "Rows":
         weights, groups = (None if v is None else v[rows] for v in (self.weights, self.groups))
-        return Rows(take_rows(self.X, rows), self.y[rows], weights, groups, self.options)
+        options = {
+            name: _safe_indexing(value, rows) if _is_per_row(value, len(self.y)) else value
+            for name, value in self.options.items()
+        }
+        return Rows(take_rows(self.X, rows), self.y[rows], weights, groups, options)
+
+
+def _is_per_row(value: Any, n_rows: int) -> bool:
+    shape = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", ())
+    return shape[:1] == (n_rows,)
 
 
 def as_table(X: Any) -> Any:

@@ -110,8 +110,10 @@ class _SelfTuning(Wrapper):
     def _predict_held_out(self, candidate: Any, fold: "_TrialRows") -> np.ndarray:
         """What a candidate, fitted on a fold's training rows, predicts for its other rows."""
         train = fold.training
-        if hasattr(candidate, "fit_trial") and not (train.options or self._many_classes):
-            model = clone(candidate).fit_trial(train.X, train.y, train.weights, fold.matrices)
+        is_plain = train.options.keys() <= {"sample_weight", "groups"} and not self._many_classes
+        if is_plain and hasattr(candidate, "fit_trial"):
+            weights = train.options.get("sample_weight")
+            model = clone(candidate).fit_trial(train.X, train.y, weights, fold.matrices)
             if array_columns(model) is not None:
                 return model.predict_array(fold.held_array).astype(float)
         else:
