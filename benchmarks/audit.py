@@ -17,7 +17,7 @@ from course.audit import AuditSettings
 from course.audit._compare import Contest
 from course.audit._design import choose_hold_out
 from course.audit._survey import Survey
-from stemflow_ext.calibration import fit_beta_map
+from stemflow_ext.calibration import BetaCalibrator
 
 REPEATS = 300
 YEARS = (2, 3, 4, 6, 8, 12, 18, 25, 40)
@@ -47,7 +47,7 @@ def fit_forecasts(rows: pd.DataFrame, y: np.ndarray) -> Callable[[pd.DataFrame],
     def cell(rows: pd.DataFrame) -> np.ndarray:
         return (rows["longitude"] // 6 * 5 + rows["latitude"] // 6).to_numpy(int)
 
-    overall = fit_beta_map(rows["raw"], y, ridge=1, eps=1e-10)
+    overall = BetaCalibrator(ridge=1, eps=1e-10).fit(rows["raw"], y)
     p = overall.predict(rows["raw"])
     shift = np.bincount(cell(rows), y - p, 25) / (np.bincount(cell(rows), p * (1 - p), 25) + 5)
 

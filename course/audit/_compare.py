@@ -10,7 +10,8 @@ import pandas as pd
 from stemflow_ext.metrics import brier_score, compare_forecasts, log_loss
 
 CONFIDENCE = 0.95
-# ECE and AUC get no interval: on few years, none that was tried held the truth often enough.
+_ROUNDING = 1e-12
+# ECE and AUC get no interval: on few years, none that was tried reached its nominal coverage.
 _SCORES = {"log_loss": ("log_loss", log_loss), "Brier": ("brier", brier_score)}
 
 
@@ -51,20 +52,21 @@ class Contest:
         (score, scorer), a, b = _SCORES[metric], self.p[model], self.p[reference]
         found = compare_forecasts(self.y, a, b, score, self.units, confidence=CONFIDENCE)
         verdict = "better" if found.high < 0 else "worse" if found.low > 0 else "unclear"
-        if np.array_equal(a, b):
+        if np.allclose(a, b, rtol=0, atol=_ROUNDING):
             verdict = "equal"
         interval = found.difference, found.low, found.high
         return Difference(model, reference, metric, *interval, verdict, scorer(self.y, b))
 
     def against_all(self, model: str, references: Iterable[str]) -> Difference:
-        """The comparison least kind to the model, so that a weak baseline cannot flatter it."""
+        """The least favourable comparison, so that a weak baseline cannot inflate a gain."""
         differences = [self.compare(model, reference) for reference in references]
         not_beaten = [found for found in differences if found.verdict != "better"]
-        return max(not_beaten or differences, key=lambda found: found.difference)
+        equal = [found for found in differences if found.verdict == "equal"]
+        return max(equal or not_beaten or differences, key=lambda found: found.difference)
 
     def table(self, pairs: Iterable[tuple[str, str]]) -> pd.DataFrame:
-        pairs = dict.fromkeys(pairs)
-        return pd.DataFrame([self.compare(*pair, metric) for pair in pairs for metric in _SCORES])
+        rows = [self.compare(*pair, metric) for pair in dict.fromkeys(pairs) for metric in _SCORES]
+        return pd.DataFrame(rows, columns=Difference._fields)
 
     def by_year(self, years: np.ndarray) -> pd.DataFrame:
         """Each year's rows and observed rate, and each model's mean forecast for it."""

@@ -14,9 +14,10 @@ MIN_EVENTS = 10
 YEAR = 366
 
 _FEWEST_YEARS = 4
-_YEARS_WANTED = 5  # An interval from fewer held-out years is true, but very wide.
+_YEARS_WANTED = 5  # An interval from fewer held-out years is valid, but very wide.
 _FEWEST_BLOCKS = 5
-_CUTS_PER_AXIS = 10
+_FEWEST_FOLDS = 3
+_BLOCKS = 10, 10, YEAR  # Cut points in space, cut points in time, and the period.
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class AuditSettings:
     window: int | None = None
     seed: int = 0
     jobs: int = -1
+    models: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class HoldOut:
     years: list[int]  # Empty if blocks are held out.
     training_units: np.ndarray
     test_units: np.ndarray
+    training_units_code: str  # A Python expression for `training_units`.
 
     def scope(self) -> str:
         """What the intervals are intervals for."""
@@ -66,7 +69,7 @@ def choose_hold_out(survey: Survey, settings: AuditSettings) -> HoldOut:
         raise ValueError(f"An audit needs {MIN_ROWS} rows; {survey.name} has {len(survey.y)}.")
     rng = np.random.default_rng(settings.seed)
     coordinates = survey.X[COORDINATES].to_numpy(dtype=float)
-    blocks = space_time_blocks(coordinates, _CUTS_PER_AXIS, _CUTS_PER_AXIS, YEAR)
+    blocks = space_time_blocks(coordinates, *_BLOCKS)
     held_years = _held_out_years(survey, settings, rng)
     years = survey.years if held_years and survey.years is not None else np.zeros_like(blocks)
     is_test = (
@@ -81,16 +84,18 @@ def choose_hold_out(survey: Survey, settings: AuditSettings) -> HoldOut:
                 f"The {len(y):,} {side} rows have {y.sum():,} events, but {MIN_EVENTS} of each "
                 f"outcome are needed. Check '{survey.outcome}', or hold out other rows."
             )
-    training_units = (years if len(np.unique(years[~is_test])) >= 3 else blocks)[~is_test]
+    training_units, code = years[~is_test], "years"
+    if len(np.unique(training_units)) < _FEWEST_FOLDS:
+        training_units = space_time_blocks(coordinates[~is_test], *_BLOCKS)
+        code = f"space_time_blocks(X[{COORDINATES}].to_numpy(), {str(_BLOCKS)[1:-1]})"
     by_year = len(held_years) > 1
     test_units = np.unique((years if by_year else blocks)[is_test], return_inverse=True)[1]
-    if (not by_year and test_units.max() + 1 < _FEWEST_BLOCKS) or len(
-        np.unique(training_units)
-    ) < 3:
+    too_few_blocks = not by_year and test_units.max() + 1 < _FEWEST_BLOCKS
+    if too_few_blocks or len(np.unique(training_units)) < _FEWEST_FOLDS:
         raise ValueError(
             f"The rows of {survey.name} lie at too few places and days to be split into blocks."
         )
-    return HoldOut(is_test, held_years, training_units, test_units)
+    return HoldOut(is_test, held_years, training_units, test_units, code)
 
 
 def _held_out_years(survey: Survey, settings: AuditSettings, rng: np.random.Generator) -> list[int]:

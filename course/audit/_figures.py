@@ -6,7 +6,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from course.audit._compare import CONFIDENCE, Contest, Difference
-from course.audit._models import MODELS, title
+from course.audit._models import BASE_RATE, title
 from stemflow_ext.plots import PALETTE, plot_reliability
 
 N_BINS = 10
@@ -19,12 +19,13 @@ _STYLES = {
 
 
 def save_figures(contest: Contest, differences: Sequence[Difference], folder: Path) -> None:
-    _differences_figure(differences).savefig(folder / "differences.png", dpi=150)
+    if differences:
+        _differences_figure(differences).savefig(folder / "differences.png", dpi=150)
     _reliability_figure(contest).savefig(folder / "reliability.png", dpi=150)
 
 
 def _differences_figure(differences: Sequence[Difference]) -> Figure:
-    figure = Figure(figsize=(4.8, 4.6), layout="constrained")
+    figure = Figure(figsize=(4.8, 1.2 + 0.43 * len(differences)), layout="constrained")
     ax, marks = figure.subplots(), {}
     for place, found in enumerate(differences):
         color, marker = _STYLES[found.verdict]
@@ -46,11 +47,12 @@ def _differences_figure(differences: Sequence[Difference]) -> Figure:
 
 
 def _reliability_figure(contest: Contest) -> Figure:
-    """Without bands of chance, which would be too narrow where years differ."""
-    figure = Figure(figsize=(4.8, 9.6))
-    margins = {"left": 0.12, "right": 0.98, "bottom": 0.06, "top": 0.97, "wspace": 0.08}
-    axes = figure.subplots(len(MODELS) // 2, 2, gridspec_kw=margins)
-    for ax, name in zip(axes.flat, MODELS, strict=True):
+    """Without consistency bands, which would be too narrow where years differ."""
+    names = [name for name in contest.p if name != BASE_RATE]
+    figure = Figure(figsize=(4.8, 0.4 + 2.3 * ((len(names) + 1) // 2)), layout="constrained")
+    columns = min(len(names), 2)
+    axes = [figure.add_subplot((len(names) + 1) // 2, columns, k + 1) for k in range(len(names))]
+    for ax, name in zip(axes, names, strict=True):
         plot_reliability(
             contest.y,
             contest.p[name],
@@ -62,7 +64,7 @@ def _reliability_figure(contest: Contest) -> Figure:
         )
         ax.set_title(title(name), fontsize="medium")
         ax.label_outer()
-    limits = max((ax.get_xlim() for ax in axes.flat), key=lambda ends: ends[1])
-    for ax in axes.flat:
+    limits = max((ax.get_xlim() for ax in axes), key=lambda ends: ends[1])
+    for ax in axes:
         ax.set(xlim=limits, ylim=limits)
     return figure

@@ -1,7 +1,6 @@
 """How large the stixels are. The choice looks at coordinates alone, never at an outcome."""
 
 import warnings
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,38 +20,10 @@ _GRIDS_TO_TRY = [(0.25, 50), (0.5, 50), (0.5, 100), (1.5, 100), (1.5, YEAR)]
 _SMALLEST_SIDE, _MEMBERS_REQUIRED = 5 / 25, 7 / 10
 
 
-@dataclass(frozen=True)
-class AuditGrid:
-    cell_size: float
-    window: int
-    settings: AuditSettings
-
-    def parameters(self) -> dict[str, Any]:
-        """The arguments that every stixel model gets, so that all have the same partition."""
-        return {
-            "ensemble_fold": self.settings.members,
-            "min_ensemble_required": max(1, int(_MEMBERS_REQUIRED * self.settings.members)),
-            "grid_len_upper_threshold": self.cell_size,
-            "grid_len_lower_threshold": self.cell_size * _SMALLEST_SIDE,
-            "temporal_bin_interval": self.window,
-            # The members' windows start on different days, so a member's own need not overlap.
-            "temporal_step": self.window,
-            "temporal_period": YEAR,
-            "random_state": self.settings.seed,
-        }
-
-    def describe(self) -> str:
-        return (
-            f"Members in each ensemble: {self.settings.members}. Stixels are "
-            f"{self.cell_size * _SMALLEST_SIDE:.3g} to {self.cell_size:.3g} coordinate units wide "
-            f"and {self.window} days long."
-        )
-
-
 def choose_grid(
     training: pd.DataFrame, test: pd.DataFrame, settings: AuditSettings
-) -> tuple[AuditGrid, np.ndarray]:
-    """The finest grid that covers nine in ten held-out rows, or the coarsest; and those rows."""
+) -> tuple[dict[str, Any], np.ndarray]:
+    """AdaSTEM's arguments for the finest grid that covers enough test rows, and those rows."""
     if settings.cell_size is not None and not 0 < settings.cell_size < np.inf:
         raise ValueError(f"--cell-size must be above 0, not {settings.cell_size:g}.")
     extent = float(np.ptp(training[COORDINATES[:2]].to_numpy(), axis=0).max()) or 1.0
@@ -61,7 +32,17 @@ def choose_grid(
         for share, days in _GRIDS_TO_TRY
     ]
     for cell_size, window in dict.fromkeys(grids):
-        grid = AuditGrid(cell_size, window, settings)
+        grid = {
+            "ensemble_fold": settings.members,
+            "min_ensemble_required": max(1, int(_MEMBERS_REQUIRED * settings.members)),
+            "grid_len_upper_threshold": cell_size,
+            "grid_len_lower_threshold": float(f"{cell_size * _SMALLEST_SIDE:.6g}"),
+            "temporal_bin_interval": window,
+            # The members' windows start on different days, so a member's own need not overlap.
+            "temporal_step": window,
+            "temporal_period": YEAR,
+            "random_state": settings.seed,
+        }
         covered = _covered(grid, training, test)
         if (coverage := covered.mean()) >= WANTED_COVERAGE:
             break
@@ -73,8 +54,15 @@ def choose_grid(
     return grid, covered
 
 
-def _covered(grid: AuditGrid, training: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
-    model = AdaSTEMClassifier(DummyClassifier(), **grid.parameters())
+def describe_grid(grid: dict[str, Any]) -> str:
+    return (
+        "Members in each ensemble: {ensemble_fold}. Stixels are {grid_len_lower_threshold:.3g} to "
+        "{grid_len_upper_threshold:.3g} coordinate units wide and {temporal_step} days long."
+    ).format(**grid)
+
+
+def _covered(grid: dict[str, Any], training: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
+    model = AdaSTEMClassifier(DummyClassifier(), **grid)
     if model.split(training[COORDINATES]).empty:
         return np.zeros(len(test), dtype=bool)
     with warnings.catch_warnings(action="ignore", category=LowCoverageWarning):

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import indent
 
 import pandas as pd
+from markupsafe import Markup
 
 from course.audit._compare import CONFIDENCE
 from course.audit._design import HoldOut
@@ -31,9 +33,9 @@ _STATUSES = {
 _TERMS = [
     ("XGBoost", "A widely used model made of many small decision trees."),
     (
-        "Map",
-        "A correction that turns each forecast into the rate at which such forecasts came true. "
-        "A beta map is a smooth one. A global map serves all rows, and a local map one stixel.",
+        "Calibration map",
+        "A function that turns each forecast into the rate at which such forecasts came true. "
+        "A global map serves all rows; local maps differ by place and season.",
     ),
     ("Stixel", "One cell of the region during one part of the year."),
     ("AdaSTEM", "A model for each stixel, averaged over several randomly placed grids."),
@@ -60,6 +62,7 @@ class Results:
     notes: list[str]
     hold_out: HoldOut
     verdict: AuditVerdict
+    code: str
     answers: list[AuditAnswer]
     scores: pd.DataFrame
     years: pd.DataFrame | None
@@ -70,12 +73,14 @@ def as_text(results: Results) -> str:
     scores = _formatted(results.scores).rename_axis(None).to_string()
     questions = [f"{answer.question.text} {answer.text}" for answer in results.answers]
     key = f"Each answer is a change in log loss; below zero is better. {results.hold_out.scope()}"
-    return "\n".join([*results.verdict.sentences, "", key, *questions, "", _rows(results), scores])
+    code = indent(results.code, "    ")
+    parts = [results.verdict.sentences, [code], [key, *questions], [_rows(results), scores]]
+    return "\n\n".join(map("\n".join, parts))
 
 
 def as_html(results: Results, folder: Path) -> str:
     """The page, with the figures that have been saved in the folder."""
-    scores = _formatted(results.scores)
+    scores, models = _formatted(results.scores), [MODELS[name] for name in results.scores.index]
     files: list[tuple[str, str]] = [(links({name: name}), text) for name, text in _FILES.items()]
     for model in results.statuses:
         named = {f"{model}/{name}": text for name, text in _DIAGNOSTICS.items()}
@@ -84,20 +89,12 @@ def as_html(results: Results, folder: Path) -> str:
         f"Calibration audit: {results.name}",
         callout(*results.verdict.sentences),
         paragraph(results.hold_out.scope()),
-        entries(_TERMS),
-        heading("The models"),
-        entries((m.title, m.summary[0].upper() + m.summary[1:]) for m in MODELS.values()),
-        paragraph("They run from cheapest to dearest, with their usual settings, not their best."),
-        heading("Questions"),
-        paragraph(
-            f"Each answer gives the change in log loss, with its {CONFIDENCE:.0%} interval. Below "
-            "zero is better. Of this many intervals, one may miss by chance."
-        ),
-        entries((answer.question.text, answer.text) for answer in results.answers),
-        image(
-            (folder / "differences.png").read_bytes(),
-            "The changes in log loss and their intervals, as in the answers above",
-        ),
+        heading("The recommended model"),
+        Markup('<pre style="overflow-x: auto; font-size: .85rem">{}</pre>').format(results.code),
+        heading("The models compared"),
+        entries((m.title, m.summary[0].upper() + m.summary[1:]) for m in models),
+        paragraph("They are listed from the cheapest, and have fixed settings."),
+        *_questions(results, folder),
         heading("Scores"),
         paragraph(_rows(results)),
         table(["Model", *scores.columns], scores.itertuples()),
@@ -107,7 +104,7 @@ def as_html(results: Results, folder: Path) -> str:
                 (
                     "ECE",
                     "Expected calibration error: the mean gap, in percentage points, between "
-                    f"forecasts and observed rates in {N_BINS} bins. Chance and unusual years keep "
+                    f"forecasts and observed rates in {N_BINS} bins. Sampling variation keeps "
                     "it above 0, so small differences mean little.",
                 ),
                 ("AUC", "How often an event got a higher forecast than a non-event. 1 is best."),
@@ -117,14 +114,33 @@ def as_html(results: Results, folder: Path) -> str:
         paragraph("Each point is a tenth of the rows. A calibrated model follows the diagonal."),
         image((folder / "reliability.png").read_bytes(), "A reliability diagram for each model"),
         *_year_by_year(results),
-        heading("How the stixels were fitted"),
-        paragraph("A stixel that fell back on a constant is not thereby calibrated."),
-        entries((title(model), _tally(counts)) for model, counts in results.statuses.items()),
+        *_stixels(results),
         heading("The data"),
         *map(paragraph, results.notes),
+        heading("Terms"),
+        entries(_TERMS),
         heading("Files beside this page"),
         entries(files),
     )
+
+
+def _questions(results: Results, folder: Path) -> list[str]:
+    if not results.answers:
+        return []
+    return [
+        heading("Questions"),
+        paragraph(
+            f"Each answer gives the change in log loss, with its {CONFIDENCE:.0%} interval. Below "
+            "zero is better. The intervals are not adjusted for multiple comparisons."
+        ),
+        entries((answer.question.text, answer.text) for answer in results.answers),
+        image((folder / "differences.png").read_bytes(), "The changes in log loss, as above"),
+    ]
+
+
+def _stixels(results: Results) -> list[str]:
+    tallies = [(title(model), _tally(counts)) for model, counts in results.statuses.items()]
+    return [heading("How the stixels were fitted"), entries(tallies)] if tallies else []
 
 
 def _rows(results: Results) -> str:
@@ -149,7 +165,7 @@ def _year_by_year(results: Results) -> list[str]:
         heading("Year by year"),
         paragraph(
             f"The observed rate of events, and the mean forecast of {title(model)}. A year far "
-            "from its forecast differed from the training rows in a way that no map can know."
+            "from its forecast differed from the training rows in a way that no model was told."
         ),
         table(["Year", "Rows", "Observed", "Forecast"], rates.itertuples()),
     ]

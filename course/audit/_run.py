@@ -8,19 +8,18 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
+from course.audit._code import model_code
 from course.audit._compare import Contest
 from course.audit._design import AuditSettings, choose_hold_out
 from course.audit._figures import N_BINS, save_figures
-from course.audit._grid import choose_grid
-from course.audit._models import BASE_RATE, Forecast, forecasts
+from course.audit._grid import choose_grid, describe_grid
+from course.audit._models import BASE_RATE, MODELS, STIXEL_MODELS, choose_models, forecasts
 from course.audit._report import Results, as_html, as_text
 from course.audit._survey import COORDINATES, Survey
-from course.audit._verdict import QUESTIONS, answers, reach_verdict
+from course.audit._verdict import answers, reach_verdict
 from course.output.own_files import replace_own_files
-from stemflow_ext.calibration import plot_calibration_diagnostics, stixel_calibration_diagnostics
+from stemflow_ext.calibration import calibration_scores, plot_calibration_diagnostics
 
-# The models whose stixels are fitted in different ways, and so are worth a close look each.
-DIAGNOSED = ("raw", "local_beta", "local_beta_tuned", "shared_local_maps")
 _FIGURES = ("calibration_diagnostics", "stixel_calibration_overlay")
 _DIAGNOSTIC_FILES = [
     *(f"calibration_{table}.csv" for table in ("scores", "bins", "summary")),
@@ -33,19 +32,24 @@ FILES = [
     "predictions.csv",
     "differences.png",
     "reliability.png",
-    *(f"{model}/{name}" for model in DIAGNOSED for name in _DIAGNOSTIC_FILES),
 ]
+_SCORES = ["log_loss", "Brier", "ECE_pp", "quantile_ECE_pp", "quantile_ECE_relative"]
+_SCORES += ["chance_ECE_pp", "AUC", "average_precision", "observed_rate", "predicted_rate"]
 
 
 def run_audit(
     survey: Survey, settings: AuditSettings, out: Path, tell: Callable[[str], None]
 ) -> str:
     """Fit and compare the models, write the results into `out`, and return a summary."""
+    names = choose_models(settings.models)
+    with_stixels = [name for name in names if name in STIXEL_MODELS]
     hold_out = choose_hold_out(survey, settings)
     test = hold_out.is_test
     X, X_test, y_test = survey.X[~test], survey.X[test], survey.y[test]
     # The stixel models share one partition, so the rows that they cover are known already.
-    grid, common = choose_grid(X, X_test, settings)
+    grid, common = (
+        choose_grid(X, X_test, settings) if with_stixels else ({}, np.ones_like(y_test, bool))
+    )
     contest = Contest(y_test[common], hold_out.test_units[common])
     if len(np.unique(contest.units)) < 2:
         raise ValueError(
@@ -58,43 +62,54 @@ def run_audit(
         f"Predictors: {', '.join([*survey.predictors, 'the day of the year'])}.",
         *survey.notes,
         hold_out.describe(),
-        grid.describe(),
+        describe_grid(grid) if grid else "No AdaSTEM model was chosen, so no grid was used.",
     ]
+    if others := [name for name in MODELS if name not in names]:
+        notes.append(f"Not fitted: {', '.join(others)}. Choose models with --model.")
     record = {
         "table": survey.name,
         "outcome": survey.outcome,
         "predictors": survey.predictors,
         "held_out_years": hold_out.years,
-        "grid": grid.parameters(),
+        "models": names,
+        "grid": grid,
     }
-    with replace_own_files(out / "audit.json", "calcourse audit", FILES, record) as folder:
+    files = FILES + [f"{model}/{name}" for model in with_stixels for name in _DIAGNOSTIC_FILES]
+    with replace_own_files(out / "audit.json", "calcourse audit", files, record) as folder:
         tell("\n".join([*notes, f"Answers are changes in log loss. {hold_out.scope()}"]))
         p, scores, statuses, diagnostics, answered = {}, [], {}, {}, set()
-        for forecast in forecasts(X, survey.y[~test], hold_out.training_units, X_test, grid, tell):
-            p[forecast.name], contest.p[forecast.name] = forecast.p, forecast.p[common]
+        training = X, survey.y[~test], hold_out.training_units
+        for name, p[name], fitted in forecasts(names, training, X_test, grid, settings, tell):
+            contest.p[name] = p[name][common]
             for answer in answers(contest):
                 if answer.question not in answered:
                     answered.add(answer.question)
                     tell(f"  {answer.question.text} {answer.text}")
-            tables = _diagnose(forecast, X_test, y_test, common, grid.cell_size)
-            scores.append(_score_row(forecast, tables))
-            if forecast.name in DIAGNOSED:
-                diagnostics[forecast.name] = tables
-                statuses[forecast.name] = _count_statuses(forecast.stixels)
+            found = calibration_scores(contest.y, contest.p[name], n_bins=N_BINS)[0]
+            counts = {"model": name, "coverage": np.isfinite(p[name]).mean(), "n": common.sum()}
+            scores.append(counts | {score: found[score] for score in _SCORES})
+            if name in with_stixels:
+                scored = np.where(common, p[name], np.nan)
+                diagnostics[name] = fitted.calibration_diagnostics(
+                    X_test, y_test, scored, n_bins=N_BINS
+                )
+                statuses[name] = _count_statuses(fitted)
 
         tell("Drawing the figures")
         years = None if survey.years is None else survey.years[test]
+        verdict = reach_verdict(contest)
         results = Results(
             name=survey.name,
             notes=notes,
             hold_out=hold_out,
-            verdict=reach_verdict(contest),
+            verdict=verdict,
+            code=model_code(verdict.model, grid, hold_out.training_units_code),
             answers=answers(contest),
             scores=pd.DataFrame(scores).set_index("model"),
             years=None if years is None else contest.by_year(years[common]),
             statuses=statuses,
         )
-        pairs = [(q.model, reference) for q in QUESTIONS for reference in q.references]
+        pairs = [(q.model, reference) for q, _ in results.answers for reference in q.references]
         pairs += [(found.model, found.reference) for found in results.verdict.evidence]
         results.scores.to_csv(folder / "scores.csv")
         contest.table(pairs).to_csv(folder / "differences.csv", index=False)
@@ -102,42 +117,12 @@ def run_audit(
         if years is not None:
             predictions.insert(len(COORDINATES), "year", years)
         predictions.to_csv(folder / "predictions.csv")
-        Parallel(settings.jobs)(
-            [
-                *(delayed(_write_diagnostics)(diagnostics[m], folder / m) for m in DIAGNOSED),
-                delayed(save_figures)(contest, [a.difference for a in results.answers], folder),
-            ]
-        )
+        save_figures(contest, [answer.difference for answer in results.answers], folder)
+        if diagnostics:
+            write = delayed(_write_diagnostics)
+            Parallel(settings.jobs)(write(tables, folder / m) for m, tables in diagnostics.items())
         (folder / "index.html").write_text(as_html(results, folder), encoding="utf-8")
     return f"{as_text(results)}\n\nThe full report is {out / 'index.html'}"
-
-
-def _diagnose(
-    forecast: Forecast, X: pd.DataFrame, y: np.ndarray, common: np.ndarray, cell_size: float
-) -> dict[str, pd.DataFrame]:
-    return stixel_calibration_diagnostics(
-        forecast.stixels,
-        X,
-        y,
-        pred=np.where(common, forecast.p, np.nan),
-        n_bins=N_BINS,
-        spatial_bin_width=cell_size / 5,
-        include_bins=forecast.name in DIAGNOSED,
-    )
-
-
-def _score_row(forecast: Forecast, tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
-    overall = tables["scores"].query("level == 'overall'").iloc[0]
-    local = tables["summary"].query("level == 'stixel' and scope == 'all'").set_index("metric")
-    scores = ["log_loss", "Brier", "ECE_pp", "quantile_ECE_pp", "quantile_ECE_relative"]
-    others = ["chance_ECE_pp", "AUC", "average_precision", "observed_rate", "predicted_rate"]
-    return {
-        "model": forecast.name,
-        "coverage": np.isfinite(forecast.p).mean(),
-        "n": int(overall["n_valid"]),
-        **overall[scores + others],
-        **local.loc[scores, "median"].add_prefix("stixel_median_"),
-    }
 
 
 def _count_statuses(model: Any) -> pd.Series:

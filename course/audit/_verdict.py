@@ -6,8 +6,8 @@ from typing import NamedTuple
 from course.audit._compare import CONFIDENCE, Contest, Difference
 from course.audit._models import BASE_RATE, MODELS, title
 
-# Shares of the log loss: the least gain worth a dearer model, and the least worth wondering about.
-_WORTHWHILE, _NOTABLE = 0.005, 0.01
+_WORTHWHILE = 0.005  # The least gain, as a share of the log loss, that justifies a costlier model.
+_NOTABLE = 0.01  # A gain that is worth reporting even if it is not statistically significant.
 _ANSWERS = {"better": "Yes", "worse": "No, worse", "unclear": "Not clearly"}
 
 
@@ -20,6 +20,7 @@ class Question(NamedTuple):
 
 
 QUESTIONS = [
+    Question("Does averaging the fold models help?", "shared", ("one_model",)),
     Question("Does a global map help the shared model?", "shared_global_map", ("shared",)),
     Question("Do local maps add anything?", "shared_local_maps", ("shared", "shared_global_map")),
     Question("Does one global map help AdaSTEM?", "global_map", ("raw",)),
@@ -39,7 +40,9 @@ class AuditAnswer(NamedTuple):
     def text(self) -> str:
         found = self.difference
         if found.verdict == "equal":
-            return f"No: it made no change to the forecasts of {_quoted(found.reference)}."
+            return (
+                f"No: {_quoted(found.model)} applied no correction to {_quoted(found.reference)}."
+            )
         against = f" against {_quoted(found.reference)}" * (len(self.question.references) > 1)
         return f"{_ANSWERS[found.verdict]}: {found}{against}."
 
@@ -57,23 +60,27 @@ def answers(contest: Contest) -> list[AuditAnswer]:
 
 
 def reach_verdict(contest: Contest) -> AuditVerdict:
-    """The cheapest model that no dearer one clearly beats, and whether going local paid."""
-    plain = [name for name, model in MODELS.items() if not model.is_local]
-    local = [name for name, model in MODELS.items() if model.is_local]
-    earned = [name for name in local if _pays(contest.against_all(name, plain))]
-    choice = _cheapest_unbeaten(contest, earned or plain)
-    best_local = choice if earned else min(local, key=contest.loss)
-    going_local = contest.against_all(best_local, plain)
-    lead = contest.compare(min(earned or plain, key=contest.loss), choice)
+    """The cheapest model that no other clearly beats, and whether local calibration helped."""
+    names = [name for name in MODELS if name in contest.p]
+    plain = [name for name in names if not MODELS[name].is_local]
+    local = {
+        name: contest.against_all(name, plain) for name in names if name not in plain and plain
+    }
+    candidates = [name for name, found in local.items() if _pays(found)] or plain or names
+    choice = _cheapest_unbeaten(contest, candidates)
+    lead = contest.compare(min(candidates, key=contest.loss), choice)
     in_doubt = lead.verdict == "unclear" and lead.shares[0] < -_NOTABLE
-    why = ", for want of a clear winner" * in_doubt
+    why = ", as there is no clear winner" * in_doubt
     sentences = [f"Use {_quoted(choice)}{why}: {MODELS[choice].summary}"]
-    sentences.append(_on_going_local(going_local))
-    evidence = [going_local]
+    # A stage that applied no correction says nothing about the local models that applied one.
+    evidence = [found for found in local.values() if found.verdict == "equal"]
+    if corrected := [name for name, found in local.items() if found.verdict != "equal"]:
+        evidence.append(local[choice if choice in local else min(corrected, key=contest.loss)])
+    sentences += map(_on_going_local, evidence)
     if in_doubt:
         sentences.append(
-            f"{_quoted(lead.model)} costs more than {_quoted(choice)} and scored better, but that "
-            f"may be chance: {lead}."
+            f"{_quoted(lead.model)} costs more than {_quoted(choice)} and scored better, but the "
+            f"difference is not statistically significant: {lead}."
         )
         evidence.append(lead)
     if (skill := contest.compare(choice, BASE_RATE)).verdict != "better":
@@ -97,9 +104,12 @@ def _cheapest_unbeaten(contest: Contest, names: Sequence[str]) -> str:
 
 
 def _on_going_local(found: Difference) -> str:
-    subject = "Local calibration, which corrects forecasts separately by place and season,"
     if found.verdict == "equal":
-        return f"{subject} did not earn its cost: at its best it changed no forecast."
+        return (
+            f"{_quoted(found.model)} applied no local correction, so its forecasts are those of "
+            f"{_quoted(found.reference)}."
+        )
+    subject = "Local calibration, which corrects forecasts separately by place and season,"
     change, low, high = found.shares
     outcome = "was not shown to earn its cost"
     if _pays(found):
@@ -108,7 +118,7 @@ def _on_going_local(found: Difference) -> str:
         outcome = "did not earn its cost"
     return (
         f"{subject} {outcome}. Against {_quoted(found.reference)}, {_quoted(found.model)} changed "
-        f"the log loss, a forecast's error, by {change:+.1%} ({CONFIDENCE:.0%} interval "
+        f"the log loss by {change:+.1%} ({CONFIDENCE:.0%} interval "
         f"{low:+.1%} to {high:+.1%})."
     )
 

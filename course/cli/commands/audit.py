@@ -6,6 +6,12 @@ import typer
 
 from course.cli.options import DayFirst, Decimal
 
+_MODELS = (
+    "Fit this model. Repeatable. The default is one_model, shared, shared_global_map and "
+    "shared_local_maps. The slower AdaSTEM models are raw, global_map, local_beta and "
+    "local_beta_tuned. 'all' fits all eight."
+)
+
 
 class HoldOutUnit(StrEnum):
     years = "years"
@@ -36,7 +42,8 @@ def audit(
     test_year: Annotated[
         list[int] | None, typer.Option(metavar="YEAR", help="Hold out this year. Repeatable.")
     ] = None,
-    members: Annotated[int, typer.Option(min=1, max=100, help="Partitions in an ensemble.")] = 10,
+    model: Annotated[list[str] | None, typer.Option(metavar="NAME", help=_MODELS)] = None,
+    members: Annotated[int, typer.Option(min=1, max=100, help="Partitions in an AdaSTEM.")] = 10,
     cell_size: Annotated[
         float | None, typer.Option(help="A stixel's largest side, in coordinate units.")
     ] = None,
@@ -58,6 +65,6 @@ def audit(
         raise ValueError("Options that name columns need a TABLE to name them in.")
     survey = storm_survey() if table is None else read_survey(table, columns, decimal, day_first)
     settings = AuditSettings(
-        hold_out, test_year or [], members, cell_size, window, seed, jobs or -1
+        hold_out, test_year or [], members, cell_size, window, seed, jobs or -1, model or []
     )
     typer.echo(run_audit(survey, settings, out, lambda news: typer.echo(news, err=True)))

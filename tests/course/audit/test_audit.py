@@ -1,5 +1,6 @@
 import json
 import shutil
+import textwrap
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from scipy.stats import ttest_rel
 from sklearn.metrics import log_loss, roc_auc_score
 
 from course.audit import AuditSettings, Columns, read_survey, run_audit, storm_survey
+from course.audit._code import model_code
 from course.audit._compare import Contest
 from course.audit._design import choose_hold_out
 from course.audit._models import BASE_RATE, MODELS
@@ -53,7 +55,7 @@ def audited(calcourse, tmp_path_factory):
     CLEAN.to_csv(folder / "fish.csv", index=False)
     (folder / "out").mkdir()
     (folder / "out" / "notes.txt").write_text("mine")
-    small = ["--members", 1, "--window", 366, "--cell-size", 30, "--jobs", 1]
+    small = ["--members", 1, "--window", 366, "--cell-size", 30, "--jobs", 1, "--model", "all"]
     run = calcourse("audit", "fish.csv", "--out", "out", *small, cwd=folder)
     assert run.returncode == 0, run.stderr
     return folder / "out", run
@@ -92,7 +94,7 @@ def test_the_verdict_comes_first_and_the_quick_answers_before_the_slow_fits(audi
     assert run.stdout.startswith("Use ")
     assert "Intervals are for these fitted models over many other years" in run.stdout
     quick = next(line for line in run.stdout.splitlines() if line.startswith("Do local maps"))
-    assert run.stderr.index(quick) < run.stderr.index("Fitting raw AdaSTEM")
+    assert run.stderr.index(quick) < run.stderr.index("Fitting 'Raw AdaSTEM'")
     page = BeautifulSoup((out / "index.html").read_text(), "html.parser")
     assert page.p.text == run.stdout.splitlines()[0]
     linked = [link["href"] for link in page.find_all("a")]
@@ -127,8 +129,47 @@ def test_a_changed_file_stops_the_next_audit_before_it_fits(audited, read, tmp_p
     (out / name).write_text("my edits")
     told = []
     with pytest.raises(ValueError, match=r"(changed since|not written by) `calcourse audit`"):
-        run_audit(read(CLEAN), AuditSettings(members=1), out, told.append)
+        run_audit(read(CLEAN), AuditSettings(members=1, models=["raw"]), out, told.append)
     assert ((out / name).read_text(), told) == ("my edits", [])
+
+
+def run_code(code, survey, lines):
+    """The forecasts for these lines of the file, by code that is fitted on the others."""
+    held = survey.X.index.isin(lines)
+    given = {"X": survey.X[~held], "y": survey.y[~held], "X_new": survey.X[held]}
+    if survey.years is not None:
+        given["years"] = survey.years[~held]
+    exec(code, given)
+    return given["p"]
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_each_models_code_gives_the_forecasts_that_were_scored(audited, read, model):
+    out, _ = audited
+    scored = pd.read_csv(out / "predictions.csv", index_col="line")[model]
+    code = model_code(model, json.loads((out / "audit.json").read_text())["grid"], "years")
+    assert run_code(code, read(CLEAN), scored.index) == pytest.approx(scored, abs=1e-6, nan_ok=True)
+
+
+def test_a_chosen_model_replaces_an_earlier_audit_and_its_printed_code_runs(
+    audited, read, tmp_path
+):
+    out, survey = shutil.copytree(audited[0], tmp_path / "out"), read(CLEAN.drop(columns="year"))
+    text = run_audit(survey, AuditSettings(models=["shared_global_map"], jobs=1), out, print)
+    code = BeautifulSoup((out / "index.html").read_text(), "html.parser").pre.text
+    assert textwrap.indent(code, "    ") in text
+    scored = pd.read_csv(out / "predictions.csv", index_col="line")
+    assert scored.columns[-2:].tolist() == ["outcome", "shared_global_map"]
+    assert run_code(code, survey, scored.index) == pytest.approx(scored.iloc[:, -1], abs=1e-6)
+    assert not list(out.glob("raw/*"))
+
+
+def test_by_default_no_adastem_is_fitted_and_a_stage_without_corrections_is_named(read, tmp_path):
+    text = run_audit(read(CLEAN), AuditSettings(jobs=1), tmp_path, print)
+    assert pd.read_csv(tmp_path / "scores.csv")["model"].tolist() == list(MODELS)[:4]
+    assert "'Shared + local maps' applied no local correction" in text
+    assert "anything? No: 'Shared + local maps' applied no correction" in text
+    assert "earned its cost" not in text
 
 
 def titled_with_empty_rows(table):
@@ -232,8 +273,9 @@ def test_a_doubtful_table_is_refused_with_its_cure(read, table, columns, message
         (CLEAN, {"test_years": [2005], "hold_out": "blocks"}, "cannot go with"),
         (CLEAN.drop(columns="year"), {"hold_out": "years"}, "--year"),
         (CLEAN.assign(longitude=1, latitude=2, DOY=3), {"test_years": [2005]}, "too few places"),
-        (CLEAN, {"cell_size": 0.5, "window": 5}, "cover only 0%"),
-        (CLEAN, {"cell_size": -1}, "--cell-size must be above 0"),
+        (CLEAN, {"cell_size": 0.5, "window": 5, "models": ["raw"]}, "cover only 0%"),
+        (CLEAN, {"cell_size": -1, "models": ["raw"]}, "--cell-size must be above 0"),
+        (CLEAN, {"models": ["forest"]}, "--model takes one_model, .* not 'forest'"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -295,10 +337,10 @@ def test_an_interval_is_students_t_over_the_units():
 @pytest.mark.parametrize(
     ("noise", "model", "words"),
     [
-        ({}, "one_model", "did not earn its cost"),
+        ({}, "one_model", "applied no local correction"),
         ({"shared": 0.1, "shared_local_maps": 0.09}, "shared", "did not earn its cost"),
         ({"local_beta": 0.1, "local_beta_tuned": 0.09}, "local_beta", "season, earned its cost"),
-        ({"shared_global_map": 0.9, "raw": 0.9}, "one_model", "did not earn its cost"),
+        ({"shared_global_map": 0.9, "local_beta": 0.6}, "one_model", "did not earn its cost"),
         (dict.fromkeys(MODELS, 2), "one_model", "Beware"),
     ],
 )
@@ -312,8 +354,21 @@ def test_a_lead_that_one_year_gave_is_reported_but_wins_nothing():
     rows = contest()
     rows.p["shared"] = np.where(rows.units == 0, 0.1 + 0.8 * rows.y, rows.p["shared"])
     verdict = reach_verdict(rows)
-    assert verdict.sentences[0].startswith("Use 'One global model', for want of a clear winner")
-    assert "'Shared model' costs more" in verdict.sentences[2]
+    assert verdict.sentences[0].startswith("Use 'One global model', as there is no clear winner")
+    assert "'Shared model' costs more" in verdict.sentences[-1]
+
+
+def test_a_stage_without_corrections_gets_no_credit_and_hides_no_other_models_gain():
+    rows = contest(
+        shared_global_map=0.3, shared_local_maps=0.3, local_beta=0.4, raw=2, global_map=1
+    )
+    verdict = reach_verdict(rows)
+    assert verdict.model == "shared_global_map"
+    assert verdict.sentences[1] == (
+        "'Shared + local maps' applied no local correction, so its forecasts are those of "
+        "'Shared + global map'."
+    )
+    assert "'Local beta' changed the log loss by +" in verdict.sentences[2]
 
 
 def test_local_maps_get_no_credit_for_undoing_a_harmful_global_map():
