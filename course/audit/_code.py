@@ -6,7 +6,7 @@ _WRAPPER = "CrossValidatedCalibratedClassifier"
 _TREES = "trees = XGBClassifier(n_estimators=200, learning_rate=0.05, enable_categorical=True)\n"
 _RAW = "AdaSTEMClassifier(XGBClassifier(max_bin=64, enable_categorical=True), **grid)"
 _BUILD = {
-    "one_model": f"{_TREES}model = trees",
+    "one_model": _TREES.replace("trees", "model").strip(),
     "shared": f"{_TREES}model = {_WRAPPER}(trees, cv=5)",
     "shared_global_map": f"{_TREES}model = {_WRAPPER}(trees, cv=5)",
     "shared_local_maps": f"{_TREES}model = {_WRAPPER}(trees, LocalCalibrator(), cv=5)",

@@ -68,9 +68,10 @@ def forecasts(
     """
     X, y, groups = training
     recipe = local_beta_xgboost(tuning=False)
-    trees = clone(recipe.estimator).set_params(n_estimators=200, learning_rate=0.05, max_bin=256)
+    trees = clone(recipe.estimator).set_params(n_estimators=200, learning_rate=0.05)
+    trees.set_params(max_bin=256, n_jobs=settings.jobs)
     raw = AdaSTEMClassifier(recipe.estimator, **grid, n_jobs=settings.jobs)
-    shared = CrossValidatedCalibratedClassifier(trees, LocalCalibrator(), 5, n_jobs=settings.jobs)
+    shared = CrossValidatedCalibratedClassifier(trees, LocalCalibrator(), cv=5)
     estimators = {
         "one_model": fast_xgboost(trees),
         "raw": raw,

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from course.audit._compare import CONFIDENCE
 from course.audit._design import HoldOut
 from course.audit._figures import N_BINS
-from course.audit._models import MODELS, title
+from course.audit._models import MODELS, STIXEL_MODELS, title
 from course.audit._verdict import AuditAnswer, AuditVerdict
 from course.output.page import callout, entries, heading, image, links, page, paragraph, table
 
@@ -21,17 +21,7 @@ _SCORES = {
     "ECE_pp": ("ECE", 1),
     "AUC": ("AUC", 3),
 }
-_STATUSES = {
-    "fitted": "Fitted, with no map",
-    "calibrated": "Calibrated",
-    "rare_fold_fallback": "Calibrated, but one outcome was missing from part of the rows",
-    "no_nonempty_st_split_constant": "A constant, as its rows could not be split",
-    "untuned": "Of those calibrated, too few events to tune",
-    "all_absent": "Always 0: no event in training",
-    "all_present": "Always 1: only events in training",
-}
 _TERMS = [
-    ("XGBoost", "A widely used model made of many small decision trees."),
     (
         "Calibration map",
         "A function that turns each forecast into the rate at which such forecasts came true. "
@@ -39,13 +29,12 @@ _TERMS = [
     ),
     ("Stixel", "One cell of the region during one part of the year."),
     ("AdaSTEM", "A model for each stixel, averaged over several randomly placed grids."),
-    ("Held out", "Kept from every model and map until it was scored."),
 ]
 _FILES = {
     "scores.csv": "The scores above, and a few more.",
     "differences.csv": "Every comparison, in log loss and in the Brier score.",
     "predictions.csv": "Every model's probability for every held-out row.",
-    "audit.json": "The columns, held-out years and grid settings.",
+    "audit.json": "The columns, models, held-out years and grid settings.",
 }
 _DIAGNOSTICS = {
     "calibration_diagnostics.png": "errors by place and season",
@@ -66,7 +55,6 @@ class Results:
     answers: list[AuditAnswer]
     scores: pd.DataFrame
     years: pd.DataFrame | None
-    statuses: dict[str, pd.Series]
 
 
 def as_text(results: Results) -> str:
@@ -82,7 +70,7 @@ def as_html(results: Results, folder: Path) -> str:
     """The page, with the figures that have been saved in the folder."""
     scores, models = _formatted(results.scores), [MODELS[name] for name in results.scores.index]
     files: list[tuple[str, str]] = [(links({name: name}), text) for name, text in _FILES.items()]
-    for model in results.statuses:
+    for model in results.scores.index.intersection(list(STIXEL_MODELS)):
         named = {f"{model}/{name}": text for name, text in _DIAGNOSTICS.items()}
         files.append((title(model), links(named)))
     return page(
@@ -114,7 +102,6 @@ def as_html(results: Results, folder: Path) -> str:
         paragraph("Each point is a tenth of the rows. A calibrated model follows the diagonal."),
         image((folder / "reliability.png").read_bytes(), "A reliability diagram for each model"),
         *_year_by_year(results),
-        *_stixels(results),
         heading("The data"),
         *map(paragraph, results.notes),
         heading("Terms"),
@@ -138,21 +125,10 @@ def _questions(results: Results, folder: Path) -> list[str]:
     ]
 
 
-def _stixels(results: Results) -> list[str]:
-    tallies = [(title(model), _tally(counts)) for model, counts in results.statuses.items()]
-    return [heading("How the stixels were fitted"), entries(tallies)] if tallies else []
-
-
 def _rows(results: Results) -> str:
-    scored = results.scores["n"].iloc[0]
-    return (
-        f"Scores are for the {scored:,} held-out rows that every model covers, of "
-        f"{results.hold_out.is_test.sum():,}."
-    )
-
-
-def _tally(counts: pd.Series) -> str:
-    return " ".join(f"{text}: {counts[key]:,}." for key, text in _STATUSES.items() if key in counts)
+    scored, held = results.scores["n"].iloc[0], results.hold_out.is_test.sum()
+    covered = f" that every model covers, of {held:,}" if scored < held else ""
+    return f"Scores are for the {scored:,} held-out rows{covered}."
 
 
 def _year_by_year(results: Results) -> list[str]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from course.audit._compare import Contest
 from course.audit._design import AuditSettings, choose_hold_out
 from course.audit._figures import N_BINS, save_figures
 from course.audit._grid import choose_grid, describe_grid
-from course.audit._models import BASE_RATE, MODELS, STIXEL_MODELS, choose_models, forecasts
+from course.audit._models import BASE_RATE, MODELS, STIXEL_MODELS, choose_models, forecasts, title
 from course.audit._report import Results, as_html, as_text
 from course.audit._survey import COORDINATES, Survey
 from course.audit._verdict import answers, reach_verdict
@@ -76,15 +75,11 @@ def run_audit(
     }
     files = FILES + [f"{model}/{name}" for model in with_stixels for name in _DIAGNOSTIC_FILES]
     with replace_own_files(out / "audit.json", "calcourse audit", files, record) as folder:
-        tell("\n".join([*notes, f"Answers are changes in log loss. {hold_out.scope()}"]))
-        p, scores, statuses, diagnostics, answered = {}, [], {}, {}, set()
+        tell("\n".join(notes))
+        p, scores, diagnostics = {}, [], {}
         training = X, survey.y[~test], hold_out.training_units
         for name, p[name], fitted in forecasts(names, training, X_test, grid, settings, tell):
             contest.p[name] = p[name][common]
-            for answer in answers(contest):
-                if answer.question not in answered:
-                    answered.add(answer.question)
-                    tell(f"  {answer.question.text} {answer.text}")
             found = calibration_scores(contest.y, contest.p[name], n_bins=N_BINS)[0]
             counts = {"model": name, "coverage": np.isfinite(p[name]).mean(), "n": common.sum()}
             scores.append(counts | {score: found[score] for score in _SCORES})
@@ -93,7 +88,10 @@ def run_audit(
                 diagnostics[name] = fitted.calibration_diagnostics(
                     X_test, y_test, scored, n_bins=N_BINS
                 )
-                statuses[name] = _count_statuses(fitted)
+                tally = [
+                    f"{n:,} {s}" for s, n in fitted.ensemble_df["status"].value_counts().items()
+                ]
+                notes.append(f"Stixels of '{title(name)}' by status: {', '.join(tally)}.")
 
         tell("Drawing the figures")
         years = None if survey.years is None else survey.years[test]
@@ -107,7 +105,6 @@ def run_audit(
             answers=answers(contest),
             scores=pd.DataFrame(scores).set_index("model"),
             years=None if years is None else contest.by_year(years[common]),
-            statuses=statuses,
         )
         pairs = [(q.model, reference) for q, _ in results.answers for reference in q.references]
         pairs += [(found.model, found.reference) for found in results.verdict.evidence]
@@ -123,17 +120,6 @@ def run_audit(
             Parallel(settings.jobs)(write(tables, folder / m) for m, tables in diagnostics.items())
         (folder / "index.html").write_text(as_html(results, folder), encoding="utf-8")
     return f"{as_text(results)}\n\nThe full report is {out / 'index.html'}"
-
-
-def _count_statuses(model: Any) -> pd.Series:
-    counts = model.ensemble_df["status"].value_counts()
-    untuned = sum(
-        any(fold["estimator_status"] == "insufficient_nested_class_support" for fold in folds)
-        for folds in (getattr(fitted, "fold_support_", ()) for fitted in model.model_dict.values())
-    )
-    if untuned:
-        counts["untuned"] = untuned
-    return counts
 
 
 def _write_diagnostics(tables: dict[str, pd.DataFrame], folder: Path) -> None:

@@ -54,7 +54,7 @@ class AuditVerdict(NamedTuple):
 
 
 def answers(contest: Contest) -> list[AuditAnswer]:
-    """To the questions whose models have been fitted so far."""
+    """The answers to the questions whose models were fitted."""
     ready = [q for q in QUESTIONS if {q.model, *q.references} <= contest.p.keys()]
     return [AuditAnswer(q, contest.against_all(q.model, q.references)) for q in ready]
 

@@ -92,8 +92,9 @@ def fold_support(
 class SpatioTemporalKFold(BaseCrossValidator):
     """K folds that keep each block of space and time together.
 
-    Blocks are shuffled and dealt evenly: folds differ by at most one block. The deal is
-    repeated until every fold has enough of both outcomes. Each call gives the same folds.
+    Blocks are shuffled and shared out evenly, so that folds differ by at most one block, and
+    reshuffled until every fold has enough of both outcomes. Each call gives the same folds. Rows
+    and events are not balanced, and there is no buffer between neighbouring blocks.
 
     Parameters
     ----------
@@ -250,19 +251,19 @@ class SpatioTemporalKFold(BaseCrossValidator):
         """Each block's fold, whether that has the support wanted, and the attempts made."""
         sizes = np.bincount(block)
         if events is None:
-            return self._deal(len(sizes), 0), True, 1
+            return self._assign(len(sizes), 0), True, 1
         ones = np.bincount(block, events)
         for attempt in range(self.max_trials):
-            fold = self._deal(len(sizes), attempt)
+            fold = self._assign(len(sizes), attempt)
             # A training side holds another fold's validation side, so it needs no check.
             if (
                 np.bincount(fold, ones).min() >= self.min_pos
                 and np.bincount(fold, sizes - ones).min() >= self.min_neg
             ):
                 return fold, True, attempt + 1
-        return self._deal(len(sizes), 0), False, self.max_trials
+        return self._assign(len(sizes), 0), False, self.max_trials
 
-    def _deal(self, n_blocks: int, attempt: int) -> np.ndarray:
+    def _assign(self, n_blocks: int, attempt: int) -> np.ndarray:
         seed = self.random_state if isinstance(self.random_state, Integral) else self._drawn_seed
         place = np.random.default_rng(int(seed) + attempt).permutation(n_blocks).argsort()
         return place * self.n_splits // n_blocks

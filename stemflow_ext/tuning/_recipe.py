@@ -37,9 +37,9 @@ def local_beta_xgboost(
     Parameters
     ----------
     tuning : bool
-        Whether to search depth, learning rate, least child weight and L2 penalty.
+        Whether to search depth, learning rate, minimum child weight and L2 penalty.
     ridge : float or "auto"
-        How hard the map is pulled towards the identity.
+        The strength of the penalty that shrinks the map towards the identity.
     n_trials, search, tuning_verbose
         As in `SelfTuningClassifier`.
     n_estimators, tuning_n_estimators : int
@@ -52,6 +52,12 @@ def local_beta_xgboost(
         As in `SpatioTemporalKFold`, for both the calibration folds and the tuning folds.
     n_splits, tuning_n_splits : int
         The number of calibration folds, and of tuning folds in each.
+
+    Notes
+    -----
+    Four Optuna trials search depth {3, 4, 6}, learning rate {0.1, 0.3}, minimum child weight
+    {1, 5, 10} and L2 penalty {1, 5, 10}. The first trial and ``tuning=False`` use 6, 0.3, 1 and 1.
+    That costs up to 27 fits when tuned and 3 when not, each with 64 histogram bins and one thread.
 
     Examples
     --------

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import textwrap
 
@@ -89,12 +90,10 @@ def test_calibration_is_found_to_help_an_overfitted_model(audited):
     assert "Warning" not in run.stderr
 
 
-def test_the_verdict_comes_first_and_the_quick_answers_before_the_slow_fits(audited):
+def test_the_verdict_comes_first_and_the_page_links_to_the_files(audited):
     out, run = audited
     assert run.stdout.startswith("Use ")
     assert "Intervals are for these fitted models over many other years" in run.stdout
-    quick = next(line for line in run.stdout.splitlines() if line.startswith("Do local maps"))
-    assert run.stderr.index(quick) < run.stderr.index("Fitting 'Raw AdaSTEM'")
     page = BeautifulSoup((out / "index.html").read_text(), "html.parser")
     assert page.p.text == run.stdout.splitlines()[0]
     linked = [link["href"] for link in page.find_all("a")]
@@ -112,6 +111,7 @@ def test_the_page_holds_the_scores_and_keeps_column_names_as_text(audited):
     assert "&lt;b&gt;habitat" in html
     assert "<b>" not in html
     assert html.count("data:image/png") == 2
+    assert re.search(r"Stixels of .{1,5}Local beta.{1,5} by status: \d+ calibrated", html)
 
 
 def test_the_folder_holds_the_recorded_files_and_the_users_own(audited):
@@ -359,10 +359,8 @@ def test_a_lead_that_one_year_gave_is_reported_but_wins_nothing():
 
 
 def test_a_stage_without_corrections_gets_no_credit_and_hides_no_other_models_gain():
-    rows = contest(
-        shared_global_map=0.3, shared_local_maps=0.3, local_beta=0.4, raw=2, global_map=1
-    )
-    verdict = reach_verdict(rows)
+    noise = {"raw": 2, "global_map": 1, "local_beta": 0.4, "local_beta_tuned": 0.45}
+    verdict = reach_verdict(contest(shared_global_map=0.3, shared_local_maps=0.3, **noise))
     assert verdict.model == "shared_global_map"
     assert verdict.sentences[1] == (
         "'Shared + local maps' applied no local correction, so its forecasts are those of "
