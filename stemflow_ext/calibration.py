@@ -6,7 +6,6 @@ from typing import Any
 _HOMES = {
     "AffineCalibrator": "_maps.affine",
     "BetaCalibrator": "_maps.beta",
-    "BetaMap": "_maps.beta_fitting",
     "ColumnsWithheld": "_wrappers.nesting",
     "ConstantClassifier": "_base_models.constant",
     "CrossValidatedCalibratedClassifier": "_wrappers.calibrated",
@@ -23,7 +22,6 @@ _HOMES = {
     "calibration_by_group": "_groups",
     "calibration_scores": "_groups",
     "fit_beta": "_maps.beta_formula",
-    "fit_beta_map": "_maps.beta_fitting",
     "plot_calibration_diagnostics": "plots",
     "space_time_blocks": "_folds.space_time",
     "stixel_calibration_diagnostics": "_diagnostics",

@@ -50,11 +50,6 @@ def effective_counts(
     return weight * ((weight @ squared) / (weight**2 @ squared))
 
 
-def as_row_counts(events: np.ndarray, weight: np.ndarray | None) -> np.ndarray | None:
-    """`effective_counts`, for the callers that have not moved to it yet."""
-    return None if weight is None else effective_counts(weight, events)
-
-
 def favours_rare_class(codes: np.ndarray, weight: np.ndarray | None) -> bool:
     """Whether the weights follow the class, and move the classes' shares towards equality.
 

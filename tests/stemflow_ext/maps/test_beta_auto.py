@@ -1,8 +1,5 @@
 """The beta map's own choice of shrinkage and clipping."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -148,13 +145,3 @@ def test_swapped_arguments_are_named():
     p, y = forecasts(10)
     with pytest.raises(ValueError, match=r"fit\(p, y\)"):
         BetaCalibrator().fit(y, p)
-
-
-def test_the_plain_function_loads_no_scikit_learn():
-    code = """
-import sys
-from stemflow_ext.calibration import fit_beta_map
-fit_beta_map([0.2, 0.7], [0, 1]).predict([0.5])
-sys.exit("sklearn" in sys.modules)
-"""
-    subprocess.run([sys.executable, "-c", code], check=True)
