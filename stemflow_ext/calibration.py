@@ -12,6 +12,7 @@ _HOMES = {
     "CrossValidatedCalibratedRegressor": "_wrappers.calibrated",
     "InsufficientSplitError": "_folds.space_time",
     "LocalCalibrator": "_local.calibrator",
+    "MulticlassCalibrator": "_maps.multiclass",
     "NotHeldOutWarning": "_diagnostics",
     "SomeClassesModel": "_base_models.some_classes",
     "SpatioTemporalKFold": "_folds.space_time",

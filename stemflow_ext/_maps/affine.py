@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stemflow_ext._inputs.checks import as_vector, check_finite, check_pairs
-from stemflow_ext._maps.settings import check_fitted, check_ridge
-from stemflow_ext._saving import Saveable
+from stemflow_ext._maps.base import CalibrationMap, check_ridge
 
 
-class AffineCalibrator(Saveable):
+class AffineCalibrator(CalibrationMap):
     """The map ``slope * p + intercept`` for a regressor's point predictions.
 
     It minimises summed, weighted squared error plus ``ridge * ((slope-1)**2 + intercept**2)``.
@@ -58,6 +57,6 @@ class AffineCalibrator(Saveable):
 
     def predict(self, p: ArrayLike) -> np.ndarray:
         """Calibrated point predictions."""
-        check_fitted(self, "theta_")
+        self._check_fitted("theta_")
         mapped = self.theta_[0] * check_finite(as_vector(p, "p"), "p") + self.theta_[1]
         return np.maximum(mapped, 0) if self.non_negative_ else mapped

@@ -7,13 +7,12 @@ from numpy.typing import ArrayLike
 
 from stemflow_ext._inputs.checks import as_vector, check_forecasts, check_probabilities
 from stemflow_ext._inputs.weights import effective_counts
+from stemflow_ext._maps.base import CalibrationMap, check_eps, check_ridge, is_auto
 from stemflow_ext._maps.beta_auto import choose_clip, fit_beta_by_evidence
 from stemflow_ext._maps.beta_formula import beta_map, fit_beta
-from stemflow_ext._maps.settings import check_eps, check_fitted, check_ridge, is_auto
-from stemflow_ext._saving import Saveable
 
 
-class BetaCalibrator(Saveable):
+class BetaCalibrator(CalibrationMap):
     """The increasing map ``sigmoid(a log p - b log(1 - p) + c)`` of Kull et al. (2017).
 
     By default it corrects as much as the outcomes give evidence for: good forecasts stay nearly
@@ -97,6 +96,6 @@ class BetaCalibrator(Saveable):
 
     def predict(self, p: ArrayLike) -> np.ndarray:
         """Calibrated probabilities."""
-        check_fitted(self, "theta_")
+        self._check_fitted("theta_")
         eps = tuple(self.eps_.tolist()) if self.eps == "auto" else self.eps
         return beta_map(check_probabilities(as_vector(p, "p")), self.theta_, eps)

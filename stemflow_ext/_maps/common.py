@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.isotonic import IsotonicRegression
 
-from stemflow_ext._maps.temperature import TemperatureCalibrator
+from stemflow_ext._maps.softmax_map import SoftmaxMap
 
 
 def fit_map(
@@ -18,7 +18,7 @@ def fit_map(
         # Its default answer outside the training range is NaN.
         fitted.set_params(out_of_bounds="clip")
     options: dict[str, Any] = {} if sample_weight is None else {"sample_weight": sample_weight}
-    if isinstance(fitted, TemperatureCalibrator):
+    if isinstance(fitted, SoftmaxMap):
         fitted.logits = False  # It is given probabilities, whose logarithms are the logits.
         options["labels"] = range(2 if np.ndim(p) == 1 else np.shape(p)[1])
     fitted.fit(np.asarray(p, dtype=np.float64), y, **options)

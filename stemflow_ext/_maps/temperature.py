@@ -1,39 +1,37 @@
-"""The map for the probabilities, or logits, of any number of classes."""
+"""Temperature scaling: one number for the probabilities, or logits, of any number of classes."""
 
-from typing import Any, Literal, Self
+from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from stemflow_ext._inputs.checks import check_aligned, check_weights
-from stemflow_ext._inputs.classes import check_class_probabilities, class_columns
-from stemflow_ext._inputs.labels import both_classes
-from stemflow_ext._inputs.weights import effective_counts
-from stemflow_ext._maps.beta_auto import choose_clip
-from stemflow_ext._maps.settings import check_eps, check_fitted, check_ridge, is_auto
-from stemflow_ext._saving import Saveable
+from stemflow_ext._maps.base import check_eps, check_ridge, is_auto
+from stemflow_ext._maps.softmax_map import Chunk, SoftmaxMap, softmax
 
-_LARGEST_LOG_TEMPERATURE = 10.0
-_VALUES_IN_CACHE = 32_768
-_TINY = 1e-12
+# Stands for a logit of minus infinity, which would give NaN when multiplied by 0.
+_IMPOSSIBLE = -1e100
+_SMALLEST_EPS = 1e-12  # What scikit-learn's temperature scaling adds to probabilities.
+_LARGEST_LOG_TEMPERATURE = 10.0  # scikit-learn's bound too.
 
 
-class TemperatureCalibrator(Saveable):
+class TemperatureCalibrator(SoftmaxMap):
     """The map ``softmax(logits / T)`` of Guo et al. (2017), with the T of least log loss.
 
-    It never changes which class is the likeliest. With the defaults it gives the same
-    probabilities as scikit-learn's ``method="temperature"``.
+    It never changes which class is the likeliest, so it cannot correct the rates of the classes;
+    `MulticlassCalibrator` can. With ``ridge=0, eps=1e-12`` it gives the same probabilities as
+    scikit-learn's ``method="temperature"``.
 
     Parameters
     ----------
     logits : bool
-        Whether P holds logits or other scores, and not probabilities.
+        Whether P holds logits or other scores, and not probabilities. Minus infinity is allowed.
     ridge : float
         Adds ``ridge / 2 * log(T)**2`` to the summed loss, which keeps T from collapsing when
         every row happens to be classified rightly.
-    eps : float or "auto"
-        Added to probabilities before the logarithm. ``"auto"`` is about how often a class that
-        was given exactly 0 came up, which suits the vote shares of forests and neighbours.
+    eps : "auto" or float
+        Added to probabilities before the logarithm. ``"auto"`` follows how often a class that was
+        given exactly 0 occurred, which suits rounded probabilities and the votes of a forest.
+        Under ``"auto"``, a logit of minus infinity keeps probability 0 unless such a class
+        occurred in `fit`.
     frequency_weights : bool
         Whether each ``sample_weight`` is a number of identical, independent rows. Otherwise only
         the ratios of the weights count.
@@ -41,7 +39,7 @@ class TemperatureCalibrator(Saveable):
     Attributes
     ----------
     temperature_ : float
-        T. Above 1, the forecasts were too bold.
+        T. Above 1, the forecasts were overconfident.
     eps_ : float
         What is added to probabilities.
     n_classes_ : int
@@ -51,19 +49,17 @@ class TemperatureCalibrator(Saveable):
     --------
     A forecaster who says 90% for the first class, and is right half of the time:
 
-    >>> P, y = [[0.9, 0.05, 0.05]] * 4, [0, 0, 1, 2]
+    >>> P, y = [[0.9, 0.05, 0.05]] * 400, [0, 0, 1, 2] * 100
     >>> TemperatureCalibrator().fit(P, y).predict(P[:1]).round(2)
     array([[0.5 , 0.25, 0.25]])
     """
-
-    frequency_weights = False  # Maps saved in format 2 do not store it.
 
     def __init__(
         self,
         logits: bool = False,
         *,
-        ridge: float = 0.0,
-        eps: float | Literal["auto"] = _TINY,
+        ridge: float = 1.0,
+        eps: float | Literal["auto"] = "auto",
         frequency_weights: bool = False,
     ) -> None:
         self.logits = logits
@@ -71,107 +67,90 @@ class TemperatureCalibrator(Saveable):
         self.eps = eps
         self.frequency_weights = frequency_weights
 
-    def fit(
-        self,
-        P: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        *,
-        labels: Any = None,
-    ) -> Self:
-        """Learn T from held-out forecasts, with a column per class, and the classes that came up.
+    def _fit(self, chunks: list[Chunk]) -> None:
+        ridge = check_ridge(self.ridge)
+        eps = choose_eps(chunks, self.logits) if is_auto(self.eps) else check_eps(self.eps)
+        self.eps_, self.temperature_, _ = fit_temperature(chunks, self.logits, eps, ridge)
 
-        Classes are matched to columns as in `brier_score`: by `labels`, by a frame's column names,
-        by position or in sorted order. A vector P is the second of two classes.
-        """
-        ridge, values = check_ridge(self.ridge), self._checked(P)
-        weight = check_weights(sample_weight)
-        check_aligned(P=P, y=y, sample_weight=sample_weight)
-        if not len(values):
-            raise ValueError("P and y are empty; at least one row is needed.")
-        column = class_columns(y, P, np.ones_like(values) if self.logits else values, labels)
-        counts = effective_counts(weight, column, frequency_weights=self.frequency_weights)
-        if not is_auto(self.eps):
-            self.eps_ = check_eps(self.eps)
-        elif self.logits or values.all():
-            self.eps_ = _TINY
-        else:
-            came_up = np.arange(values.shape[1]) == column[:, None]
-            repeated = counts.repeat(values.shape[1])
-            self.eps_ = choose_clip(values.ravel(), came_up.ravel(), repeated)[0]
-        chunks = [
-            (self._centred(values[rows]), column[rows], counts[rows]) for rows in _chunks(values)
-        ]
-        self.temperature_, self.n_classes_ = _best_temperature(chunks, ridge), values.shape[1]
-        return self
-
-    def predict(self, P: ArrayLike) -> np.ndarray:
-        """Calibrated probabilities, in the shape of P."""
-        check_fitted(self, "temperature_")
-        values = self._checked(P)
-        if values.shape[1] != self.n_classes_:
-            raise ValueError(f"P has {values.shape[1]} columns, but had {self.n_classes_} in fit.")
-        mapped = np.empty(values.shape)
-        for rows in _chunks(values):
-            odds = np.exp(self._centred(values[rows]) / self.temperature_)
-            mapped[rows] = (odds / odds.sum(axis=0)).T
-        return mapped if np.ndim(P) == 2 else mapped[:, 1]
-
-    def _checked(self, P: ArrayLike) -> np.ndarray:
-        values = np.asarray(P, dtype=float)
-        if values.ndim == 1:
-            values = np.outer(values, [0, 1]) if self.logits else both_classes(values)
-        if values.ndim != 2 or values.shape[1] < 2:
-            raise ValueError(f"P needs a column for each class, but has shape {values.shape}.")
-        if not np.isfinite(values).all():
-            row = np.isfinite(values).all(axis=1).argmin()
-            raise ValueError(f"P is missing or infinite in row {row}.")
-        try:
-            return values if self.logits else check_class_probabilities(values)
-        except ValueError as error:
-            raise ValueError(
-                f"{error} A map takes forecasts first, as fit(P, y), and scores need logits=True."
-            ) from None
-
-    def _centred(self, values: np.ndarray) -> np.ndarray:
-        """Logits with a row per class, less each forecast's largest."""
-        logits = np.array(values.T, order="C")
-        if not self.logits:
-            np.log(np.add(logits, self.eps_, out=logits), out=logits)
-        logits -= logits.max(axis=0)
-        return logits
+    def _calibrated_logits(self, values: np.ndarray) -> np.ndarray:
+        return as_logits(values, self.logits, self.eps_) / self.temperature_
 
 
-def _chunks(values: np.ndarray) -> list[slice]:
-    size = max(_VALUES_IN_CACHE // values.shape[1], 64)
-    return [slice(start, start + size) for start in range(0, len(values), size)]
+class TemperatureFit(NamedTuple):
+    """The best temperature for one `eps`, and its summed log loss."""
+
+    eps: float
+    temperature: float
+    loss: float
 
 
-def _best_temperature(
-    chunks: list[tuple[np.ndarray, np.ndarray, np.ndarray]], ridge: float
-) -> float:
+def as_logits(values: np.ndarray, are_logits: bool, eps: float) -> np.ndarray:
+    """The logits once `eps` is added to each probability, less each forecast's largest."""
+    logits = np.array(values, order="C")
+    if are_logits and eps:
+        logits = softmax(logits)[0]
+    if eps or not are_logits:
+        with np.errstate(divide="ignore"):
+            np.log(np.add(logits, eps, out=logits), out=logits)
+    logits -= logits.max(axis=0)
+    return logits if eps else np.maximum(logits, _IMPOSSIBLE, out=logits)
+
+
+def choose_eps(chunks: list[Chunk], are_logits: bool, least: float = _SMALLEST_EPS) -> float:
+    """The `eps` under which the classes that were given probability 0 get about their rate.
+
+    The forecasts whose outcome had a positive probability give a temperature that does not depend
+    on `eps`. Under it, the expected number of the other outcomes is set to the observed number
+    plus one half. The result is at most the smallest positive probability, and at least `least`.
+    """
+    zero = -np.inf if are_logits else 0
+    observed = sum((chunk.at_outcomes(chunk.values) == zero) @ chunk.counts for chunk in chunks)
+    if are_logits and not observed:
+        return 0.0
+    if all(chunk.values.min() > zero for chunk in chunks):
+        return least
+    possible = [c._replace(counts=c.counts * (c.at_outcomes(c.values) > zero)) for c in chunks]
+    temperature = fit_temperature(possible, are_logits, eps=0, ridge=1).temperature
+    expected_per_unit, log_smallest = 0.0, 0.0
+    for chunk in chunks:
+        logits, is_zero = as_logits(chunk.values, are_logits, 0), chunk.values == zero
+        logits -= softmax(logits)[1]
+        normaliser = np.exp(softmax(logits / temperature)[1])
+        expected_per_unit += (is_zero.sum(axis=0) / normaliser) @ chunk.counts
+        log_smallest = min(log_smallest, logits[~is_zero].min())
+    log_eps = temperature * np.log((observed + 0.5) / expected_per_unit)
+    return max(float(np.exp(min(log_eps, log_smallest))), least)
+
+
+def fit_temperature(
+    chunks: list[Chunk], are_logits: bool, eps: float, ridge: float
+) -> TemperatureFit:
     """Newton's method on 1 / T, in which the loss is convex, within a shrinking bracket."""
-    observed = sum(logits[column, np.arange(len(column))] @ w for logits, column, w in chunks)
+    chunks = [chunk._replace(values=as_logits(chunk.values, are_logits, eps)) for chunk in chunks]
+    observed = sum(chunk.at_outcomes(chunk.values) @ chunk.counts for chunk in chunks)
     low, high = np.exp([-_LARGEST_LOG_TEMPERATURE, _LARGEST_LOG_TEMPERATURE])
-    sharpness, last_step = 1.0, np.inf
+    # Nearly equal logits need a tiny T, and the ridge would hold a search from T = 1 near there.
+    spread = -min(chunk.values.min() for chunk in chunks)
+    inverse, last_step = 1 / np.clip(spread, 2 * low, 1), np.inf
     while high > low * (1 + 1e-9):
-        slope = ridge * np.log(sharpness) / sharpness - observed
-        curvature = ridge / sharpness**2
-        for logits, _, weight in chunks:
-            odds = np.exp(sharpness * logits)
+        loss = -inverse * observed
+        gradient = ridge * np.log(inverse) / inverse - observed
+        curvature = ridge / inverse**2
+        for logits, _, counts in chunks:
+            odds = np.exp(inverse * logits)
             total = odds.sum(axis=0)
             odds *= logits
             mean = odds.sum(axis=0) / total
-            slope += mean @ weight
-            curvature += (np.einsum("ij,ij->j", odds, logits) / total - mean**2) @ weight
-        if slope == 0:
+            loss += np.log(total) @ counts
+            gradient += mean @ counts
+            curvature += (np.einsum("ij,ij->j", odds, logits) / total - mean**2) @ counts
+        step = -gradient / max(curvature, 1e-200)
+        if abs(step) < 1e-6 * inverse:
+            inverse += step
             break
-        low, high = (low, sharpness) if slope > 0 else (sharpness, high)
-        step = -slope / max(curvature, 1e-200)
-        if abs(step) < 1e-6 * sharpness:
-            return float(1 / (sharpness + step))
-        if not (low < sharpness + step < high and abs(step) < last_step):
-            # Newton has left the bracket or stalled: bisect on the log scale, in short strides.
-            step = np.sqrt(low * high).clip(sharpness / 3, sharpness * 3) - sharpness
-        sharpness, last_step = sharpness + step, 0.9 * abs(step)
-    return float(1 / sharpness)
+        low, high = (low, inverse) if gradient > 0 else (inverse, high)
+        if not (low < inverse + step < high and abs(step) < last_step):
+            # Newton's step left the bracket or stalled: bisect on the log scale, by at most 3x.
+            step = np.sqrt(low * high).clip(inverse / 3, inverse * 3) - inverse
+        inverse, last_step = inverse + step, 0.9 * abs(step)
+    return TemperatureFit(eps, float(1 / inverse), float(loss))

@@ -9,7 +9,8 @@ from importlib import import_module
 _STORED = {
     "stemflow_ext.calibration": """AffineCalibrator BetaCalibrator ColumnsWithheld
         ConstantClassifier CrossValidatedCalibratedClassifier CrossValidatedCalibratedRegressor
-        LocalCalibrator SomeClassesModel SpatioTemporalKFold TemperatureCalibrator""",
+        LocalCalibrator MulticlassCalibrator SomeClassesModel SpatioTemporalKFold
+        TemperatureCalibrator""",
     "stemflow_ext.model": """AdaSTEMClassifier AdaSTEMRegressor STEMClassifier STEMRegressor
         StixelCalibratedClassifier""",
     "stemflow_ext.model.AdaSTEM": "AdaSTEM",

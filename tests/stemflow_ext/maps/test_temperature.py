@@ -34,7 +34,9 @@ def test_agrees_with_scikit_learn(model):
     X, y, logits = PIXELS[600:], DIGIT[600:], isinstance(model, RidgeClassifier)
     theirs = CalibratedClassifierCV(FrozenEstimator(model), method="temperature").fit(X, y)
     P = model.decision_function(X) if logits else model.predict_proba(X)
-    ours = TemperatureCalibrator(logits).fit(P, y).predict(P)
+    ours = (
+        TemperatureCalibrator(logits, ridge=0, eps="auto" if logits else 1e-12).fit(P, y).predict(P)
+    )
     np.testing.assert_allclose(ours, theirs.predict_proba(X), atol=1e-5)
 
 
@@ -96,12 +98,31 @@ def test_auto_keeps_exact_zeros_from_setting_the_temperature():
     assert brier_score(y, auto.predict(votes)) < raw < brier_score(y, tiny.predict(votes))
 
 
+@pytest.mark.parametrize(("classes", "decimals"), [(4, 4), (10, 4), (4, 2)])
+def test_rounded_probabilities_give_the_true_temperature(classes, decimals):
+    Z, y = overconfident(20_000, classes)
+    fitted = TemperatureCalibrator().fit(softmax(Z, axis=1).round(decimals), y)
+    assert fitted.temperature_ == pytest.approx(2.5, rel=0.05)
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1, 1e3])
+def test_the_ridge_hardly_depends_on_the_scale_of_scores(scale):
+    Z, y = overconfident(temperature=scale)
+    assert TemperatureCalibrator(True).fit(Z, y).temperature_ == pytest.approx(scale, rel=0.15)
+
+
+def test_a_few_rows_classified_rightly_do_not_give_certainty():
+    P = np.eye(3) * 0.7 + 0.1
+    assert TemperatureCalibrator().fit(P, [0, 1, 2]).predict(P).max() < 0.97
+
+
 @pytest.mark.parametrize(
     ("P", "y", "cause"),
     [
         ([[2.0, -1, 0]], [0], "logits=True"),
         ([0, 2, 1], np.eye(3), r"fit\(P, y\)"),
         ([[0.5, np.nan]], [0], "missing or infinite in row 0"),
+        ([[0.5, 0.5], [-np.inf, -np.inf]], [0, 1], "missing or infinite in row 1"),
         ([[0.5, 0.5]], [0, 1], "length"),
         (np.empty((0, 3)), [], "empty"),
         ([[0.2, 0.3, 0.5]] * 2, ["cat", "dog"], "2 classes and p has 3 columns"),

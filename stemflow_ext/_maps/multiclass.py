@@ -1,0 +1,115 @@
+"""The default map for three or more classes."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stemflow_ext._maps.matrix_scaling import fit_matrix_scaling
+from stemflow_ext._maps.softmax_map import Chunk, SoftmaxMap, softmax
+from stemflow_ext._maps.temperature import as_logits, choose_eps, fit_temperature
+
+# The values of eps to choose from. The larger suit models whose small probabilities are too small.
+_SMALLEST_EPS, _LARGER_EPS = 1e-40, (1e-12, 1e-6, 1e-3, 0.03)
+# The log likelihood that a larger eps must gain: the price of one parameter in Akaike's criterion.
+_PRICE_OF_EPS = 1.0
+_LOWEST_FLOOR = -30.0  # Lower log probabilities, as of masked classes, would dominate the terms.
+
+
+class MulticlassCalibrator(SoftmaxMap):
+    """A temperature, then a shift and a slope for each class, and terms between classes.
+
+    This is the structured matrix scaling of Berta et al. (2026), with its shrinkage chosen from
+    the data: fits under several priors, from "calibrated already" to "anything", are averaged by
+    their evidence. Good forecasts stay nearly as they are, and wrong class rates are corrected
+    even with few rows. Unlike a temperature, it can change which class is the likeliest.
+
+    Parameters
+    ----------
+    logits : bool
+        Whether P holds logits or other scores, and not probabilities. A logit of minus infinity
+        keeps probability 0 unless such a class occurred in `fit`.
+    frequency_weights : bool
+        Whether each ``sample_weight`` is a number of identical, independent rows. Otherwise only
+        the ratios of the weights count.
+
+    Attributes
+    ----------
+    eps_, temperature_ : float
+        The first stage is ``x = log_softmax(log(P + eps_) / temperature_)``.
+    floor_ : float
+        The smallest x in `fit`, or -30 if that is more. The second stage reads
+        ``z = maximum(x, floor_)``, so that it does not extrapolate.
+    intercepts_, slopes_ : ndarray of shape (n_classes,)
+    components_, loadings_ : ndarray of shape (n_components, n_classes)
+        The result is ``softmax(x + intercepts_ + slopes_ * z + z @ components_.T @ loadings_)``.
+        The last term, between classes, has at most 12 components, and none above 100 classes.
+    n_classes_ : int
+        The number of columns.
+    columns_ : list
+        The names of the columns, if P was a data frame.
+
+    Examples
+    --------
+    A model that was trained on balanced classes, whose true rates are 80%, 15% and 5%:
+
+    >>> P, y = [[1 / 3, 1 / 3, 1 / 3]] * 1000, [0] * 800 + [1] * 150 + [2] * 50
+    >>> MulticlassCalibrator().fit(P, y).predict(P[:1]).round(2)
+    array([[0.8 , 0.15, 0.05]])
+    """
+
+    def __init__(self, logits: bool = False, *, frequency_weights: bool = False) -> None:
+        self.logits = logits
+        self.frequency_weights = frequency_weights
+
+    def fit(
+        self,
+        P: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        labels: Any = None,
+    ) -> Self:
+        """Learn the map from held-out forecasts, with a column per class, and their outcomes.
+
+        Classes are matched to columns as in `brier_score`; ``labels=model.classes_`` states the
+        match. A vector P is the second of two classes.
+        """
+        super().fit(P, y, sample_weight, labels=labels)
+        self.columns_ = _column_names(P)
+        return self
+
+    def predict(self, P: ArrayLike) -> np.ndarray:
+        """Calibrated probabilities, in the shape of P, whose columns must be ordered as in fit."""
+        mapped, names = super().predict(P), _column_names(P)
+        if names and self.columns_ and names != self.columns_:
+            raise ValueError(f"P has the columns {names}, but had {self.columns_} in fit.")
+        return mapped
+
+    def _fit(self, chunks: list[Chunk]) -> None:
+        least = choose_eps(chunks, self.logits, _SMALLEST_EPS)
+        has_mask = not least and any(chunk.values.min() == -np.inf for chunk in chunks)
+        candidates = [least, *(eps for eps in _LARGER_EPS if eps > least and not has_mask)]
+        self.eps_, self.temperature_, _ = min(
+            (fit_temperature(chunks, self.logits, eps, ridge=1) for eps in candidates),
+            key=lambda fit: fit.loss + _PRICE_OF_EPS * (fit.eps > least),
+        )
+        scaled = [chunk._replace(values=self._first_stage(chunk.values)) for chunk in chunks]
+        self.floor_ = max(min(float(chunk.values.min()) for chunk in scaled), _LOWEST_FLOOR)
+        self.intercepts_, self.slopes_, self.components_, self.loadings_ = fit_matrix_scaling(
+            scaled, self.floor_, self.temperature_
+        )
+
+    def _first_stage(self, values: np.ndarray) -> np.ndarray:
+        logits = as_logits(values, self.logits, self.eps_) / self.temperature_
+        return logits - softmax(logits)[1]
+
+    def _calibrated_logits(self, values: np.ndarray) -> np.ndarray:
+        x = self._first_stage(values)
+        z = np.maximum(x, self.floor_)
+        between_classes = self.loadings_.T @ (self.components_ @ z)
+        return x + self.intercepts_[:, None] + self.slopes_[:, None] * z + between_classes
+
+
+def _column_names(P: Any) -> list[Any]:
+    return list(getattr(P, "column_names", getattr(P, "columns", [])))
