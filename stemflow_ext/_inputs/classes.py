@@ -6,8 +6,9 @@ import numpy as np
 
 from .checks import check_probabilities, refuse_rows
 
-# Probabilities saved to two decimals miss 1 by a little.
+# A row may always miss 1 by as much as four classes rounded to two decimals can.
 _SUM_TOLERANCE = 0.021
+_DECIMALS, _LARGEST_ROUNDING_ERROR = range(2, 7), 0.5
 
 
 def check_class_probabilities(P: Any) -> np.ndarray:
@@ -18,9 +19,20 @@ def check_class_probabilities(P: Any) -> np.ndarray:
             np.where(matrix.min(axis=1) < 0, matrix.min(axis=1), matrix.max(axis=1))
         )
     sums = matrix @ np.ones(matrix.shape[1])
-    if (wrong := np.abs(sums - 1) > _SUM_TOLERANCE).any():
+    miss = np.abs(sums - 1)
+    if (wrong := miss > _SUM_TOLERANCE).any():
+        wrong &= miss > _rounding_error(matrix)
+    if wrong.any():
         raise refuse_rows(sums, wrong, "Each row of p must sum to 1 over the classes")
     return matrix
+
+
+def _rounding_error(matrix: np.ndarray) -> float:
+    """The most that rounding to the values' number of decimals can have moved a row's sum."""
+    for decimals in _DECIMALS:
+        if np.allclose(matrix, matrix.round(decimals), rtol=1e-7, atol=0):
+            return min(matrix.shape[1] * 0.5 * 10.0**-decimals, _LARGEST_ROUNDING_ERROR)
+    return 0.0
 
 
 def class_columns(y: Any, P: Any, matrix: np.ndarray, labels: Any) -> np.ndarray:

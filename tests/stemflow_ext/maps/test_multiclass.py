@@ -140,3 +140,16 @@ def test_any_rows_give_probabilities(kind, Z, rows, logits, frequency_weights):
     mapped = calibrator.fit(P[: len(y)], y, weight, labels=range(3)).predict(P)
     assert mapped.min() >= 0
     np.testing.assert_allclose(mapped.sum(axis=1), 1)
+
+
+@BOTH
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_rows_may_miss_one_by_rounding_and_no_more(kind, dtype):
+    Z, y = draw(300, 50)
+    P = softmax(Z, axis=1)
+    rounded = P.round(2).astype(dtype)
+    assert np.abs(rounded.sum(axis=1) - 1).max() > 0.05
+    mapped = kind().fit(rounded, y, labels=range(50)).predict(rounded)
+    assert divergence(Z, mapped) < 0.05
+    with pytest.raises(ValueError, match="must sum to 1"):
+        kind().fit(0.95 * P, y, labels=range(50))
