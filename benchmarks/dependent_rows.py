@@ -1,4 +1,4 @@
-"""Simulated tables of outcomes `y` and forecasts `p` that are the true chances."""
+"""Simulated tables of outcomes `y` and forecasts `p` that are the true probabilities."""
 
 import numpy as np
 import pandas as pd
@@ -15,21 +15,21 @@ def persistent(rng: Generator, memory: float, *shape: int) -> np.ndarray:
     return lfilter([np.sqrt(1 - memory**2)], [1, -memory], noise)
 
 
-def outcomes(signal: np.ndarray, luck: np.ndarray, shift: float = 0.0) -> pd.DataFrame:
-    """Rows whose outcomes are tied together only through their standard normal luck."""
+def outcomes(signal: np.ndarray, noise: np.ndarray, shift: float = 0.0) -> pd.DataFrame:
+    """Rows whose outcomes are tied together only through their standard normal noise."""
     p = expit(signal.ravel() + shift)
-    return pd.DataFrame({"y": (ndtr(luck.ravel()) < p).astype(int), "p": p})
+    return pd.DataFrame({"y": (ndtr(noise.ravel()) < p).astype(int), "p": p})
 
 
 def days(rng: Generator, memory: float = 0.0, n: int = 1600, shift: float = 0.0) -> pd.DataFrame:
-    """Forecasts and luck that both persist from day to day."""
+    """Forecasts and noise that both persist from day to day."""
     return outcomes(*persistent(rng, memory, 2, n), shift)
 
 
 def sites(
     rng: Generator, n_sites: int, shift: float = 0.0, share: float = 0.5, uneven: bool = False
 ) -> pd.DataFrame:
-    """About forty visits to each site, which share part of the variance of their luck."""
+    """About forty visits to each site, which share part of the variance of their noise."""
     visits = np.ceil(rng.lognormal(3.2, 1, n_sites)).astype(int) if uneven else 40
     site = np.arange(n_sites).repeat(visits)
     shared, own = rng.normal(size=(2, n_sites))[:, site], rng.normal(size=(2, len(site)))
@@ -39,7 +39,7 @@ def sites(
 def races(
     rng: Generator, n_races: int = 36, n_days: int = 60, news: float = 0.0, shape: float = 0.6
 ) -> pd.DataFrame:
-    """Each race is quoted on each day. `news` is the share of its luck that comes out meanwhile."""
+    """Each race is quoted on each day. `news` is the share of its noise revealed meanwhile."""
     lead = ndtri(rng.beta(shape, shape, n_races).clip(1e-4, 1 - 1e-4))
     lead = lead + rng.normal(0, (news / n_days) ** 0.5, (n_days, n_races)).cumsum(axis=0)
     unknown = 1 - news * np.arange(1, n_days + 1)[:, None] / n_days
@@ -52,5 +52,5 @@ def races(
 def distorted(
     rows: pd.DataFrame, slope: float = 1.0, shift: float | np.ndarray = 0.0
 ) -> pd.DataFrame:
-    """Dishonest forecasts, whose log odds are stretched and shifted."""
+    """Miscalibrated forecasts, whose log odds are stretched and shifted."""
     return rows.assign(p=expit(slope * logit(rows["p"]) + shift))

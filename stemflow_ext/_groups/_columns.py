@@ -4,8 +4,8 @@ import numpy as np
 
 from stemflow_ext.metrics._bins import RATE_FLOOR, ece_terms, relative_ece_terms
 from stemflow_ext.metrics._edges import assign_bins, uniform_edges
-from stemflow_ext.metrics._honest import mean_honest_gap
 from stemflow_ext.metrics._scores import log_losses, squared_errors
+from stemflow_ext.metrics._simulation import mean_calibrated_gap
 from stemflow_ext.metrics._wilson import wilson_bounds
 
 from ._sorted import SortedGroups, run_sums
@@ -47,10 +47,10 @@ class GroupBins:
         """ECE in percentage points, from each bin's summed ``p - y``."""
         return 100 * self.total(ece_terms(gaps, self._rows.totals[self.group]))
 
-    def honest_gaps(self) -> np.ndarray:
-        """The mean gaps of honest forecasts."""
+    def calibrated_gaps(self) -> np.ndarray:
+        """The mean gaps of calibrated forecasts."""
         variances = run_sums(self._rows.variances, self.bounds)
-        return mean_honest_gap(np.rint(self.worth), self.predicted, variances)
+        return mean_calibrated_gap(np.rint(self.worth), self.predicted, variances)
 
     def relative_ece(self, floor: float = RATE_FLOOR) -> np.ndarray:
         terms = relative_ece_terms(self.predicted, self.observed, self.weight, floor)
@@ -84,8 +84,8 @@ def score_columns(rows: SortedGroups, n_bins: int) -> tuple[Columns, dict[str, G
         "average_precision": average_precision,
         "ECE_pp": uniform.ece_pp(uniform.gaps),
         "quantile_ECE_pp": quantile.ece_pp(quantile.gaps),
-        "chance_ECE_pp": uniform.ece_pp(uniform.honest_gaps()),
-        "chance_quantile_ECE_pp": quantile.ece_pp(quantile.honest_gaps()),
+        "chance_ECE_pp": uniform.ece_pp(uniform.calibrated_gaps()),
+        "chance_quantile_ECE_pp": quantile.ece_pp(quantile.calibrated_gaps()),
         "ECE_relative": uniform.relative_ece(),
         "quantile_ECE_relative": quantile.relative_ece(),
         "quantile_relative_floor_1e8": quantile.relative_ece(floor=1e-8),

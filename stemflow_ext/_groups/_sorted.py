@@ -6,7 +6,7 @@ import numpy as np
 
 from stemflow_ext._inputs.checks import check_outcomes, check_pairs, check_probabilities
 from stemflow_ext.metrics._edges import quantile_positions
-from stemflow_ext.metrics._honest import as_sampled, relative_weights
+from stemflow_ext.metrics._sample import relative_weights, weighted_sample
 
 _GROUP_SHIFT = 32
 _MAX_QUANTILE_BINS = 50_000_000
@@ -25,11 +25,11 @@ class Forecasts:
         self.codes = (level << 1 | events).astype(np.uint32)
         self.complete = bool(self.valid.all())
         if self.weight is not None:
-            # What chance does to a row, per unit of its squared weight.
+            # The variance of each row's residual, per unit of its squared weight.
             used, self.variances = self.valid & (self.weight > 0), np.zeros(len(p))
             if used.any():
-                chance, stake = as_sampled(events[used], p[used], self.weight[used])
-                self.variances[used] = chance * (1 - chance) * (stake / self.weight[used]) ** 2
+                sample = weighted_sample(events[used], p[used], self.weight[used])
+                self.variances[used] = sample.variance / sample.weight**2
 
 
 class SortedGroups:

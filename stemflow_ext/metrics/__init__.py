@@ -1,7 +1,7 @@
 """Scores for probability forecasts. Each takes outcomes first and forecasts second: ``(y, p)``."""
 
 from ._bins import expected_calibration_error, relative_calibration_error, reliability_table
-from ._chance import CalibrationTest, calibration_test, consistency_bands
+from ._calibration_test import CalibrationTest, calibration_test, consistency_bands
 from ._comparison import ForecastComparison, compare_forecasts
 from ._decomposition import BrierDecomposition, brier_decomposition
 from ._dependence.blocks import Dependence

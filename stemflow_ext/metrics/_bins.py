@@ -63,10 +63,11 @@ def reliability_table(
     ----------
     y, p : array-like
         Outcomes, each 0 or 1, and the probability that each is 1.
-    strategy : {"uniform", "quantile", "log"}
+    strategy : {"uniform", "quantile", "log", "auto"}
         Uniform bin k of ``n_bins`` holds ``k/n < p <= (k+1)/n``, and 0 is in the first.
-        Quantile bins hold equal shares of the rows, but never part equal forecasts.
+        Quantile bins hold equal shares of the rows, but never separate equal forecasts.
         Log bins are equally wide on a log scale from 1e-6 to 1, for rare events.
+        "auto" takes quantile bins if 95% of the forecasts are at most 0.25, and else uniform bins.
     sample_weight : array-like, optional
         How much each row counts. Adds a ``weight`` column with each bin's total.
 
@@ -103,7 +104,7 @@ def expected_calibration_error(
 ) -> float:
     """The mean gap in the reliability table: the sum of ``n_k / n * |observed - predicted|``.
 
-    Chance alone keeps it above 0; `calibration_test` says by how much.
+    Sampling variation keeps it above 0; `calibration_test` says by how much.
     The parameters are those of `reliability_table`.
 
     Examples

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from stemflow_ext._inputs.checks import check_aligned, check_between, check_weights
 
 from ._dependence.find import read_blocks
-from ._honest import as_sampled, relative_weights, shared_share
+from ._sample import Sample, weighted_sample
 from ._scores import LOSSES, read_forecasts, top_label
 
 
@@ -39,13 +39,14 @@ def compare_forecasts(
     blocks: Any = None,
     sample_weight: ArrayLike | None = None,
     *,
+    frequency_weights: bool = False,
     labels: ArrayLike | None = None,
     confidence: float = 0.95,
 ) -> ForecastComparison:
-    """Compare two forecasts row by row, so that the luck they share cancels.
+    """Compare two forecasts row by row, so that the noise they share cancels.
 
     The interval is Student's t on a jackknife over the blocks, with fewer degrees of freedom
-    where a few blocks dominate, and an allowance for one more upset than was seen.
+    where a few blocks dominate, and an allowance for one more unlikely outcome than was seen.
 
     Parameters
     ----------
@@ -55,8 +56,8 @@ def compare_forecasts(
         The score to compare.
     blocks : int, array-like, "auto" or Dependence, optional
         As in `calibration_test`, but two blocks are enough.
-    sample_weight : array-like, optional
-        How much each row matters. Only the ratios count.
+    sample_weight, frequency_weights : array-like, bool
+        As in `calibration_test`.
 
     Examples
     --------
@@ -78,25 +79,26 @@ def compare_forecasts(
     if not np.array_equal(outcomes, others):
         raise ValueError("p_a and p_b must have their classes' columns in the same order.")
     if a.ndim == 1:
-        dependence = read_blocks(blocks, y if np.ndim(blocks) else outcomes, [a, b], fewest=2)
+        hit, forecasts = outcomes, [a, b]
     else:
         hit, sureness = top_label(outcomes, (a + b) / 2, labels=range(a.shape[1]))
-        dependence = read_blocks(blocks, y if np.ndim(blocks) else hit, [sureness], fewest=2)
-    weight = np.ones(len(a)) if weight is None else weight
-    if not (counted := weight > 0).all():
-        outcomes, a, b, weight = outcomes[counted], a[counted], b[counted], weight[counted]
+        hit, forecasts = hit == 1, [sureness]
+    dependence = read_blocks(blocks, y if np.ndim(blocks) else hit, forecasts, fewest=2)
+    p = (forecasts[0] + forecasts[-1]) / 2
+    if weight is not None and not (counted := weight > 0).all():
+        outcomes, hit, p, a, b, weight = (x[counted] for x in (outcomes, hit, p, a, b, weight))
         dependence = dependence and dependence.take(counted)
-    weight = relative_weights(weight, weight.max())
-    numbers = None if dependence is None else dependence.blocks
-    if (len(a) if numbers is None else numbers.max() + 1) < 2:
+    sample = weighted_sample(hit, p, weight, frequency_weights, dependence and dependence.blocks)
+    if sample.n_units < 2:
         raise ValueError("A comparison needs at least 2 rows with weight, in at least 2 blocks.")
 
     loss = LOSSES[score]
     gaps = loss(outcomes, a) - loss(outcomes, b)
-    difference = float(np.average(gaps, weights=weight))
-    variance, freedom = _jackknife(gaps - difference, weight, numbers)
+    difference = float(gaps @ sample.weight / sample.weight.sum())
+    variance, freedom = _jackknife(gaps - difference, sample)
     if a.ndim == 1:
-        variance += _unseen_upset(outcomes, a, b, weight, numbers, loss)
+        swing = loss(~outcomes, a) - loss(~outcomes, b) - gaps
+        variance += _one_more_outcome(sample, np.where(outcomes, -swing, swing))
     if variance == 0:
         return ForecastComparison(difference, difference, difference, float(difference == 0))
     margin = float(stdtrit(freedom, (1 + confidence) / 2) * variance**0.5)
@@ -104,44 +106,37 @@ def compare_forecasts(
     return ForecastComparison(difference, difference - margin, difference + margin, pvalue)
 
 
-def _jackknife(
-    centred: np.ndarray, weight: np.ndarray, blocks: np.ndarray | None
-) -> tuple[float, float]:
+def _jackknife(centred: np.ndarray, sample: Sample) -> tuple[float, float]:
     """The variance of a weighted mean, and the degrees of freedom of that estimate."""
-    sums, sizes = centred * weight, weight
-    if blocks is not None:
-        sums, sizes = np.bincount(blocks, sums), np.bincount(blocks, sizes)
-    count, total = len(sums), sizes.sum()
+    if sample.blocks is None:
+        sizes, repeats = sample.weight / sample.count, sample.count
+        sums = centred * sizes
+    else:
+        sums, sizes = (np.bincount(sample.blocks, sample.weight * each) for each in (centred, 1))
+        repeats = np.ones(len(sums))
+    count, total = sample.n_units, sizes @ repeats
     squares = np.square(sums / np.maximum(total - sizes, total * 1e-12))
+    mean = squares @ repeats / count
     # Satterthwaite's rule, from the blocks' sizes and from the scatter of their squares.
-    freedom = min(count, total**2 / (sizes @ sizes)) - 1
-    if (scatter := squares.var()) > 0:
-        freedom = min(freedom, 2 * count * squares.mean() ** 2 / scatter)
-    return float(squares.sum() * (count - 1) / count), max(freedom, 1.0)
+    freedom = min(count, total**2 / (np.square(sizes) @ repeats)) - 1
+    if (scatter := np.square(squares - mean) @ repeats / count) > 0:
+        freedom = min(freedom, 2 * count * mean**2 / scatter)
+    return float(mean * (count - 1)), max(freedom, 1.0)
 
 
-def _unseen_upset(
-    y: np.ndarray,
-    a: np.ndarray,
-    b: np.ndarray,
-    weight: np.ndarray,
-    blocks: np.ndarray | None,
-    loss: Any,
-) -> float:
-    """The variance that one more upset would add. It matters where upsets are few."""
-    yes = np.ones(len(y), dtype=bool)
-    swing = loss(yes, a) - loss(yes, b) - loss(~yes, a) + loss(~yes, b)
-    chance, stake = (a + b) / 2, weight
-    if weight.min() < 1:
-        chance, stake = as_sampled(y, chance, weight)
-    variances = chance * (1 - chance)
-    if not variances.any():
+def _one_more_outcome(sample: Sample, swing: np.ndarray) -> float:
+    """The variance that one more of the less likely outcomes would add, where those are few.
+
+    ``swing`` is how much an event, in place of a non-event, changes each row's difference.
+    """
+    information = sample.count * sample.null_p * (1 - sample.null_p)
+    if not information.any():
         return 0.0
-    spread = stake * swing * np.sqrt(variances)
-    variance = spread @ spread
-    if blocks is not None:
-        together = np.square(np.bincount(blocks, spread)).sum()
-        share = shared_share(y, chance, blocks, blocks)
-        cluster = 1 + share * (np.bincount(blocks)[blocks] @ variances / variances.sum() - 1)
-        variance = cluster * (variance + share * max(together - variance, 0))
-    return float(variance / max(variances.sum(), 1) / weight.sum() ** 2)
+    variance = sample.variance @ np.square(swing)
+    if sample.blocks is not None:
+        # In a block, such outcomes come together.
+        share, sizes = sample.correlation, np.bincount(sample.blocks, sample.count)
+        together = np.bincount(sample.blocks, swing * np.sqrt(sample.count * sample.variance))
+        variance += share * max(together @ together - variance, 0)
+        variance *= 1 + share * (sizes[sample.blocks] @ information / information.sum() - 1)
+    return float(variance / max(information.sum(), 1) / sample.weight.sum() ** 2)

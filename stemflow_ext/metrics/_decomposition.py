@@ -37,7 +37,7 @@ def brier_decomposition(
 
     Examples
     --------
-    These forecasts rank perfectly but are timid, so their whole score is miscalibration:
+    These forecasts rank perfectly but are underconfident, so their whole score is miscalibration:
 
     >>> parts = brier_decomposition([0, 0, 1, 1], [0.4, 0.4, 0.6, 0.6])
     >>> round(parts.miscalibration, 6), parts.discrimination, parts.uncertainty

@@ -11,6 +11,8 @@ from stemflow_ext._inputs.checks import check_count
 
 MAX_BINS = 1_000_000
 SMALLEST_LOG_EDGE = 1e-6
+# Events are rare if nearly all forecasts would share the first three of ten uniform bins.
+_RARE_FORECAST, _RARE_SHARE = 0.25, 0.95
 _FEW_EDGES = 100
 _ROWS_IN_CACHE = 16_384
 
@@ -49,18 +51,27 @@ def quantile_edges(p: np.ndarray, n_bins: int, weight: np.ndarray | None) -> np.
     return np.unique(p[order[quantile_positions(bounds, n_bins, weight[order])]])
 
 
+def choose_strategy(strategy: str, p: np.ndarray, weight: np.ndarray | None) -> str:
+    """The strategy that "auto" stands for: quantile bins for rare events, and else uniform."""
+    if strategy != "auto":
+        return strategy
+    rare = np.average(p <= _RARE_FORECAST, weights=weight) >= _RARE_SHARE
+    return "quantile" if rare else "uniform"
+
+
 def bin_edges(
     p: np.ndarray, n_bins: int, strategy: str, weight: np.ndarray | None = None
 ) -> np.ndarray:
     """The inner edges of a named strategy."""
     n_bins = check_count(n_bins, "n_bins", 1, MAX_BINS)
+    strategy = choose_strategy(strategy, p, weight)
     if strategy == "uniform":
         return uniform_edges(n_bins)
     if strategy == "quantile":
         return quantile_edges(p, n_bins, weight)
     if strategy == "log":
         return log_edges(SMALLEST_LOG_EDGE, n_bins)
-    raise ValueError(f"strategy must be 'uniform', 'quantile' or 'log', not {strategy!r}.")
+    raise ValueError(f"strategy must be 'uniform', 'quantile', 'log' or 'auto', not {strategy!r}.")
 
 
 def assign_bins(p: np.ndarray, edges: np.ndarray) -> np.ndarray:

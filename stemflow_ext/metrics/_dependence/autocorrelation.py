@@ -22,7 +22,7 @@ def find_stretches(rows: Residuals, time: np.ndarray) -> np.ndarray | None:
         length *= 4
     if min(pvalues) > _STRETCH_LEVEL and pvalue_between_neighbours(steps) > _NEIGHBOURS_LEVEL:
         return None
-    return time * _count_stretches(steps.value) // n_steps
+    return time * min(_count_stretches(steps.value), n_steps) // n_steps
 
 
 def _count_stretches(series: np.ndarray) -> int:

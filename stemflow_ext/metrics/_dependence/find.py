@@ -114,7 +114,7 @@ def read_blocks(blocks: Any, y: Any, forecasts: list[Any], fewest: int) -> Depen
         blocks = find_dependence(np.ravel(y), columns.mean(axis=0), ordered=ordered)
     if isinstance(blocks, Dependence):
         check_aligned(y=y, blocks=blocks.blocks)
-        return None if blocks.kind == "none" else blocks
+        return None if blocks.kind == "none" else replace(blocks, blocks=renumber(blocks.blocks))
     if blocks is None:
         return None
     if np.ndim(blocks):

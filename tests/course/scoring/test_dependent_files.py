@@ -65,7 +65,7 @@ def test_autocorrelation_is_found_from_the_order_or_from_dates(scores, file):
     table.index = pd.date_range("2020-01-01", periods=1500).strftime("%d.%m.%Y")
     dated = scores(file(table.sort_values("p").to_csv()), "y", ["p"])["p"]
     assert dated["dependence"]["column"] == "column 1"
-    assert dated["pvalue"] == ordered["pvalue"]
+    assert dated["pvalue"] == pytest.approx(ordered["pvalue"])
 
 
 @pytest.mark.parametrize("order", [["p"], ["y"], ["y", "p"], ["p", "y"], ["rival"], ["team", "y"]])

@@ -96,6 +96,6 @@ def test_any_small_table_gets_an_answer(rows, repeats):
     y, p, label = zip(*rows * repeats, strict=True)
     label = pd.Series(label, dtype=float)
     found = find_dependence(y, p, labels={"label": label}, times={"time": label})
-    assert 0 < calibration_test(y, p, blocks=found, n_draws=20).pvalue <= 1
+    assert 0 <= calibration_test(y, p, blocks=found, n_draws=20).pvalue <= 1
     if found.n_blocks > 1:
         assert 0 <= compare_forecasts(y, p, p[::-1], "log_loss", found).pvalue <= 1

@@ -109,7 +109,7 @@ def test_importing_and_scoring_load_no_heavy_module():
     code = """
 import sys, stemflow_ext.calibration, stemflow_ext.plots
 from stemflow_ext import metrics
-metrics.calibration_test([0, 1], [0.2, 0.7]), metrics.brier_score([0, 1], [0.2, 0.7])
+metrics.expected_calibration_error([0, 1], [0.2, 0.7]), metrics.brier_score([0, 1], [0.2, 0.7])
 print(*{"sklearn", "matplotlib", "pandas", "scipy"} & set(sys.modules), end="")
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == ""
