@@ -1,11 +1,9 @@
-"""How often the audit's intervals hold the truth, and what it costs. Parts: coverage, cost."""
+"""The coverage of the audit's intervals, and what it costs. Parts: coverage, cost."""
 
-from timing import duration, markdown_table  # isort: skip
+from timing import command_seconds, duration, markdown_table  # isort: skip
 
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -17,6 +15,7 @@ from course.audit import AuditSettings
 from course.audit._compare import Contest
 from course.audit._design import choose_hold_out
 from course.audit._survey import Survey
+from course.data import simulate_checklists
 from stemflow_ext.calibration import BetaCalibrator
 
 REPEATS = 300
@@ -110,19 +109,18 @@ def coverage() -> None:
 
 
 def cost() -> None:
-    """The default command on the bundled storms, by the clock."""
+    """CPU time, start-up included, on 5,000 simulated checklists with three columns of text."""
+    rng, table = np.random.default_rng(0), simulate_checklists(5000)
+    for name, levels in (("habitat", "abcd"), ("protocol", "ab"), ("weather", "abc")):
+        table[name] = rng.choice(list(levels), len(table))
+    lines = []
     with tempfile.TemporaryDirectory() as folder:
-        command = [Path(sys.executable).with_name("calcourse"), "audit", "--out", folder]
-        start, first = time.perf_counter(), 0.0
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as audit:
-            for line in audit.stderr or ():
-                if b"?" in line and not first:
-                    first = time.perf_counter() - start
-        whole = time.perf_counter() - start
-    if audit.returncode:
-        raise RuntimeError("The audit failed.")
-    table = markdown_table(["First answer", "Whole"], [[duration(first), duration(whole)]])
-    print(f"### calcourse audit on the storms\n\n{table}\n")
+        table.drop(columns="true_probability").to_csv(Path(folder, "table.csv"), index=False)
+        command = [Path(sys.executable).with_name("calcourse"), "audit", "table.csv"]
+        for options in ("--jobs 1", "--jobs 1 --members 4 --model all"):
+            argv = [*command, "--out", "out", *options.split()]
+            lines.append([f"`{options}`", duration(command_seconds(argv, repeats=1, cwd=folder))])
+    print(f"### The cost of an audit\n\n{markdown_table(['Options', 'CPU time'], lines)}\n")
 
 
 if __name__ == "__main__":
