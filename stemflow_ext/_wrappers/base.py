@@ -94,7 +94,7 @@ class Wrapper(FoldUser, Saveable):
     def _route(self, rows: Rows, options: dict[str, Any]) -> Rows:
         """Rows with the wrapper's own weights and groups, and the inner model's as `options`."""
         own = {"sample_weight": rows.weights, "groups": rows.groups}
-        options = options | {name: values for name, values in own.items() if values is not None}
+        options = {name: values for name, values in own.items() if values is not None} | options
         if not get_config()["enable_metadata_routing"]:
             return rows._replace(options=options)
         routed = process_routing(self, "fit", **options)

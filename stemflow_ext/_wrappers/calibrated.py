@@ -56,9 +56,7 @@ class _CrossValidatedCalibrated(Wrapper):
             return
         sides = list(folds.pairs)
         if not self.ensemble:  # The longest fit goes first, so that the workers end together.
-            counted = (
-                np.arange(len(rows.y)) if rows.weights is None else np.flatnonzero(rows.weights)
-            )
+            counted = np.flatnonzero(np.ones(len(rows.y)) if rows.weights is None else rows.weights)
             sides.insert(0, (counted, counted[:0]))
         fitted = Parallel(self.n_jobs)(delayed(self._fit_fold)(estimator, rows, *s) for s in sides)
         models, outputs = map(list, zip(*fitted[-len(folds.pairs) :], strict=True))

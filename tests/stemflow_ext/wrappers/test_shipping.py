@@ -66,6 +66,8 @@ def test_a_steps_own_weights_are_cut_to_the_fold(kind):
     first = model.fold_models_[0].estimator_
     assert_allclose(first["scale"].mean_, np.average(X[200:], 0, WEIGHTS[200:]))
     assert first["model"].class_count_.sum() == 400
+    model.fit(X, y, WEIGHTS, model__sample_weight=kind(np.full(600, 2)))
+    assert model.fold_models_[0].estimator_["model"].class_count_.sum() == 800
 
 
 @pytest.mark.parametrize("inner", [GaussianNB(), TREES])
