@@ -16,7 +16,7 @@ from stemflow_ext._local.calibrator import LocalCalibrator
 from stemflow_ext._maps.affine import AffineCalibrator
 from stemflow_ext._maps.beta import BetaCalibrator
 from stemflow_ext._maps.common import apply_map, fit_map
-from stemflow_ext._maps.temperature import TemperatureCalibrator
+from stemflow_ext._maps.multiclass import MulticlassCalibrator
 from stemflow_ext._wrappers.base import ClassifierWrapper, RegressorWrapper, Wrapper
 from stemflow_ext._wrappers.scores import as_probabilities, fit_score_line
 from stemflow_ext._wrappers.training_rows import Rows
@@ -100,18 +100,18 @@ class _CrossValidatedCalibrated(Wrapper):
     def _unfitted_map(self) -> Any:
         if self.calibrator is None:
             if self._many_classes:
-                return TemperatureCalibrator(ridge=1.0, eps="auto")
+                return MulticlassCalibrator()
             return BetaCalibrator() if self._classifier else AffineCalibrator()
         if isinstance(self.calibrator, str | type):
             raise TypeError(
-                "calibrator must be a map, such as BetaCalibrator(), TemperatureCalibrator() or "
+                "calibrator must be a map, such as BetaCalibrator(), MulticlassCalibrator() or "
                 f"IsotonicRegression(), not {self.calibrator!r}."
             )
         binary = BetaCalibrator | IsotonicRegression | LocalCalibrator
         if self._many_classes and isinstance(self.calibrator, binary):
             raise ValueError(
                 f"y has {len(self.classes_):,} classes, but {type(self.calibrator).__name__} maps "
-                "two. Leave calibrator out to get a TemperatureCalibrator; for counts, pass y > 0."
+                "two. Leave calibrator out to get a MulticlassCalibrator; for counts, pass y > 0."
             )
         return self.calibrator
 
@@ -179,7 +179,7 @@ class CrossValidatedCalibratedClassifier(ClassifierWrapper, _CrossValidatedCalib
         as 0, 1, ...
     calibrator : object, optional
         A map with ``fit(p, y)`` and ``predict(p)``. The default is ``BetaCalibrator()`` for two
-        classes, and ``TemperatureCalibrator(ridge=1, eps="auto")`` for more. A `LocalCalibrator`
+        classes, and ``MulticlassCalibrator()`` for more. A `LocalCalibrator`
         also gets X, excluded columns included, and the `groups` given to `fit`.
     cv : splitter, list or int, optional
         A list holds (training, validation) positions. A number (default 3) asks for folds of whole
@@ -213,6 +213,12 @@ class CrossValidatedCalibratedClassifier(ClassifierWrapper, _CrossValidatedCalib
         Only around a ``decision_function``: the slope and intercept that make log-odds of it.
     cv_, features_, classes_
         The splitter as used, the predictors and the labels.
+
+    Notes
+    -----
+    The default maps use only the ratios of the weights, so scikit-learn's estimator checks that a
+    weight equals repeated rows (``check_sample_weight_equivalence_on_*``) do not apply. They pass
+    with a map that has ``frequency_weights=True``. All its other checks pass.
 
     Examples
     --------

@@ -18,7 +18,7 @@ def fit_score_line(scores: np.ndarray, y: np.ndarray, weights: np.ndarray | None
     """The (slope, intercept) that turn held-out scores into log-odds. The slope is positive."""
     if scores.ndim == 2:
         spread = np.sqrt(np.average(scores.var(axis=1), weights=weights)) or 1.0
-        fitted = TemperatureCalibrator(logits=True, ridge=1)
+        fitted = TemperatureCalibrator(logits=True)
         fitted.fit(scores / spread, y, weights, labels=range(scores.shape[1]))
         return np.array([1 / (spread * fitted.temperature_), 0])
     mean = np.average(scores, weights=weights)

@@ -355,7 +355,7 @@ def test_regressor_maps_out_of_fold_means_and_needs_no_events_for_a_binary_targe
         ({}, (PLAIN, pd.Series(y)[::-1]), "different indexes"),
         ({}, (PLAIN, y[1:]), "differ in length"),
         ({}, (PLAIN, np.where(y, 1, np.nan)), "y is missing"),
-        ({"calibrator": BetaCalibrator()}, (PLAIN, np.arange(300) % 10), "10 classes.*Temperature"),
+        ({"calibrator": BetaCalibrator()}, (PLAIN, np.arange(300) % 10), "10 classes.*Multiclass"),
         ({"calibrator": LocalCalibrator()}, (X, np.arange(300) % 3), "LocalCalibrator maps two"),
         ({}, (PLAIN, ["yes"] * 300), "one class"),
         ({}, (PLAIN, y, -np.ones(300)), "must not be negative"),

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, softmax
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import log_loss
 from sklearn.model_selection import KFold, cross_val_predict
@@ -28,13 +29,28 @@ Y = {k: rng.multinomial(1, P).argmax(axis=1) for k, P in TRUTH.items()}
 STOPS_EARLY = {"n_estimators": 200, "early_stopping_rounds": 3, "n_jobs": 1}
 
 
-def test_three_classes_get_a_temperature():
+def test_three_classes_can_get_a_temperature():
     names, repeated = np.array(["crow", "jay", "wren"]), np.tile(X, 4)
-    model = Calibrated(GaussianNB()).fit(repeated, names[Y[3]])
-    assert isinstance(model.calibrator_, TemperatureCalibrator)
+    model = Calibrated(GaussianNB(), TemperatureCalibrator()).fit(repeated, names[Y[3]])
     assert model.calibrator_.temperature_ > 3  # The same evidence is counted four times.
     assert np.abs(model.predict_proba(repeated) - TRUTH[3]).mean() < 0.03
     assert np.mean(model.predict(repeated) == names[TRUTH[3].argmax(axis=1)]) > 0.93
+
+
+def test_the_default_map_restores_the_rates_of_three_balanced_classes():
+    """A temperature cannot shift them, and scored worse than the base rates."""
+    truth = softmax(X + np.log([0.93, 0.05, 0.02]), axis=1)
+    y, new = np.random.default_rng(1).multinomial(1, truth, (2, len(X))).argmax(axis=2)
+    balanced = LogisticRegression(class_weight="balanced")
+    ours, theirs, exact = (
+        log_loss(new, P)
+        for P in (
+            Calibrated(balanced).fit(X, y).predict_proba(X),
+            CalibratedClassifierCV(balanced).fit(X, y).predict_proba(X),
+            truth,
+        )
+    )
+    assert ours < min(theirs, 1.01 * exact)
 
 
 @pytest.mark.parametrize("classes", [2, 3])

@@ -1,5 +1,7 @@
 """scikit-learn's common checks, on every wrapper."""
 
+from inspect import signature
+
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.utils.estimator_checks import check_estimator
@@ -14,7 +16,12 @@ from stemflow_ext.tuning import SelfTuningClassifier, SelfTuningRegressor
 # Exact solvers, as the checks compare weighted with repeated rows to seven digits.
 LOGISTIC = LogisticRegression(solver="newton-cholesky", tol=1e-12)
 RIDGE = Ridge(tol=1e-12)
-COUNTING_MAP = TemperatureCalibrator(ridge=1.0, eps="auto", frequency_weights=True)
+COUNTING_MAP = TemperatureCalibrator(frequency_weights=True)
+DEFAULT = CrossValidatedCalibratedClassifier(LOGISTIC)
+RATIOS_ONLY = {
+    f"check_sample_weight_equivalence_on_{kind}_data": "The default map uses only weights' ratios."
+    for kind in ("dense", "sparse")
+}
 
 
 @pytest.mark.filterwarnings("ignore:Skipping (check )?check_(array_api_input|sample_weights_inv)")
@@ -23,15 +30,19 @@ COUNTING_MAP = TemperatureCalibrator(ridge=1.0, eps="auto", frequency_weights=Tr
 @pytest.mark.parametrize(
     "estimator",
     [
-        CrossValidatedCalibratedClassifier(LOGISTIC, COUNTING_MAP),
+        DEFAULT,
+        CrossValidatedCalibratedClassifier(LOGISTIC, COUNTING_MAP, ensemble=False),
         CrossValidatedCalibratedRegressor(RIDGE),
         SelfTuningClassifier(LOGISTIC, {"C": [0.1, 1.0]}),
         SelfTuningRegressor(RIDGE, {"alpha": [0.1, 1.0]}),
     ],
     ids=lambda estimator: type(estimator).__name__,
 )
-def test_wrappers_pass_the_common_checks(estimator, monkeypatch):
+def test_wrappers_pass_the_common_checks_that_apply(estimator, monkeypatch):
     if hasattr(estimator, "param_distributions"):  # Only the checks of 1.5 read this.
         required = ["estimator", "param_distributions"]
         monkeypatch.setattr(type(estimator), "_required_parameters", required, raising=False)
-    check_estimator(estimator)
+    if estimator is DEFAULT and "expected_failed_checks" in signature(check_estimator).parameters:
+        check_estimator(estimator, expected_failed_checks=RATIOS_ONLY)
+    else:
+        check_estimator(estimator)
