@@ -1,6 +1,8 @@
 """`LocalCalibrator`: what it accepts, and what it says it found."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from textwrap import shorten
 from typing import Any, Self
 
 import numpy as np
@@ -18,29 +20,27 @@ from stemflow_ext._inputs.checks import (
     check_probabilities,
 )
 from stemflow_ext._inputs.frames import as_pandas
+from stemflow_ext._inputs.weights import effective_counts
+from stemflow_ext._maps.base import CalibrationMap
 from stemflow_ext._maps.beta import BetaCalibrator
-from stemflow_ext._saving import Saveable
 
 from .cells import NO_CELL, Scale, cell_keys, draw_scale, scales_to_try
-from .positions import Axes, Positions, columns_of, find_axes, find_years, locate
+from .positions import Axes, Positions, columns_of, coordinates_at, find_axes, find_years, locate
 from .search import search
-from .steps import Corrector, LocalRows, fit_steps
-from .trials import plan_trials
-from .trust import as_evidence, log_odds
+from .splits import Splits, plan_splits
+from .steps import EPS, LocalRows, apply_steps, fit_steps, log_odds
 
-_SEARCHED_ROWS = 150_000
-_BATCH = 20_000
-_MOST_CATEGORIES = 50
-_FARTHEST_LEAN = 4.0
-_EPS = 1e-12
+_SEARCHED_ROWS, _MOST_CATEGORIES, _MOST_COPIES = 150_000, 50, 10_000_000  # Bound time and memory.
+_LARGEST_CENTRED = 4.0  # In log odds, so that extreme forecasts do not set a cell's slope.
 
 
-class LocalCalibrator(Saveable):
-    """Repair given forecasts by place, season and group, with no grid to choose.
+@dataclass(kw_only=True, repr=False, eq=False)
+class LocalCalibrator(CalibrationMap):
+    """Recalibrate given forecasts by place, season and group, with no grid to choose.
 
-    One beta map is fitted to all rows. Shrunken corrections follow, in randomly turned and
-    shifted cells from coarse to fine, and only those that help held-out rows are kept. Far from
-    any evidence, or if there is no local pattern, the answer is the global map's.
+    One beta map is fitted to all rows. Shrunken corrections follow, in randomly rotated grids
+    from coarse to fine, and only those that help in cross-validation are kept. Far from the
+    training rows, or if there is no local pattern, the answer is the global map's.
 
     Parameters
     ----------
@@ -55,6 +55,9 @@ class LocalCalibrator(Saveable):
         The length of the time's cycle. "auto" is 366 for values from 0 to 367, and else no cycle.
     categories : list of str
         Up to 50 columns that name subgroups.
+    frequency_weights : bool
+        Whether each ``sample_weight`` is a number of identical rows, 10 million at most in all.
+        Otherwise only the ratios of the weights count.
     random_state : int, RandomState or None
         Seeds the grids and the folds.
 
@@ -62,11 +65,15 @@ class LocalCalibrator(Saveable):
     ----------
     global_map_ : BetaCalibrator
         The map for all rows.
+    axes_ : dict
+        The columns used, under ``"place"``, ``"time"`` and ``"levels"`` (pairs of a name and its
+        categories). ``"extent"`` holds a length of each coordinate that spans the table, equal on
+        the ground, and ``"seam"`` is None unless the first coordinate is a longitude.
     gain_ : float
         The share of the global map's log loss that the corrections removed in the folds. The same
-        folds chose the corrections, so it is a little hopeful.
+        folds chose the corrections, so it is slightly optimistic. 0 if nothing is corrected.
     trust_ : tuple of float
-        The corrected forecast's share in the answer, at known places and at new ones.
+        The corrected forecast's weight in the final mix, at known places and at new ones.
 
     Examples
     --------
@@ -85,22 +92,13 @@ class LocalCalibrator(Saveable):
     array([0.2, 0.8, 0.5])
     """
 
-    def __init__(
-        self,
-        *,
-        Spatio1: Hashable | None = "longitude",
-        Spatio2: Hashable | None = "latitude",
-        Temporal1: Hashable | None = "DOY",
-        temporal_period: float | str | None = "auto",
-        categories: Sequence[Hashable] = (),
-        random_state: Any = 0,
-    ) -> None:
-        self.Spatio1 = Spatio1
-        self.Spatio2 = Spatio2
-        self.Temporal1 = Temporal1
-        self.temporal_period = temporal_period
-        self.categories = categories
-        self.random_state = random_state
+    Spatio1: Hashable | None = "longitude"
+    Spatio2: Hashable | None = "latitude"
+    Temporal1: Hashable | None = "DOY"
+    temporal_period: float | str | None = "auto"
+    categories: Sequence[Hashable] = ()
+    frequency_weights: bool = False
+    random_state: Any = 0
 
     def fit(
         self,
@@ -110,7 +108,7 @@ class LocalCalibrator(Saveable):
         groups: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
-        """Learn from forecasts that were made without sight of their outcomes.
+        """Learn from out-of-sample forecasts.
 
         Parameters
         ----------
@@ -119,9 +117,9 @@ class LocalCalibrator(Saveable):
         X : data frame
             Each row's place, time and categories. Values may be missing.
         groups : array-like, optional
-            Labels, such as years, of rows that share their luck and so are held out together. If
-            the forecasts are cross-validated, pass their folds. The default is the years, if X has
-            dates or a column "year" with four or more; else stretches of time, or places.
+            Labels of correlated rows, such as people, storms or years, which are held out together.
+            ``range(len(y))`` states that all rows are independent. Without it, `fit` allows for
+            repeated individuals and events, and so corrects less.
         sample_weight : array-like, optional
             How much each row counts.
         """
@@ -130,52 +128,56 @@ class LocalCalibrator(Saveable):
         outcomes, forecasts = check_outcomes(outcomes), check_probabilities(forecasts)
         given = X if isinstance(X, pd.DataFrame) else range(len(table))
         check_aligned(p=p, y=y, X=given, groups=groups, sample_weight=sample_weight)
-        units = None if groups is None else _as_units(groups)
-        global_map = BetaCalibrator().fit(forecasts, outcomes, weight)
-        if weight is None:
-            weight = np.ones(len(table))
-        elif not (counted := weight > 0).all():
-            table, outcomes, forecasts = table[counted], outcomes[counted], forecasts[counted]
-            weight, units = weight[counted], None if units is None else units[counted]
+        counts = effective_counts(weight, outcomes, frequency_weights=self.frequency_weights)
+        copies = counts if self.frequency_weights else counts > 0
+        if self.frequency_weights and copies.sum() > _MOST_COPIES:
+            raise ValueError(f"Frequency weights can add up to {_MOST_COPIES:,} rows at most.")
+        kept = np.repeat(np.arange(len(table)), copies.astype(int))
+        table, outcomes, forecasts = table.iloc[kept], outcomes[kept], forecasts[kept]
+        weight = (counts / np.maximum(copies, 1))[kept]
+        units = None if groups is None else _as_units(groups)[kept]
         axes = self._find_axes(table)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
 
+        global_map = BetaCalibrator().fit(forecasts, outcomes, weight)
         mapped = global_map.predict(forecasts)
         plain = log_odds(mapped)
-        typical = float(np.average(plain, weights=weight * (mapped * (1 - mapped) + _EPS)))
-        weight = as_evidence(weight)
-        rows = LocalRows(locate(table, axes), outcomes, weight, plain, _lean(plain, typical))
+        typical = float(np.average(plain, weights=weight * (mapped * (1 - mapped) + EPS)))
+        values = (outcomes, weight, plain, _centre(plain, typical))
         some = np.sort(rng.permutation(len(table))[:_SEARCHED_ROWS])
-        searched = rows.take(some)
+        rows = LocalRows(locate(table, axes), *values)
+        searched = LocalRows(locate(table.iloc[some], axes), *(v[some] for v in values))
         units, years = (None if u is None else u[some] for u in (units, find_years(table, axes)))
         scales = scales_to_try(axes, searched.positions, rng)
-        trials = plan_trials(axes, searched.positions, searched.y, units, years, rng)
-        found = search(searched, scales, trials)
+        splits = plan_splits(axes, searched, units, years, rng)
+        scales = [scale for scale in scales if splits.seasonal or not scale["length"]]
+        found = search(searched, scales, splits)
 
         self.global_map_, self.axes_, self.typical_log_odds_ = global_map, axes, typical
         self.mean_forecast_ = float(np.average(forecasts, weights=weight))
         self.steps_ = fit_steps(rows, found.chosen)
-        self.trust_, self.gain_, self.held_out_ = found.trust, found.gain, trials.held_out
+        self.trust_, self.gain_ = found.mixing, found.gain
+        self.held_out_ = " and ".join(split.name for split in splits.required)
         self.tried_ = [_describe(*pair, axes) for pair in zip(scales, found.gains, strict=True)]
-        self.neighbourhood_ = draw_scale(rng, trials.nearby, grids=4)
+        self.notes_ = _notes(table, axes, splits)
+        self.neighbourhood_ = draw_scale(rng, splits.nearby, grids=4)
         self.known_places_ = np.empty(0, dtype=np.int64)
-        if found.trust[0] > found.trust[1]:
+        if found.mixing[0] > found.mixing[1]:
             keys = pd.unique(cell_keys(self.neighbourhood_, rows.positions).ravel())
             self.known_places_ = keys[keys != NO_CELL]
         return self
 
     def predict(self, p: ArrayLike, X: Any) -> np.ndarray:
         """Calibrated probabilities. A row is corrected by whichever of its columns are known."""
-        positions = self._locate(X)
-        answer = self.global_map_.predict(p)
+        positions, mapped = self._locate(X), self.global_map_.predict(p)
         check_aligned(p=p, X=X if isinstance(X, pd.DataFrame) else positions.time)
-        corrector, known = Corrector(self.steps_), pd.Index(self.known_places_)
-        for start in range(0, len(answer) if self.steps_ else 0, _BATCH):
-            rows = slice(start, start + _BATCH)
-            here, plain = positions.take(rows), log_odds(answer[rows])
-            change = corrector(here, _lean(plain, self.typical_log_odds_))
-            answer[rows] += self._trust(here, known) * (expit(plain + change) - expit(plain))
-        return answer.clip(0, 1)
+        plain = log_odds(mapped)
+        change = apply_steps(self.steps_, positions, _centre(plain, self.typical_log_odds_))
+        at_known, weight = self.trust_
+        if at_known > weight:
+            keys = cell_keys(self.neighbourhood_, positions)
+            weight += (at_known - weight) * np.isin(keys, self.known_places_).mean(axis=1)
+        return (mapped + weight * (expit(plain + change) - expit(plain))).clip(0, 1)
 
     def correction(self, X: Any, p: ArrayLike | None = None) -> np.ndarray:
         """What the local corrections add to the global map's probability in each row of X.
@@ -198,37 +200,35 @@ class LocalCalibrator(Saveable):
         check_is_fitted(self)
         return pd.DataFrame(self.tried_, columns=["scale", "width", "length", "gain"])
 
-    def summary(self) -> str:
-        """What was found, in a few sentences."""
-        scales = self.scales_.nlargest(3, "gain") if self.tried_ else None
-        if scales is None or not self.steps_:
-            return (
-                f"No local pattern held up on held-out {self.held_out_}, so every forecast gets "
-                "the global map."
-            )
-        most = scales[scales["gain"] >= scales["gain"].max() / 10]
-        named = "; ".join(f"{row.scale} ({row.gain:.1%})" for row in most.itertuples())
-        text = (
-            f"Local corrections lowered the global map's log loss by {self.gain_:.1%} on held-out "
-            f"{self.held_out_}. Most came from: {named}."
+    def coordinates(self, X: Any) -> pd.DataFrame:
+        """The place and time of each row of X, as the calibrator reads them.
+
+        Longitudes run on across the date line, and dates become days of the year.
+        """
+        positions, axes = self._locate(X), self.axes_
+        columns = dict(zip(axes["place"], coordinates_at(positions.place, axes), strict=False))
+        return pd.DataFrame(
+            columns | ({} if axes["time"] is None else {axes["time"]: positions.time})
         )
+
+    def summary(self) -> str:
+        """What was found, which columns were used, and what was assumed."""
+        scales = self.scales_
+        found = f"No local pattern held up on held-out {self.held_out_}, so the global map is used."
+        if self.steps_:
+            most = scales[scales["gain"] >= scales["gain"].max() / 10].nlargest(3, "gain")
+            named = "; ".join(f"{row.scale} ({row.gain:.1%})" for row in most.itertuples())
+            found = (
+                f"Local corrections lowered the global map's log loss by {self.gain_:.1%} on "
+                f"held-out {self.held_out_}. Most came from: {named}."
+            )
         if self.trust_[1] < self.trust_[0] / 2:
-            text += " They hardly carried over to new places, which stay close to the global map."
-        return text
+            found += " They hardly carried over to new places, which stay close to the global map."
+        return "\n".join([found, *getattr(self, "notes_", [])])
 
     def _locate(self, X: Any) -> Positions:
         check_is_fitted(self)
-        table = _as_table(X)
-        _require(table, columns_of(self.axes_), "The calibrator was fitted with it.")
-        return locate(table, self.axes_)
-
-    def _trust(self, positions: Positions, known: pd.Index) -> np.ndarray | float:
-        at_known, at_new = self.trust_
-        if at_known == at_new:
-            return at_known
-        keys = cell_keys(self.neighbourhood_, positions)
-        nearness = (known.get_indexer(keys.ravel()) >= 0).reshape(keys.shape).mean(axis=1)
-        return at_new + (at_known - at_new) * nearness
+        return locate(_as_table(X), self.axes_)
 
     def _find_axes(self, table: pd.DataFrame) -> Axes:
         names = self.categories
@@ -238,20 +238,11 @@ class LocalCalibrator(Saveable):
         place = [name for name in (self.Spatio1, self.Spatio2) if name is not None]
         if len(place) == 1:
             raise ValueError("Give both Spatio1 and Spatio2, or set both to None.")
-        if (
-            categories
-            and place == ["longitude", "latitude"]
-            and not table.columns.isin(place).any()
-        ):
+        if categories and place == ["longitude", "latitude"] and not {*place} & {*table}:
             place = []
         time = None if self.Temporal1 == "DOY" and "DOY" not in table else self.Temporal1
         if self.temporal_period not in ("auto", None):
             check_between(self.temporal_period, "temporal_period", 0, np.inf)
-        _require(
-            table, place, "Name the coordinates with Spatio1 and Spatio2, or set both to None."
-        )
-        _require(table, [] if time is None else [time], "Temporal1 names it.")
-        _require(table, categories, "categories names it.")
         if not (place or categories or time is not None):
             raise ValueError("There is no place, time or category to go by. Use BetaCalibrator.")
         return find_axes(table, place, time, self.temporal_period, categories)
@@ -273,14 +264,32 @@ def _as_units(groups: Any) -> np.ndarray:
     return units
 
 
-def _require(table: pd.DataFrame, names: Sequence[Hashable], advice: str) -> None:
-    for name in names:
-        if name not in table:
-            raise ValueError(f"X has no column {name!r}. {advice}")
+def _centre(plain: np.ndarray, typical: float) -> np.ndarray:
+    return (plain - typical).clip(-_LARGEST_CENTRED, _LARGEST_CENTRED)
 
 
-def _lean(plain: np.ndarray, typical: float) -> np.ndarray:
-    return (plain - typical).clip(-_FARTHEST_LEAN, _FARTHEST_LEAN)
+def _notes(table: pd.DataFrame, axes: Axes, splits: Splits) -> list[str]:
+    used = {name: str(name) for name in columns_of(axes)}
+    notes = []
+    if unused := shorten(", ".join(str(name) for name in table if name not in used), 300):
+        notes.append(
+            f"Not used as place (Spatio1, Spatio2), time (Temporal1) or categories: {unused}."
+        )
+    if axes["seam"] is not None:
+        used[axes["place"][0]] += " (in degrees)"
+    if axes["period"]:
+        used[axes["time"]] += f" (a cycle of {axes['period']:g})"
+    if not splits.seasonal:
+        notes.append(
+            f"Not used: {used.pop(axes['time'])}. The place largely predicts it, so a season "
+            "cannot be told from a single trip. Pass the years or trips as groups."
+        )
+    if splits.required[0].name != "groups":
+        notes.append(
+            "No groups were given, so rows that are close in time, or alike in place and "
+            "categories, were taken as correlated. If none are, pass groups=range(len(y))."
+        )
+    return [f"Columns searched: {', '.join(used.values())}.", *notes]
 
 
 def _describe(scale: Scale, gain: float, axes: Axes) -> tuple[str, float, float, float]:

@@ -1,4 +1,4 @@
-"""Randomly turned and shifted grids, and the sizes of cell that a table is searched at."""
+"""Randomly rotated and shifted grids, and the sizes of cell to try."""
 
 from itertools import combinations
 from typing import TypedDict
@@ -9,13 +9,11 @@ import pandas as pd
 from .positions import Axes, Positions
 
 NO_CELL = -1
-GRIDS_PER_SCALE = 10
 SITE = 2.0**-20  # Rows within this share of the extent are at one site.
 
-_MOST_WIDTHS = 10
-_MOST_PAIRS = 10
-_FARTHEST = 1e15
-# Keys wrap round at 64 bits, where two cells are too unlikely to meet to matter.
+_MOST_WIDTHS = _MOST_PAIRS = 10  # These bound the time that a search takes.
+_FARTHEST = 1e15  # Cell numbers must fit in 64 bits.
+# Keys wrap round at 64 bits, where two cells are too unlikely to collide to matter.
 _MIXER = np.int64(0x5851F42D4C957F2D)
 
 
@@ -26,7 +24,7 @@ class Scale(TypedDict):
     length: float  # In the units of the time column.
     period: float | None
     categories: list[int]
-    draws: np.ndarray  # A row per grid, from 0 to 1: its turn, and its shifts in x, y and time.
+    draws: np.ndarray  # A row per grid, from 0 to 1: its angle, and its shifts in x, y and time.
 
 
 def draw_scale(
@@ -35,17 +33,15 @@ def draw_scale(
     length: float = 0.0,
     period: float | None = None,
     categories: tuple[int, ...] = (),
-    grids: int = GRIDS_PER_SCALE,
+    grids: int = 10,
 ) -> Scale:
     if length and period:
         length = period / max(2, round(period / length))
     grids = grids if width or length else 1
-    # Spread evenly, a few grids blur each other's edges as well as many independent ones.
+    # As a Latin hypercube, a few grids smooth each other's edges as well as many random ones.
     strata = rng.permuted(np.tile(np.arange(grids), (4, 1)), axis=1).T
     draws = (strata + rng.random(4)) / grids
-    return Scale(
-        width=width, length=length, period=period, categories=list(categories), draws=draws
-    )
+    return Scale(width=width, length=length, period=period, categories=[*categories], draws=draws)
 
 
 def cell_keys(scale: Scale, positions: Positions) -> np.ndarray:
@@ -60,10 +56,10 @@ def cell_keys(scale: Scale, positions: Positions) -> np.ndarray:
         missing |= np.isnan(positions.time)
         time = np.nan_to_num(positions.time / scale["length"]).clip(-_FARTHEST, _FARTHEST)
     keys = np.empty((len(scale["draws"]), len(x)), dtype=np.int64)
-    for grid, (turn, x_shift, y_shift, time_shift) in enumerate(scale["draws"]):
+    for grid, (angle, x_shift, y_shift, time_shift) in enumerate(scale["draws"]):
         parts = list(codes)
         if scale["width"]:
-            cos, sin = np.cos(turn * np.pi / 2), np.sin(turn * np.pi / 2)
+            cos, sin = np.cos(angle * np.pi / 2), np.sin(angle * np.pi / 2)
             parts += [_floor(cos * x + sin * y + x_shift), _floor(cos * y - sin * x + y_shift)]
         if scale["length"]:
             parts.append(_floor(time + time_shift))
@@ -78,13 +74,9 @@ def cell_keys(scale: Scale, positions: Positions) -> np.ndarray:
     return keys.T
 
 
-def blocks(positions: Positions, width: float, rng: np.random.Generator) -> np.ndarray:
+def number_squares(positions: Positions, width: float, rng: np.random.Generator) -> np.ndarray:
     """Each row's square in one grid, numbered from 0. Rows without a place share a number."""
     return pd.factorize(cell_keys(draw_scale(rng, width, grids=1), positions)[:, 0], sort=True)[0]
-
-
-def count_cells(positions: Positions, width: float, rng: np.random.Generator) -> int:
-    return int(blocks(positions, width, rng).max()) + 1
 
 
 def scales_to_try(axes: Axes, positions: Positions, rng: np.random.Generator) -> list[Scale]:
@@ -110,14 +102,16 @@ def scales_to_try(axes: Axes, positions: Positions, rng: np.random.Generator) ->
 
 
 def _widths(positions: Positions, rng: np.random.Generator) -> tuple[list[float], list[float]]:
-    """Widths whose cells join several sites; and, if sites repeat, one that parts them all.
+    """Widths whose cells join several sites; and, if sites repeat, one that separates them all.
 
-    A cell that holds a single site would spread that site's quirk over its empty surroundings.
+    A cell that holds a single site would spread that site's own effect over its empty surroundings.
     """
-    sites = count_cells(positions, SITE, rng)
+    sites = number_squares(positions, SITE, rng).max() + 1
     widths: list[float] = []
     width, before = 0.5, 1
-    while width > SITE and (cells := count_cells(positions, width, rng)) < 0.95 * sites:
+    while (
+        width > SITE and (cells := number_squares(positions, width, rng).max() + 1) < 0.95 * sites
+    ):
         # Between clusters that lie far apart, halving the width changes nothing for a while.
         if 1.3 * before < cells <= 0.7 * sites and len(widths) < _MOST_WIDTHS:
             widths.append(width)

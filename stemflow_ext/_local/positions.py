@@ -1,16 +1,16 @@
-"""From a table's columns to positions on which a cell of any size can be laid."""
+"""From a table's columns to positions on which a grid of any size can be laid."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from numbers import Real
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict, cast
 
 import numpy as np
 import pandas as pd
 
 from stemflow_ext._inputs.checks import as_vector
 
-YEAR = 366.0
+_YEAR = 366.0
 _LONGITUDE = re.compile("lon|lng", re.IGNORECASE)
 _BULK = [0.01, 0.99]  # A few stray coordinates must not set the size of every cell.
 
@@ -19,7 +19,7 @@ class Axes(TypedDict):
     """What `fit` learned about the columns, as plain data that can be saved."""
 
     place: list[Hashable]
-    seam: float | None  # Where longitudes are cut open. None for other coordinates.
+    seam: float | None  # The longitude at which the globe is cut. None for other coordinates.
     centre: list[float]
     extent: list[float]  # The length in each coordinate that counts as 1.
     time: Hashable | None
@@ -35,49 +35,22 @@ class Positions(NamedTuple):
     time: np.ndarray  # (n,), in the column's units; the day of the year for dates
     categories: np.ndarray  # (columns, n)
 
-    def take(self, rows: np.ndarray | slice) -> "Positions":
-        return Positions(*(values[..., rows] for values in self))
 
-
-def find_axes(
-    X: pd.DataFrame,
-    place: Sequence[Hashable],
-    time: Hashable | None,
-    period: float | str | None,
-    categories: Sequence[Hashable],
-) -> Axes:
-    levels = [(name, _plain(X[name].dropna().unique())) for name in categories]
-    axes = Axes(
-        place=list(place),
-        seam=None,
-        centre=[0.0, 0.0],
-        extent=[1.0, 1.0],
-        time=time,
-        period=None,
-        time_span=0.0,
-        levels=[(name, sorted(set(values), key=repr)) for name, values in levels],
-    )
-    if place:
-        _measure_place(axes, *_coordinates(X, place))
-    if time is not None:
-        _measure_time(axes, _times(X, time), period)
-    return axes
+def find_axes(X: pd.DataFrame, place: list, time: Hashable, period: Any, categories: list) -> Axes:
+    levels = [(c, sorted({*_plain(_column(X, c).dropna().unique())}, key=repr)) for c in categories]
+    seam, centre, extent = _measure_place(_coordinates(X, place), place)
+    period, span = _measure_time(_times(X, time), period)
+    where = {"place": place, "seam": seam, "centre": centre, "extent": extent}
+    return cast(Axes, where | {"time": time, "period": period, "time_span": span, "levels": levels})
 
 
 def locate(X: pd.DataFrame, axes: Axes) -> Positions:
-    place, time = np.full((2, len(X)), np.nan), np.full(len(X), np.nan)
-    if axes["place"]:
-        place = _coordinates(X, axes["place"])
-        place[0] = _unwrap(place[0], axes["seam"])
-        place = (place - np.c_[axes["centre"]]) / np.c_[axes["extent"]]
-    if axes["time"] is not None:
-        time = _times(X, axes["time"])
-    categories = np.empty((len(axes["levels"]), len(X)), dtype=np.int64)
-    for row, (name, levels) in enumerate(axes["levels"]):
-        codes, values = pd.factorize(X[name])
-        known = {level: code for code, level in enumerate(levels)}
-        categories[row] = np.array([*(known.get(value, -1) for value in _plain(values)), -1])[codes]
-    return Positions(place, time, categories)
+    place = _coordinates(X, axes["place"])
+    if axes["seam"] is not None:
+        place[0] = (place[0] - axes["seam"]) % 360
+    place = (place - np.c_[axes["centre"]]) / np.c_[axes["extent"]]
+    codes = np.array([_codes(_column(X, name), levels) for name, levels in axes["levels"]], int)
+    return Positions(place, _times(X, axes["time"]), codes.reshape(len(codes), len(X)))
 
 
 def coordinates_at(place: np.ndarray, axes: Axes) -> tuple[np.ndarray, np.ndarray]:
@@ -90,10 +63,8 @@ def find_years(X: pd.DataFrame, axes: Axes) -> np.ndarray | None:
     """Each row's year, from its date or from a column of that name that is not calibrated by."""
     if axes["time"] is not None and _holds_dates(X[axes["time"]]):
         return pd.factorize(pd.to_datetime(X[axes["time"]]).dt.year, sort=True)[0]
-    for name in X.columns:
-        if str(name).lower() == "year" and name not in columns_of(axes):
-            return pd.factorize(X[name], sort=True)[0]
-    return None
+    names = [name for name in X if str(name).lower() == "year" and name not in columns_of(axes)]
+    return pd.factorize(X[names[0]], sort=True)[0] if names else None
 
 
 def columns_of(axes: Axes) -> list[Hashable]:
@@ -101,72 +72,100 @@ def columns_of(axes: Axes) -> list[Hashable]:
     return [*axes["place"], *time, *(name for name, _ in axes["levels"])]
 
 
-def _measure_place(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
-    x, y = x[~np.isnan(x)], y[~np.isnan(y)]
+def _measure_place(place: np.ndarray, names: list) -> tuple[float | None, list, list]:
+    """The seam, the centre and the extent."""
+    x, y = place[:, ~np.isnan(place[0])]
     if not len(x):
-        return
+        return None, [0.0, 0.0], [1.0, 1.0]
+    seam, narrowing = None, 1.0
+    fits_globe = (np.abs(np.quantile([x, y], _BULK, axis=1)) <= [540, 90]).all()
+    if fits_globe and _LONGITUDE.search(str(names[0])):
+        seam, narrowing = _seam(x, 360), max(float(np.cos(np.radians(np.median(y)))), 0.1)
+        x = (x - seam) % 360
     low, high = np.quantile([x, y], _BULK, axis=1)
-    narrowing = 1.0
-    in_degrees = (np.maximum(-low, high) <= [540, 90]).all()
-    if in_degrees and _LONGITUDE.search(str(axes["place"][0])):
-        start, width = _widest_gap(x, 360)
-        axes["seam"] = start + width / 2
-        x = _unwrap(x, axes["seam"])
-        low, high = np.quantile([x, y], _BULK, axis=1)
-        narrowing = max(float(np.cos(np.radians(np.median(y)))), 0.1)
     extent = float(((high - low) * [narrowing, 1]).max()) or 1.0
-    axes["centre"], axes["extent"] = ((low + high) / 2).tolist(), [extent / narrowing, extent]
+    return seam, ((low + high) / 2).tolist(), [extent / narrowing, extent]
 
 
-def _measure_time(axes: Axes, time: np.ndarray, period: Any) -> None:
+def _measure_time(time: np.ndarray, period: Any) -> tuple[float | None, float]:
+    """The period and the span."""
     time = time[~np.isnan(time)]
     if not len(time):
-        return
+        return None, 0.0
     if period == "auto":
-        period = YEAR if time.min() >= 0 and time.max() <= YEAR + 1 else None
+        period = _YEAR if time.min() >= 0 and time.max() <= _YEAR + 1 else None
     if period is not None:
-        start, width = _widest_gap(time, period)
-        time = (time - start - width / 2) % period
-        axes["period"] = float(period)
-    axes["time_span"] = float(np.ptp(np.quantile(time, _BULK)))
+        time, period = (time - _seam(time, period)) % period, float(period)
+    return period, float(np.ptp(np.quantile(time, _BULK)))
 
 
-def _widest_gap(values: np.ndarray, period: float) -> tuple[float, float]:
-    """The start and the width of the longest stretch of a circle that holds no value."""
+def _seam(values: np.ndarray, period: float) -> float:
+    """The middle of the longest arc of a circle that holds no value."""
     ordered = np.sort(values % period)
     gaps = np.diff(ordered, append=ordered[0] + period)
-    return float(ordered[gaps.argmax()]), float(gaps.max())
+    return float(ordered[gaps.argmax()] + gaps.max() / 2)
 
 
-def _unwrap(longitude: np.ndarray, seam: float | None) -> np.ndarray:
-    return longitude if seam is None else (longitude - seam) % 360
+def _column(X: pd.DataFrame, name: Hashable) -> pd.Series:
+    if name not in X:
+        raise ValueError(
+            f"X has no column {name!r}. Spatio1, Spatio2, Temporal1 and categories name the "
+            "columns to calibrate by; the first three may be None."
+        )
+    return X[name]
 
 
 def _numbers(X: pd.DataFrame, name: Hashable) -> np.ndarray:
-    values = as_vector(X[name], f"The column {name!r}").astype(np.float64)
+    if name is None:
+        return np.full(len(X), np.nan)
+    values = as_vector(_column(X, name), f"The column {name!r}").astype(np.float64)
     if np.isinf(values).any():
         raise ValueError(f"The column {name!r} holds an infinite value. Use NaN for a missing one.")
     return values
 
 
-def _coordinates(X: pd.DataFrame, names: Sequence[Hashable]) -> np.ndarray:
-    place = np.array([_numbers(X, name) for name in names])
-    place[:, np.isnan(place).any(axis=0)] = np.nan
-    return place
+def _coordinates(X: pd.DataFrame, names: list) -> np.ndarray:
+    place = np.array([_numbers(X, name) for name in names or (None, None)])
+    return np.where(np.isnan(place).any(axis=0), np.nan, place)
 
 
 def _times(X: pd.DataFrame, name: Hashable) -> np.ndarray:
-    if not _holds_dates(X[name]):
-        return _numbers(X, name)
-    return pd.to_datetime(X[name]).dt.day_of_year.to_numpy(float, na_value=np.nan)
+    if name in X and _holds_dates(X[name]):
+        return pd.to_datetime(X[name]).dt.day_of_year.to_numpy(float, na_value=np.nan)
+    return _numbers(X, name)
 
 
 def _holds_dates(column: pd.Series) -> bool:
     return pd.api.types.infer_dtype(column) in ("datetime64", "datetime", "date")
 
 
+def _codes(column: pd.Series, levels: list) -> np.ndarray:
+    """Each value's position among the levels, or -1. The number 7 and the text "7" match."""
+    codes, distinct = pd.factorize(column)
+    values, known = _plain(distinct), levels
+    if values and levels and _kinds(values) != _kinds(levels):
+        values, known = [*map(_as_number, values)], [*map(_as_number, levels)]
+        if len(set(known)) < len(known) or not _kinds(values) & _kinds(known):
+            raise ValueError(
+                f"The column {column.name!r} holds values such as {values[0]!r}, but its "
+                f"categories in training were {levels[:5]}. Code it as it was then."
+            )
+    position = {level: code for code, level in enumerate(known)}
+    return np.array([*(position.get(value, -1) for value in values), -1])[codes]
+
+
 def _plain(values: Any) -> list:
     """Categories as numbers or text, so that they can be saved and 1 still equals 1.0."""
-    values = np.asarray(values, dtype=object).tolist()
-    values = [value.item() if isinstance(value, np.generic) else value for value in values]
+    values = (v.item() if isinstance(v, np.generic) else v for v in np.asarray(values, object))
     return [value if isinstance(value, Real) else str(value) for value in values]
+
+
+def _kinds(values: list) -> set[bool]:
+    return {isinstance(value, str) for value in values}
+
+
+def _as_number(value: Any) -> Any:
+    try:
+        return pd.to_numeric(value)
+    except ValueError:
+        return value

@@ -1,94 +1,155 @@
-"""Which scales to use, how far to follow each, and how far to trust the whole."""
+"""Choosing the scales, their step sizes and the final mixing weight by cross-validation."""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
-from .cells import Scale
-from .steps import Cells, Evidence, Fits, LocalRows, Move
-from .trials import Trial, Trials
-from .trust import Referee, Slope, mix
+from stemflow_ext.metrics import log_loss
 
-_RIDGES = (1.0, 4.0, 16.0, 64.0)
-_LONGEST_MOVE = 1.5  # The mean over grids blurs a step, so more than one step may be best.
-_AGAIN = 0.02  # A scale that removes this share of the loss has more to give.
-_MOST_VISITS = 3
-_MOST_TRUST = 0.98  # The rest of the global map limits the cost of a confident mistake.
+from .cells import Scale
+from .splits import Split, Splits
+from .steps import EPS, Cells, Derivatives, Fits, LocalRows, Step, log_odds
+
+_RIDGES = (1.0, 4.0, 16.0, 64.0)  # Prior standard deviations from 1 to 1/8 in log odds.
+_LONGEST_STEP = 1.5  # Averaging over grids blurs a Newton step, so more than one may be best.
+_AGAIN_ABOVE, _MOST_PASSES = 0.02, 3  # A scale that removes 2% of the loss gets another pass.
+_MIXING_WEIGHTS = (0, 0.25, 0.5, 0.7, 0.85, 0.93, 0.98)  # Below 1, to bound a confident mistake.
+_CRITICAL = 13.0  # On calibrated forecasts, the search seldom ends with a larger squared t.
+_LARGEST_CHANGE = 5.0  # In log odds, so that a few forecasts of 0 or 1 cannot dominate the test.
 
 
 class Findings(NamedTuple):
-    chosen: list[tuple[Scale, Move, Move]]
+    chosen: list[tuple[Scale, Step, Step]]
     gains: list[float]  # For each scale tried, the share of the held-out log loss that it removed.
-    trust: tuple[float, float]  # The correction's share in a forecast, at known and new places.
-    gain: float  # Of the whole, as far as it is trusted.
+    mixing: tuple[float, float]  # The corrected forecast's weight, at known and at new places.
+    gain: float  # Of the final mix.
 
 
-class _HeldOut(Referee):
-    """Reads each row's forecast from the fit that did not see it."""
+class _Score(NamedTuple):
+    """The held-out log likelihood along a correction, to second order."""
 
-    def __init__(self, rows: LocalRows, trial: Trial, first_fit: int) -> None:
-        super().__init__(rows.y, rows.weight, trial)
-        self._lean, self._fit = rows.lean.astype(np.float32), trial.folds + first_fit
+    gradient: float
+    curvature: float
+    variance: float  # Of the gradient, allowing for clusters.
+
+    @property
+    def t_squared(self) -> float:
+        return max(self.gradient, 0) ** 2 / self.variance
+
+    @property
+    def length(self) -> float:
+        """The best step, with James-Stein shrinkage: 0 if within a standard error of no gain."""
+        return max(self.gradient / self.curvature * (1 - 1 / max(self.t_squared, 1)), 0)
+
+
+class _Validation:
+    """Scores each row by the fit that did not see it, in one split."""
+
+    def __init__(self, rows: LocalRows, split: Split, first_fit: int) -> None:
+        self._rows, self._clusters, self._repeats = rows, split.clusters, split.repeats
+        self._first_fit, self._fit = first_fit, split.folds + first_fit
 
     def forecasts(self, fits: Fits) -> np.ndarray:
         return expit(np.take_along_axis(fits.log_odds, self._fit[:, None], 1)[:, 0].astype(float))
 
-    def slopes(self, fits: Fits, cells: Cells, evidence: Evidence) -> list[Slope]:
-        """One for each ridge."""
-        at = cells.of_row.T * evidence.pull.shape[1] + self._fit
-        mine = Evidence(evidence.pull.take(at), evidence.curvature.take(at))
-        lever = 1 if evidence.centre is None else self._lean - evidence.centre.take(at)
-        p = self.forecasts(fits)
-        return [self.slope(p, (mine.newton(ridge) * lever).mean(axis=0)) for ridge in _RIDGES]
+    def loss(self, p: np.ndarray) -> float:
+        return log_loss(self._rows.y, p, sample_weight=self._rows.weight)
+
+    def scores(self, fits: Fits, cells: Cells, totals: Derivatives) -> list[_Score]:
+        """A step's score under each ridge, allowing for an individual's rows in other folds.
+
+        Each such row adds about 1 to the gradient per effective parameter, which is subtracted (a
+        covariance penalty; Efron, 2004), and inflates the variance as a copy of the row would.
+        """
+        at = cells.of_row.T * totals.gradient.shape[1] + self._fit
+        own = Derivatives(totals.gradient.take(at), totals.curvature.take(at))
+        factor = 1 if totals.centre is None else self._rows.centred - totals.centre.take(at)
+        p, curvature, scores = self.forecasts(fits), totals.curvature[:, self._first_fit], []
+        for ridge in _RIDGES:
+            score = self._score(p, (own.newton(ridge) * factor).mean(axis=0))
+            parameters = float((curvature / (curvature + ridge)).sum()) / len(at)
+            gradient = score.gradient - self._repeats * parameters
+            variance = max(score.variance, (1 + self._repeats) * score.curvature)
+            scores.append(_Score(gradient, score.curvature, variance))
+        return scores
+
+    def mixing_weight(self, plain: np.ndarray, corrected: np.ndarray) -> float:
+        """The corrected forecast's best weight, shrunk to 0 as its gain loses significance."""
+        best = min(_MIXING_WEIGHTS, key=lambda w: self.loss(_mix(plain, corrected, w)))
+        mixed = _mix(plain, corrected, best)
+        change = (log_odds(mixed) - log_odds(plain)).clip(-_LARGEST_CHANGE, _LARGEST_CHANGE)
+        # The variance comes from the corrected residuals, or miscalibration would inflate it.
+        gradient = self._score(plain, change).gradient
+        t_squared = self._score(mixed, change)._replace(gradient=gradient).t_squared
+        return best * (1 - (_CRITICAL / max(t_squared, _CRITICAL)) ** 2)
+
+    def _score(self, p: np.ndarray, change: np.ndarray) -> _Score:
+        """Along a change in the log odds of `p`."""
+        weighted = self._rows.weight * change
+        gradients, curvatures = weighted * (self._rows.y - p), weighted * change * p * (1 - p)
+        gradient, curvature = float(gradients.sum()), float(curvatures.sum()) + EPS
+        residuals = gradients - max(gradient, 0) / curvature * curvatures
+        sums = [np.bincount(labels, residuals) for labels in self._clusters]
+        robust = (float(s @ s) * len(s) / max(len(s) - 1, 1) for s in sums)
+        return _Score(gradient, curvature, max(curvature, *robust))
 
 
-def search(rows: LocalRows, scales: list[Scale], trials: Trials) -> Findings:
-    """Grow a correction in every fold at once, scale by scale, keeping what the folds bear out."""
-    held_out: list[_HeldOut] = []
+def search(rows: LocalRows, scales: list[Scale], splits: Splits) -> Findings:
+    """Boost a correction in every fold at once, scale by scale, with the steps that validate."""
+    checks: list[_Validation] = []
     trains: list[np.ndarray] = []
-    for trial in filter(None, (trials.occasions, trials.places)):
-        held_out.append(_HeldOut(rows, trial, len(trains)))
-        trains += list(trial.trains.T)
-    fits, occasions, plain = Fits(rows, np.column_stack(trains)), held_out[0], expit(rows.log_odds)
-    loss = at_first = max(occasions.loss(plain), 1e-12)
+    for split in filter(None, (*splits.required, splits.areas)):
+        checks.append(_Validation(rows, split, len(trains)))
+        trains += list(split.trains.T)
+    required, areas = checks[: len(splits.required)], checks[-1] if splits.areas else None
+    fits, first, plain = Fits(rows, np.column_stack(trains)), checks[0], expit(rows.log_odds)
+    loss = at_first = max(first.loss(plain), EPS)
     chosen, gains = [], []
     for scale in scales:
         cells, before = Cells(scale, rows.positions), loss
-        for _ in range(_MOST_VISITS):
-            shift, slope = (_move(fits, cells, held_out, for_slope) for for_slope in (False, True))
+        for _ in range(_MOST_PASSES):
+            shift, slope = (_step(fits, cells, required, areas, slope) for slope in (False, True))
             if not (shift.length or slope.length):
                 break
             chosen.append((scale, shift, slope))
-            last, loss = loss, occasions.loss(occasions.forecasts(fits))
-            if last - loss < _AGAIN * at_first:
+            last, loss = loss, first.loss(first.forecasts(fits))
+            if last - loss < _AGAIN_ABOVE * at_first:
                 break
         gains.append((before - loss) / at_first)
-    trusts = [one.trust(plain, one.forecasts(fits), _MOST_TRUST) for one in held_out]
-    if not trusts[0]:
+    weights = [check.mixing_weight(plain, check.forecasts(fits)) for check in checks]
+    if not (known := min(weights[: len(required)])):
         return Findings([], [0.0] * len(scales), (0.0, 0.0), 0.0)
-    gain = 1 - occasions.loss(mix(plain, occasions.forecasts(fits), trusts[0])) / at_first
-    return Findings(chosen, gains, (trusts[0], min(trusts)), gain)
+    loss = max(check.loss(_mix(plain, check.forecasts(fits), known)) for check in required)
+    return Findings(chosen, gains, (known, min(weights)), 1 - loss / at_first)
 
 
-def _move(fits: Fits, cells: Cells, held_out: list[_HeldOut], for_slope: bool) -> Move:
-    """Make the move that helps most on other occasions without harming new places."""
-    evidence = fits.evidence(cells, for_slope)
-    occasions = held_out[0].slopes(fits, cells, evidence)
-    if max(slope.t_squared for slope in occasions) <= 1:
-        return Move()
-    places = held_out[1].slopes(fits, cells, evidence) if held_out[1:] else occasions
-    best, most = Move(), 0.0
-    for ridge, here, elsewhere in zip(_RIDGES, occasions, places, strict=True):
-        if here.t_squared <= 1:
-            continue
-        length = here.rise / here.curvature * (1 - 1 / here.t_squared)
-        # Small cells hardly reach the held-out places, which get the benefit of the doubt.
-        doubt = elsewhere.noise**0.5 if elsewhere.curvature < here.curvature / 4 else 0
-        harmless = 2 * (elsewhere.rise + doubt) / elsewhere.curvature
-        length = min(length, max(harmless, 0), _LONGEST_MOVE)
-        if (gain := length * here.rise - length**2 * here.curvature / 2) > most:
-            best, most = Move(ridge, length), gain
-    if best.length:
-        fits.advance(cells, evidence, best)
-    return best
+def _step(
+    fits: Fits, cells: Cells, required: list[_Validation], areas: _Validation | None, slope: bool
+) -> Step:
+    """Take the step that gains most, among those that every split allows."""
+    totals = fits.derivatives(cells, slope)
+    scores = required[0].scores(fits, cells, totals)
+    lengths = np.minimum([score.length for score in scores], _LONGEST_STEP)
+    if not lengths.any():
+        return Step()
+    confirmed = np.zeros(len(_RIDGES))
+    for i, far in enumerate(areas.scores(fits, cells, totals) if areas else []):
+        # Small cells hardly reach held-out areas, so they are allowed a standard error.
+        small = far.curvature < scores[i].curvature / 4
+        margin = far.variance**0.5 if small else 0
+        lengths[i] = np.clip(2 * (far.gradient + margin) / far.curvature, 0, lengths[i])
+        confirmed[i] = 0 if small else far.length
+    for check in required[1:]:
+        # Other areas hold other individuals too, so success there serves as well.
+        allowed = [score.length for score in check.scores(fits, cells, totals)]
+        lengths = np.minimum(lengths, np.maximum(allowed, confirmed))
+    gradient, curvature, _ = np.transpose(scores)
+    best = int(np.argmax(lengths * gradient - lengths**2 * curvature / 2))
+    step = Step(_RIDGES[best], float(lengths[best]))
+    fits.advance(cells, totals, step)
+    return step
+
+
+def _mix(plain: np.ndarray, corrected: np.ndarray, weight: float) -> np.ndarray:
+    return ((1 - weight) * plain + weight * corrected).clip(0, 1)

@@ -5,24 +5,25 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from .cells import NO_CELL, Scale, cell_keys
 from .positions import Positions
 
-_LONGEST_STEP = 4.0  # In log odds. Where events are rare, a bare Newton step overshoots.
-_LEAST_SLOPE = 0.05
+EPS = 1e-12
+_LARGEST_STEP = 4.0  # In log odds. Where events are rare, a bare Newton step overshoots.
+_LEAST_SLOPE = 0.05  # Above 0, so that at any one place a higher forecast stays higher.
 
 
-class Move(NamedTuple):
-    """How far to follow the cells' own evidence. A length of 0 leaves things as they are."""
+class Step(NamedTuple):
+    """A multiple of each cell's ridge-penalised Newton step. A length of 0 changes nothing."""
 
     ridge: float = 1.0
     length: float = 0.0
 
 
 class FittedScale(TypedDict):
-    """A fitted scale. It adds `shift + slope * (lean - centre)` to the log odds in a cell."""
+    """A fitted scale. It adds `shift + slope * (centred - centre)` to a cell's log odds."""
 
     scale: Scale
     keys: np.ndarray
@@ -36,10 +37,7 @@ class LocalRows(NamedTuple):
     y: np.ndarray
     weight: np.ndarray
     log_odds: np.ndarray  # From the global map.
-    lean: np.ndarray  # The log odds less their typical value, with the extremes cut off.
-
-    def take(self, rows: np.ndarray) -> "LocalRows":
-        return LocalRows(self.positions.take(rows), *(values[rows] for values in self[1:]))
+    centred: np.ndarray  # The log odds less their typical value, with the extremes cut off.
 
 
 class Cells:
@@ -61,87 +59,77 @@ class Cells:
         return self._members @ (by_cell / np.float32(self.of_row.shape[1]))
 
 
-class Evidence(NamedTuple):
+class Derivatives(NamedTuple):
     """The log likelihood's two derivatives in each cell, with a column per fit."""
 
-    pull: np.ndarray
+    gradient: np.ndarray
     curvature: np.ndarray
-    centre: np.ndarray | None = None  # The mean lean, about which a slope turns.
+    centre: np.ndarray | None = None  # The mean centred logit, about which a slope turns.
 
     def newton(self, ridge: float) -> np.ndarray:
-        return self.pull / (self.curvature + ridge + np.abs(self.pull) / _LONGEST_STEP)
+        return self.gradient / (self.curvature + ridge + np.abs(self.gradient) / _LARGEST_STEP)
 
 
 class Fits:
-    """Several corrections grown side by side, each on its own rows."""
+    """Several corrections boosted side by side, each on its own training rows."""
 
     def __init__(self, rows: LocalRows, trains: np.ndarray) -> None:
-        self._y, self._lean, start = np.array([rows.y, rows.lean, rows.log_odds], np.float32)[
-            ..., None
-        ]
+        columns = np.array([rows.y, rows.centred, rows.log_odds], np.float32)
+        self._y, self._centred, start = columns[..., None]
         self._weight = (trains * rows.weight[:, None]).astype(np.float32)
         self.log_odds = np.tile(start, trains.shape[1])
 
-    def evidence(self, cells: Cells, for_slope: bool) -> Evidence:
+    def derivatives(self, cells: Cells, for_slope: bool) -> Derivatives:
         p = expit(self.log_odds)
-        error, variance = (self._y - p) * self._weight, p * (1 - p) * self._weight
-        pull, curvature = cells.total(error), cells.total(variance)
+        residual, variance = (self._y - p) * self._weight, p * (1 - p) * self._weight
+        gradient, curvature = cells.total(residual), cells.total(variance)
         if not for_slope:
-            return Evidence(pull, curvature)
-        variance *= self._lean
+            return Derivatives(gradient, curvature)
+        variance *= self._centred
         centre = cells.total(variance) / (curvature + 1e-6)
-        spread = cells.total(variance * self._lean) - centre**2 * curvature
-        return Evidence(cells.total(error * self._lean) - centre * pull, spread.clip(0), centre)
+        spread = cells.total(variance * self._centred) - centre**2 * curvature
+        gradient = cells.total(residual * self._centred) - centre * gradient
+        return Derivatives(gradient, spread.clip(0), centre)
 
-    def advance(self, cells: Cells, evidence: Evidence, move: Move) -> np.ndarray:
-        """Make the move, and return its size in each cell."""
-        size = move.length * evidence.newton(move.ridge)
-        if evidence.centre is None:
-            self.log_odds += cells.spread(size)
-        else:
-            self.log_odds += cells.spread(size) * self._lean - cells.spread(size * evidence.centre)
+    def advance(self, cells: Cells, totals: Derivatives, step: Step) -> np.ndarray:
+        """Take the step, and return its size in each cell."""
+        size = step.length * totals.newton(step.ridge)
+        change = cells.spread(size)
+        if totals.centre is not None:
+            change = change * self._centred - cells.spread(size * totals.centre)
+        self.log_odds += change
         return size
 
 
-def fit_steps(rows: LocalRows, chosen: list[tuple[Scale, Move, Move]]) -> list[FittedScale]:
-    """Make the chosen moves on all the rows."""
-    fits, steps = Fits(rows, np.ones((len(rows.y), 1))), []
-    for scale, shift_move, slope_move in chosen:
+def log_odds(p: np.ndarray) -> np.ndarray:
+    return logit(p.clip(EPS, 1 - EPS))
+
+
+def fit_steps(rows: LocalRows, chosen: list[tuple[Scale, Step, Step]]) -> list[FittedScale]:
+    """Take the chosen steps on all the rows."""
+    fits, fitted = Fits(rows, np.ones((len(rows.y), 1))), []
+    for scale, shift_step, slope_step in chosen:
         cells = Cells(scale, rows.positions)
-        shift = fits.advance(cells, fits.evidence(cells, for_slope=False), shift_move)
-        evidence = fits.evidence(cells, for_slope=True)
-        slope = fits.advance(cells, evidence, slope_move)
-        shift, slope, centre = np.array([shift, slope, evidence.centre])[..., 0]
-        steps.append(
+        shift = fits.advance(cells, fits.derivatives(cells, for_slope=False), shift_step)
+        totals = fits.derivatives(cells, for_slope=True)
+        slope = fits.advance(cells, totals, slope_step)
+        shift, slope, centre = np.array([shift, slope, totals.centre])[..., 0]
+        fitted.append(
             FittedScale(scale=scale, keys=cells.keys, shift=shift, slope=slope, centre=centre)
         )
-    return steps
+    return fitted
 
 
-class Corrector:
-    """Looks rows up in fitted steps."""
-
-    def __init__(self, steps: list[FittedScale]) -> None:
-        self._steps = []
-        for step in steps:
-            slope, turning = step["slope"], np.abs(step["slope"])
-            terms = [
-                step["shift"] - slope * step["centre"],
-                slope,
-                turning * step["centre"],
-                turning,
-            ]
-            # Unknown cells are at position -1, and so read the last row, which is zero.
-            table = np.vstack([np.transpose(terms), np.zeros(4)]) / len(step["scale"]["draws"])
-            self._steps.append((step["scale"], pd.Index(step["keys"]), table))
-
-    def __call__(self, positions: Positions, lean: np.ndarray) -> np.ndarray:
-        """What to add to each row's log odds."""
-        terms = np.zeros((len(lean), 4))
-        for scale, known, table in self._steps:
-            keys = cell_keys(scale, positions).T
-            terms += table.take(known.get_indexer(keys.ravel()).reshape(keys.shape), 0).sum(axis=0)
-        shift, slope, pivot, turning = terms.T
-        # At any one place a higher forecast stays higher, however the slopes add up.
-        excess = np.maximum(_LEAST_SLOPE - 1 - slope, 0)
-        return shift + slope * lean + excess * (lean - pivot / np.maximum(turning, 1e-12))
+def apply_steps(steps: list[FittedScale], positions: Positions, centred: np.ndarray) -> np.ndarray:
+    """What the fitted steps add to each row's log odds."""
+    terms = np.zeros((len(centred), 4))
+    for step in steps:
+        slope, size, known = step["slope"], np.abs(step["slope"]), pd.Index(step["keys"])
+        table = np.c_[step["shift"] - slope * step["centre"], slope, size * step["centre"], size]
+        # Unknown cells are at position -1, and so read the last row, which is zero.
+        table = np.vstack([table, np.zeros(4)]) / len(step["scale"]["draws"])
+        for keys in cell_keys(step["scale"], positions).T:
+            terms += table.take(known.get_indexer(keys), axis=0)
+    shift, slope, pivot, size = terms.T
+    excess = np.maximum(_LEAST_SLOPE - 1 - slope, 0)
+    return shift + slope * centred + excess * (centred - pivot / np.maximum(size, EPS))

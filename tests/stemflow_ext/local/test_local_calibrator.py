@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, logit, xlogy
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
+from sklearn.utils import estimator_checks
 
 from stemflow_ext.calibration import BetaCalibrator, LocalCalibrator
 from stemflow_ext.plots import plot_correction
@@ -96,19 +97,19 @@ def test_at_one_place_a_higher_forecast_stays_higher():
 
 
 def tracks(n, seed):
-    """Twenty rows in five days, close together, share their luck."""
+    """Twenty rows in five days, close together, have one random effect."""
     rng, track, hour = np.random.default_rng(seed), np.arange(n) // 20, np.arange(n) % 20
     start, speed = rng.uniform(0, 30, (2, n))[:, track], rng.normal(0, 0.4, (2, n))[:, track]
     longitude, latitude = start + hour * speed
-    day, luck = rng.integers(1, 360, n)[track] + hour // 4, rng.normal(0, 2, n)[track]
-    return table(n, seed + 99, lambda _: luck, longitude=longitude, latitude=latitude, DOY=day)
+    day, effect = rng.integers(1, 360, n)[track] + hour // 4, rng.normal(0, 2, n)[track]
+    return table(n, seed + 99, lambda _: effect, longitude=longitude, latitude=latitude, DOY=day)
 
 
 def sites(n, seed, count=40, layout=None):
     rng = np.random.default_rng(seed if layout is None else layout)
-    (longitude, latitude), quirk = rng.uniform(0, 30, (2, count)), rng.normal(0, 1, count)
+    (longitude, latitude), effect = rng.uniform(0, 30, (2, count)), rng.normal(0, 1, count)
     at = np.arange(n) % count
-    return table(n, seed + 99, lambda _: quirk[at], longitude=longitude[at], latitude=latitude[at])
+    return table(n, seed + 99, lambda _: effect[at], longitude=longitude[at], latitude=latitude[at])
 
 
 def years(n, seed, count=6):
@@ -133,16 +134,85 @@ def years(n, seed, count=6):
         (lambda seed: sites(2000, seed), sites(3000, 50, count=3000)),
         (lambda seed: years(3000, seed), years(3000, 50, count=300)),
     ],
-    ids=["tiny", "honest", "rare", "tracks", "new sites", "new years"],
+    ids=["tiny", "calibrated", "rare", "tracks", "new sites", "new years"],
 )
-def test_luck_is_not_taken_for_a_pattern(make, new):
+def test_correlated_rows_are_not_taken_for_a_pattern(make, new):
     assert max(change(fit(make(seed)), new) for seed in range(4)) < 0.005
 
 
 @pytest.mark.parametrize("columns", [COLUMNS, COLUMNS[:2]])
-def test_revisited_sites_get_their_own_corrections(columns):
+def test_revisited_sites_get_their_own_corrections_once_rows_are_stated_to_be_independent(columns):
     rows = sites(4000, 0, layout=7)
-    assert repaired(fit(rows, rows[columns]), sites(4000, 1, layout=7)) > 0.8
+    local = fit(rows, rows[columns], groups=range(4000))
+    assert repaired(local, sites(4000, 1, layout=7)) > 0.8
+    assert "No groups" not in local.summary()
+
+
+LEVELS = {"school": 14, "sector": 2, "urban": 2, "job": 5, "origin": 3, "region": 4}
+
+
+def panel(people, waves, seed, error=lambda rows: 0):
+    """Each person has fixed attributes, one of 30 towns, and a large effect of their own."""
+    rng, who = np.random.default_rng(seed + 1000), np.repeat(np.arange(people), waves)
+    columns = {name: rng.integers(size, size=people)[who] for name, size in LEVELS.items()}
+    town = np.random.default_rng(0).uniform(0, 30, (30, 2))[rng.integers(30, size=people)][who]
+    columns |= {"longitude": town[:, 0], "latitude": town[:, 1], "wave": rng.permutation(waves)[np.arange(len(who)) % waves]}  # fmt: skip
+    effect = rng.normal(0, 2, people)[who]
+    rows = table(len(who), seed, lambda rows: effect + error(rows), person=who, **columns)
+    return rows.assign(year=2000 + rows["wave"]).sample(frac=1, random_state=0)
+
+
+@pytest.mark.parametrize(("people", "waves"), [(300, 7), (100, 20)])
+@pytest.mark.parametrize(
+    ("categories", "others"),
+    [
+        ([*LEVELS], []),
+        (["school"], []),
+        ([*LEVELS, "wave"], []),
+        ([*LEVELS], ["year"]),
+        (["school", "job"], COLUMNS),
+        ([], COLUMNS),
+    ],
+    ids=["six", "one", "wave", "year column", "towns and categories", "towns"],
+)
+def test_a_panel_without_groups_does_no_harm_to_new_people(people, waves, categories, others):
+    new = panel(2000, 2, 50)
+    for seed in range(3):
+        rows = panel(people, waves, seed)
+        assert change(fit(rows, rows[categories + others], categories=categories), new) < 0.01
+
+
+def test_a_panel_without_groups_still_shows_an_error_that_many_people_share():
+    def error(rows):
+        return 2.5 * rows["urban"]
+
+    rows = panel(600, 7, 0, error)
+    local = fit(rows, rows[[*LEVELS]], categories=[*LEVELS])
+    assert local.scales_.nlargest(1, "gain")["scale"].item() == "urban"
+    assert change(local, panel(2000, 2, 50, error)) < -0.08
+    assert "held-out individuals" in local.summary()
+
+
+def cruises(seed, failed):
+    """Ten cruises sail east. The first sails late, and records nothing if it `failed`."""
+    rng, cruise = np.random.default_rng(seed), np.arange(4000) % 10
+    east = rng.uniform(0, 30, 4000)
+    day = 140 + 3 * east + np.where(cruise == 0, 40, rng.uniform(-8, 8, 4000))
+    return table(4000, seed + 99, lambda _: -9 * failed * (cruise == 0), longitude=east, DOY=day)
+
+
+def test_one_failed_cruise_is_not_taken_for_a_season():
+    local = fit(cruises(0, failed=True))
+    assert change(local, cruises(1, failed=False)) < 0.01
+    assert "Not used: DOY" in local.summary()
+
+
+def test_daily_shocks_do_not_hide_a_small_lasting_error():
+    def flights(seed):
+        shock = np.random.default_rng(seed).normal(0, 0.8, 367)
+        return table(12_000, seed + 99, lambda rows: shock[rows["DOY"].astype(int)] + 0.3 * waves(rows))  # fmt: skip
+
+    assert change(fit(flights(0)), flights(1)) < -0.001
 
 
 def test_copies_of_one_event_are_not_evidence():
@@ -193,6 +263,50 @@ def test_categories_work_alone_and_unseen_ones_get_the_global_map():
     assert unseen == missing == 0
 
 
+@pytest.mark.parametrize(
+    ("fitted", "asked"),
+    [([1, 2], ["1", "2"]), (["1", "2"], [1, 2]), ([1, 2], ["1.0", "02"]), (["01", "02"], [1.0, 2])],
+)
+def test_a_code_matches_whether_it_is_a_number_or_text(fitted, asked):
+    rows = table(2000, 0, lambda rows: 2.0 * (rows["team"] < "c"))
+    X = pd.DataFrame({"code": np.where(rows["team"] < "c", *fitted)})
+    local = fit(rows, X, categories=["code"])
+    expected = local.correction(pd.DataFrame({"code": fitted}))
+    assert expected[0] > 0.1 > -0.1 > expected[1]
+    for dtype in (None, "category"):
+        answer = local.correction(pd.DataFrame({"code": [*asked, None]}, dtype=dtype))
+        np.testing.assert_array_equal(answer, [*expected, 0])
+
+
+@pytest.mark.parametrize(
+    ("fitted", "asked"), [(["a", "b"], [1, 2]), ([1, 2], ["a", "b"]), (["1", "01"], [1, 1])]
+)
+def test_categories_coded_in_another_way_are_refused(fitted, asked):
+    local = fit(table(50, 0, code=fitted * 25), categories=["code"])
+    with pytest.raises(ValueError, match=r"'code' holds values such as.*Code it as it was"):
+        local.correction(table(2, 0, code=asked))
+
+
+def test_the_summary_says_which_columns_were_used_and_which_were_not(rows):
+    X = rows[[*COLUMNS, "team"]].set_axis(["lon", "lat", "date", "team"], axis=1)
+    _, searched, unused, _ = fit(rows, X, categories=["team"]).summary().splitlines()
+    assert searched == "Columns searched: team."
+    assert unused.startswith("Not used")
+    assert unused.endswith(": lon, lat, date.")
+    named = fit(rows, X, Spatio1="lon", Spatio2="lat", Temporal1="date", categories=["team"])
+    assert "searched: lon (in degrees), lat, date (a cycle of 366), team." in named.summary()
+    assert "Not used" not in named.summary()
+
+
+def test_coordinates_run_on_across_the_date_line_and_dates_become_days():
+    rows = table(50, 0, longitude=[179, -179] * 25, date=pd.Timestamp("2024-02-01"))
+    read = fit(rows, Temporal1="date").coordinates(rows)
+    assert list(read) == ["longitude", "latitude", "date"]
+    np.testing.assert_allclose(read["longitude"] % 360, [179, 181] * 25)
+    assert np.ptp(read["longitude"]) == pytest.approx(2)
+    np.testing.assert_allclose(read[["latitude", "date"]], rows[["latitude"]].assign(date=32))
+
+
 def test_rows_without_coordinates_still_teach_and_get_the_rest():
     rows = table(4000, 0, lambda rows: waves(rows) + 1.5 * (rows["team"] == "a"))
     rows.loc[::3, "longitude"], rows.loc[::5, "DOY"] = np.nan, np.nan
@@ -211,9 +325,25 @@ def test_weights_choose_whose_pattern_is_learned_and_their_unit_does_not_matter(
     np.testing.assert_allclose(ignored.correction(rows), fit(rows).correction(rows))
 
 
+def test_whole_number_weights_are_ratios_unless_they_are_stated_to_be_frequencies(rows):
+    counts = np.random.default_rng(0).integers(0, 4, len(rows))
+    whole, cents = (fit(rows, sample_weight=counts * unit) for unit in (1, 0.01))
+    np.testing.assert_allclose(whole.predict(rows["p"], rows), cents.predict(rows["p"], rows), 1e-4)
+    counted = fit(rows, sample_weight=counts, frequency_weights=True)
+    repeated = fit(rows.loc[rows.index.repeat(counts)])
+    assert counted.gain_ > 0
+    np.testing.assert_allclose(counted.predict(rows["p"], rows), repeated.predict(rows["p"], rows))
+
+
+def test_a_table_of_counts_is_corrected():
+    rows = pd.DataFrame({"team": [*"aabb"], "y": [1, 0, 1, 0], "p": 0.5})
+    local = fit(rows, sample_weight=[8000, 2000, 3000, 7000], categories="team", frequency_weights=True)  # fmt: skip
+    np.testing.assert_allclose(local.predict(rows["p"], rows), [0.8, 0.8, 0.3, 0.3], atol=0.03)
+
+
 def test_groups_are_held_out_whole():
     rows = years(6000, 0, count=2).rename(columns={"year": "cruise"})
-    assert fit(rows).gain_ > 0.01
+    assert fit(rows, groups=rows.index).gain_ > 0.01
     assert fit(rows, groups=rows["cruise"].map({0: "one", 1: "two"})).gain_ == 0
 
 
@@ -239,7 +369,7 @@ def test_tables_with_nothing_to_find_get_the_global_map(n, same):
 
 
 def test_it_saves_loads_pickles_and_clones(tmp_path):
-    rows = sites(2000, 0).assign(band=lambda rows: pd.cut(rows["DOY"], 3))
+    rows = table(3000, 0, waves).assign(band=lambda rows: pd.cut(rows["DOY"], 3))
     local = fit(rows, categories=["team", "band"])
     local.save(tmp_path / "local.zip")
     refitted = clone(local).fit(rows["p"], rows["y"], rows)
@@ -247,6 +377,26 @@ def test_it_saves_loads_pickles_and_clones(tmp_path):
         np.testing.assert_array_equal(copy.correction(rows), local.correction(rows))
         assert copy.summary() == local.summary()
     assert local.correction(rows).any()
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "check_parameters_default_constructible",
+        "check_no_attributes_set_in_init",
+        "check_get_params_invariance",
+        "check_set_params",
+    ],
+)
+def test_it_passes_the_estimator_checks_that_need_no_data(check):
+    """The others call `fit(X, y)` on arrays, which the estimator's tags rule out."""
+    getattr(estimator_checks, check)("LocalCalibrator", LocalCalibrator())
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.skipif(not hasattr(BaseEstimator, "__sklearn_tags__"), reason="Tags came in 1.6.")
+def test_check_estimator_passes():
+    estimator_checks.check_estimator(LocalCalibrator())
 
 
 def test_other_data_frames_are_read_by_name(local, rows):
@@ -270,6 +420,8 @@ def test_other_data_frames_are_read_by_name(local, rows):
         (lambda rows: fit(rows, rows[1:]), "differ in length"),
         (lambda rows: fit(rows, rows[::-1]), "different indexes"),
         (lambda rows: fit(rows, groups=[None] * len(rows)), "groups is missing"),
+        (lambda rows: fit(rows, sample_weight=rows["p"], frequency_weights=True), "whole numbers"),
+        (lambda rows: fit(rows, sample_weight=[1e9] * 50, frequency_weights=True), "10,000,000"),
         (lambda rows: fit(rows.assign(p=50)), "between 0 and 1"),
         (lambda rows: fit(rows).predict(rows["p"], rows[COLUMNS[:2]]), "no column 'DOY'"),
         (lambda rows: fit(rows).predict([0.5], rows), "differ in length"),
@@ -303,3 +455,5 @@ def test_a_calibrator_saved_in_format_2_answers_as_it_did():
     rows = pd.read_csv(folder / "answers.csv")
     local = LocalCalibrator.load(folder / "LocalCalibrator.zip")
     np.testing.assert_allclose(local.predict(rows["p"], rows), rows["answer"], rtol=1e-9)
+    assert "Local corrections lowered" in local.summary()
+    assert clone(local).get_params() == local.get_params()
