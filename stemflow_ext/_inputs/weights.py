@@ -2,6 +2,7 @@
 
 import numpy as np
 
+# Uneven weights follow the class if the rare class's mean is this much larger, over enough rows.
 _CLEAR_RATIO, _FEWEST_RARE_ROWS = 1.5, 5
 
 
@@ -15,15 +16,8 @@ def effective_counts(
     the weighted rows do. Where the weights are unrelated to the outcomes, that is about Kish's
     ``sum(w)**2 / sum(w**2)``.
 
-    Parameters
-    ----------
-    weight : ndarray or None
-        Checked weights. None makes every row worth 1.
-    outcomes : ndarray
-        Booleans, or classes numbered from 0.
-    frequency_weights : bool
-        Whether the user stated that each weight is a number of identical, independent rows.
-        The weights are then returned as they are.
+    The outcomes are booleans, or classes numbered from 0. With `frequency_weights`, the user has
+    stated that each weight is a number of identical, independent rows, so it is kept as it is.
 
     Examples
     --------
@@ -59,10 +53,8 @@ def favours_rare_class(codes: np.ndarray, weight: np.ndarray | None) -> bool:
         return False
     codes, weight = codes[weight > 0], weight[weight > 0]
     present, sizes = np.unique(codes, return_counts=True)
-    rare, common = (
-        weight[codes == present[sizes.argmin()]],
-        weight[codes == present[sizes.argmax()]],
-    )
+    rare = weight[codes == present[sizes.argmin()]]
+    common = weight[codes == present[sizes.argmax()]]
     if abs(np.log(rare.sum() / common.sum())) >= np.log(len(common) / len(rare)):
         return False
     if np.ptp(rare) == np.ptp(common) == 0:

@@ -48,8 +48,8 @@ class AffineCalibrator(CalibrationMap):
         # For any slope the best intercept is known, which leaves a parabola in the slope.
         shrink = total / (total + ridge)
         curvature = spread @ (p - p_mean) + ridge * (1 + shrink * p_mean**2)
-        pull = spread @ (y - y_mean) + ridge * (1 + shrink * p_mean * y_mean)
-        slope = max(pull / curvature, 0.0) if curvature else 1.0
+        moment = spread @ (y - y_mean) + ridge * (1 + shrink * p_mean * y_mean)
+        slope = max(moment / curvature, 0.0) if curvature else 1.0
         self.theta_ = np.array([slope, shrink * (y_mean - slope * p_mean)])
         self.non_negative_ = bool((y[weight > 0] >= 0).all())
         self.n_samples_ = len(y)

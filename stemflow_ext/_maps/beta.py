@@ -24,9 +24,9 @@ class BetaCalibrator(CalibrationMap):
     ridge : "auto", "ensemble" or float
         ``"auto"`` averages fits under nine priors, from "calibrated already" to "anything", by
         their evidence. A number minimises summed, weighted log loss plus
-        ``ridge / 2 * ((a-1)**2 + (b-1)**2 + c**2)``, a pull towards the identity map.
+        ``ridge / 2 * ((a-1)**2 + (b-1)**2 + c**2)``, which shrinks towards the identity map.
         ``"ensemble"``, which takes the place of ``"auto"`` in a stixel ensemble, flattens less,
-        because the average of many calibrated models is timid.
+        because the average of many calibrated models is underconfident.
     eps : "auto" or float
         A number clips forecasts to ``[eps, 1 - eps]``. ``"auto"`` moves an exact 0 or 1 to about
         the rate seen there, short of every other forecast.

@@ -6,6 +6,7 @@ averaged by how well they explain the outcomes (their evidence, by Laplace's app
 """
 
 import numpy as np
+from scipy.special import expit
 
 from stemflow_ext._maps.beta_formula import (
     IDENTITY,
@@ -17,15 +18,15 @@ from stemflow_ext._maps.beta_formula import (
     fit_beta,
 )
 
-# The prior share; the mean change of slope; the standard deviations of shift, slope and skew.
+# The prior probability; the mean change of slope; the standard deviations of shift, slope and skew.
 # Chosen on real forecasts for low held-out Brier scores and rare harm: see benchmarks/maps.py.
 _PRIORS = np.array(
     [
         [0.42, 0.0, 0.03, 0.03, 0.1],  # calibrated already
-        [0.28, 0.0, 0.05, 0.15, 0.15],  # a little too bold or too timid
+        [0.28, 0.0, 0.05, 0.15, 0.15],  # a little overconfident or underconfident
         [0.1, 0.0, 0.2, 0.15, 0.4],  # a little off in every way
         [0.06, -0.75, 0.6, 0.2, 0.3],  # overfitted
-        [0.015, 1.0, 0.4, 1.0, 0.3],  # timid
+        [0.015, 1.0, 0.4, 1.0, 0.3],  # underconfident
         [0.015, 0.0, 2.0, 0.1, 0.1],  # aimed at another base rate
         [0.045, -0.5, 3.0, 0.2, 0.3],  # that, and overfitted
         [0.045, 0.0, 0.6, 4.0, 3.0],  # right only on average
@@ -35,37 +36,39 @@ _PRIORS = np.array(
 _CENTRES = _PRIORS[:, 1:2] * [0, 1, 0]
 _PRECISIONS = _PRIORS[:, 2:] ** -2.0
 _PRIOR_HESSIANS = _PRECISIONS[:, :, None] * np.eye(3)
-_LOG_SHARES = np.log(_PRIORS[:, 0]) + np.log(_PRECISIONS).sum(axis=1) / 2
+_LOG_PRIORS = np.log(_PRIORS[:, 0]) + np.log(_PRECISIONS).sum(axis=1) / 2
 
-_FINE_BINS = 4096
-_POOLS_BY_WEIGHT, _POOLS_BY_WIDTH = 48, 64
+# Forecasts are pooled into runs of fine bins, each with a small share of the weight and the range.
+_FINE_BINS, _POOLS_BY_WEIGHT, _POOLS_BY_WIDTH = 4096, 48, 64
 _MOST_STEPS = 60
-_ENSEMBLE_BOLDNESS = 1.5
+_MOST_ENSEMBLE_STEEPENING = 1.5  # The "ensemble" part of benchmarks/maps.py measures its effect.
 _SMALLEST_CLIP, _UNSEEN_END_CLIP = 1e-10, 1e-6
 _ROWS_AT_FACE_VALUE = 50  # A forecast of exactly 0 starts as if it had been right this often.
 
 
-def choose_clip(p: np.ndarray, y: np.ndarray, weight: np.ndarray | None) -> Clip:
+def choose_clip(p: np.ndarray, y: np.ndarray, weight: np.ndarray) -> Clip:
     """How far to keep forecasts from 0, and from 1.
 
-    An exact 0 stands for a small chance, not for 1e-10. It becomes the cautious rate of events
+    An exact 0 stands for a small probability, not for 1e-10. It becomes the smoothed rate of events
     among such forecasts, but stays below every other forecast. An exact 1 is treated alike.
     """
     clips = []
-    for distance, surprising in ((p, True), (1 - p, False)):
+    for distance, contradicting in ((p, True), (1 - p, False)):
         if (nearest := distance.min()) > 0:
             clip = min(nearest / 2, _UNSEEN_END_CLIP)
         else:
             at_end = distance == 0
-            counts = np.ones(np.count_nonzero(at_end)) if weight is None else weight[at_end]
-            rate = (counts @ (y[at_end] == surprising) + 0.5) / (counts.sum() + _ROWS_AT_FACE_VALUE)
+            counts = weight[at_end]
+            rate = (counts @ (y[at_end] == contradicting) + 0.5) / (
+                counts.sum() + _ROWS_AT_FACE_VALUE
+            )
             clip = min(rate, 0.9 * distance[~at_end].min(initial=0.5))
         clips.append(max(float(clip), _SMALLEST_CLIP))
     return clips[0], clips[1]
 
 
 def fit_beta_by_evidence(
-    p: np.ndarray, y: np.ndarray, weight: np.ndarray | None, eps: Clip, for_ensemble: bool
+    p: np.ndarray, y: np.ndarray, weight: np.ndarray, eps: Clip, for_ensemble: bool
 ) -> BetaFit:
     """The average of the fits under all priors. Weights count as repeated rows."""
     features, rows, events = _pool(beta_features(p, eps), y, weight)
@@ -82,20 +85,18 @@ def fit_beta_by_evidence(
     changes, objectives, hessians = _fit_each_prior(
         log_odds, directions @ features, rows, events, np.array(constant)
     )
-    log_evidence = _LOG_SHARES - objectives - np.linalg.slogdet(hessians)[1] / 2
-    shares = np.exp(log_evidence - log_evidence.max())
-    shares /= shares.sum()
-    theta = IDENTITY + shares @ changes @ directions
+    log_evidence = _LOG_PRIORS - objectives - np.linalg.slogdet(hessians)[1] / 2
+    posterior = np.exp(log_evidence - log_evidence.max())
+    posterior /= posterior.sum()
+    theta = IDENTITY + posterior @ changes @ directions
     if ((theta < LOWER) | (theta > UPPER)).any():
         theta = _nearest_within_bounds(theta @ features, log_odds, rows, eps)
     if for_ensemble:
-        theta = _bolder(theta, features, rows)
-    return BetaFit(theta, float(shares @ objectives), float(shares @ _penalties(changes)))
+        theta = _steeper(theta, features, rows)
+    return BetaFit(theta, float(posterior @ objectives), float(posterior @ _penalties(changes)))
 
 
-def _pool(
-    features: np.ndarray, y: np.ndarray, weight: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _pool(features: np.ndarray, y: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, ...]:
     """The mean features, rows and events of about 100 narrow runs of forecasts.
 
     After this the cost does not depend on the number of rows.
@@ -110,8 +111,7 @@ def _pool(
     )
     # The offset keeps a round share of the weight from landing on an edge.
     pool = (place + 0.3183).astype(np.intp)[fine]
-    summed = [*features[:2], y] if weight is None else [*(features[:2] * weight), y * weight]
-    sums = np.array([np.bincount(pool, values) for values in (*summed, weight)])
+    sums = np.array([np.bincount(pool, values * weight) for values in (*features[:2], y, 1)])
     first, second, events, rows = sums[:, sums[3] > 0]
     return np.array([first, second, rows]) / rows, rows, events
 
@@ -136,7 +136,7 @@ def _fit_each_prior(
         return objectives, np.exp(mapped - loss_if_absent)
 
     products = (effects[:, None] * effects).reshape(9, -1).T
-    # From a map that is certain and wrong, Newton's method crawls. A constant forecast never is.
+    # Newton's method is slow from confident, wrong forecasts, so a constant one may start it.
     from_constant = evaluate(np.tile(constant, (len(_PRIORS), 1)))[0] < evaluate(_CENTRES)[0]
     changes = np.where(from_constant[:, None], constant, _CENTRES)
     objectives, q = evaluate(changes)
@@ -160,29 +160,25 @@ def _nearest_within_bounds(
     mapped: np.ndarray, log_odds: np.ndarray, rows: np.ndarray, eps: Clip
 ) -> np.ndarray:
     """The increasing map whose forecasts come closest to the log-odds `mapped`."""
-    p, q = _sigmoid(np.array([log_odds, mapped]))
+    p, q = expit(np.array([log_odds, mapped]))
     outcomes = np.repeat([True, False], len(p))
     return fit_beta(np.tile(p, 2), outcomes, np.r_[rows * q, rows * (1 - q)], 1e-3, eps).theta
 
 
-def _bolder(theta: np.ndarray, features: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _steeper(theta: np.ndarray, features: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """The map with some of its flattening undone, and the same mean forecast.
 
     A map flattens a noisy model, and averaging many such models removes that noise again.
     """
-    factor = np.clip(2 / theta[:2].sum(), 1, _ENSEMBLE_BOLDNESS)
+    factor = np.clip(2 / theta[:2].sum(), 1, _MOST_ENSEMBLE_STEEPENING)
     if factor == 1:
         return theta
-    expected = _sigmoid(theta @ features) @ rows
+    expected = expit(theta @ features) @ rows
     theta = factor * theta
     for _ in range(_MOST_STEPS):
-        q = _sigmoid(theta @ features)
+        q = expit(theta @ features)
         step = np.clip((expected - q @ rows) / ((q * (1 - q)) @ rows + 1e-300), -1, 1)
         theta[2] += step
         if abs(step) < 1e-4:
             break
     return theta.clip(LOWER, UPPER)
-
-
-def _sigmoid(log_odds: np.ndarray) -> np.ndarray:
-    return np.exp(-np.logaddexp(0, -log_odds))

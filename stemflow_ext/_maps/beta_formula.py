@@ -14,10 +14,10 @@ UPPER = np.array([20.0, 20.0, 30.0])
 _EYE = np.eye(3)
 # On each face of the box of bounds, a coefficient is at its lower bound, free, or at its upper.
 _FACES = np.array(list(product((-1, 0, 1), repeat=3)))
-_TOLERANCE = 1e-12
+_TOLERANCE = 1e-12  # relative to the objective
 _STEP_LENGTHS = 0.5 ** np.arange(48)
 _ROWS_IN_CACHE = 8192
-_LARGEST_EXPONENT = 700
+_LARGEST_EXPONENT = 700  # exp overflows at 710
 
 
 class BetaFit(NamedTuple):
@@ -38,7 +38,7 @@ def beta_map(p: np.ndarray, theta: np.ndarray, eps: float | Clip = 1e-10) -> np.
 
 
 def beta_penalty(theta: np.ndarray, ridge: float) -> float:
-    """The pull towards the identity map."""
+    """The ridge penalty on the distance from the identity map."""
     shift = theta - IDENTITY
     return float(ridge / 2 * (shift @ shift))
 
@@ -106,12 +106,12 @@ def _evaluate(
     objective = beta_penalty(theta, ridge)
     gradient, hessian = ridge * (theta - IDENTITY), ridge * _EYE
     for signed, weight in chunks:
-        wrongness = -theta @ signed
-        capped = np.minimum(wrongness, _LARGEST_EXPONENT)
+        log_odds_against = -theta @ signed
+        capped = np.minimum(log_odds_against, _LARGEST_EXPONENT)
         odds_against = np.exp(capped)
         hit = 1 / (1 + odds_against)  # the probability that the map gives to what happened
         miss = odds_against * hit * weight
-        objective += float((wrongness - capped - np.log(hit)) @ weight)
+        objective += float((log_odds_against - capped - np.log(hit)) @ weight)
         gradient -= signed @ miss
         # Three matrix-vector products are quicker than one matrix product this narrow.
         hessian += [signed @ row for row in signed * (hit * miss)]

@@ -18,7 +18,7 @@ def forecasts(n, slope=1.0, shift=0.0, seed=0, spread=1.5):
     return expit(stated), rng.random(n) < expit(slope * stated + shift)
 
 
-def test_honest_forecasts_lose_far_less_than_without_shrinkage():
+def test_calibrated_forecasts_lose_far_less_than_without_shrinkage():
     truth = forecasts(2000, seed=99)[0]
     harm = [
         [
@@ -135,9 +135,10 @@ def test_for_an_ensemble_it_flattens_less_and_keeps_the_mean():
     alone, member = (BetaCalibrator(ridge).fit(p, y) for ridge in ("auto", "ensemble"))
     assert member.theta_[:2] == pytest.approx(1.5 * alone.theta_[:2])
     assert member.predict(p).mean() == pytest.approx(alone.predict(p).mean(), rel=1e-3)
-    timid = forecasts(3000, 2)
+    underconfident = forecasts(3000, 2)
     assert (
-        BetaCalibrator("ensemble").fit(*timid).theta_ == BetaCalibrator().fit(*timid).theta_
+        BetaCalibrator("ensemble").fit(*underconfident).theta_
+        == BetaCalibrator().fit(*underconfident).theta_
     ).all()
 
 

@@ -82,7 +82,7 @@ def test_beta_fit_matches_betacal_without_a_ridge(n):
 
 
 @pytest.mark.parametrize("ridge", [0, 100])
-def test_honest_forecasts_are_left_unchanged(ridge):
+def test_calibrated_forecasts_are_left_unchanged(ridge):
     rates = np.array([0.001, 0.01, 0.1, 0.5])
     y = (np.arange(1000) < 1000 * rates[:, None]).ravel()
     np.testing.assert_allclose(
