@@ -96,6 +96,41 @@ class BetaCalibrator(CalibrationMap):
 
     def predict(self, p: ArrayLike) -> np.ndarray:
         """Calibrated probabilities."""
+        clip = self._clip()
+        return beta_map(check_probabilities(as_vector(p, "p")), self.theta_, clip)
+
+    def to_sql(self, column: str) -> str:
+        """An SQL expression for the calibrated probability, for DuckDB and SQLite.
+
+        It equals `predict` up to rounding. It is NULL where the forecast is NULL, and where
+        `predict` would refuse it, as it does a number outside [0, 1]. SQLite needs its math
+        functions, which came in version 3.35.
+
+        Parameters
+        ----------
+        column : str
+            The name of the column that holds the forecasts. It is quoted as one identifier, so it
+            may hold any character, and cannot be an expression or include a table's name.
+        """
+        clip = self._clip()
+        if not isinstance(column, str) or not column or "\0" in column:
+            raise ValueError(f"column must be the name of a column, not {column!r}.")
+        name = '"' + column.replace('"', '""') + '"'
+        p = f"CAST({name} AS DOUBLE)"
+        # With an exponent, DuckDB reads a number as a double and not as a decimal.
+        a, b, c, low, high, lowest, highest = (
+            np.format_float_scientific(number, trim="0")
+            for number in (*self.theta_, *clip, *self.predict([0, 1]))
+        )
+        # The casts of 0 and 1 make SQLite compare a text column's values as numbers.
+        return (
+            f"CASE WHEN {name} NOT BETWEEN CAST(0 AS DOUBLE) AND CAST(1 AS DOUBLE) THEN NULL "
+            f"WHEN {p} < {low} THEN {lowest} WHEN 1 - {p} < {high} THEN {highest} "
+            f"ELSE 1 / (1 + EXP({b} * LN(1 - {p}) - {a} * LN({p}) - ({c}))) END"
+        )
+
+    def _clip(self) -> tuple[float, float]:
         self._check_fitted("theta_")
-        eps = tuple(self.eps_.tolist()) if self.eps == "auto" else self.eps
-        return beta_map(check_probabilities(as_vector(p, "p")), self.theta_, eps)
+        # Maps saved in format 1 have no eps_.
+        low, high = getattr(self, "eps_", (self.eps, self.eps))
+        return float(low), float(high)

@@ -1,6 +1,7 @@
 """Objects as skops files, in which our classes have their public names and so are free to move."""
 
 import io
+import pickle
 import re
 import zipfile
 from collections.abc import Sequence
@@ -18,7 +19,11 @@ def dumps(value: Any, check: bool) -> bytes:
     import skops.io
 
     try:
-        data, _ = _with_public_names(skops.io.dumps(value))
+        try:
+            data = skops.io.dumps(value)
+        except RecursionError:
+            data = skops.io.dumps(_without_request_owners(value))
+        data, _ = _with_public_names(data)
         if check:
             skops.io.loads(data, trusted=skops.io.get_untrusted_types(data=data))
     except Exception as error:
@@ -42,6 +47,24 @@ def loads(data: bytes, trusted: Sequence[Any]) -> Any:
             f"The model was not opened. {error} If you trust the file's author, list those names "
             "in load(..., trusted=[...])."
         ) from None
+
+
+def _without_request_owners(value: Any) -> Any:
+    """A copy without the cycles that ``set_fit_request`` makes, which skops cannot write.
+
+    scikit-learn's metadata requests refer to their estimator, only to name it in messages.
+    """
+
+    class Copier(pickle.Pickler):
+        def reducer_override(self, obj: Any) -> Any:
+            if type(obj).__name__ not in ("MetadataRequest", "MethodMetadataRequest"):
+                return NotImplemented
+            owner = obj.owner if isinstance(obj.owner, str) else type(obj.owner).__name__
+            return object.__new__, (type(obj),), vars(obj) | {"owner": owner}
+
+    copy = io.BytesIO()
+    Copier(copy).dump(value)
+    return pickle.loads(copy.getvalue())
 
 
 def _with_public_names(data: bytes) -> tuple[bytes, str]:

@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import SkipTestWarning
 from sklearn.utils import estimator_checks
@@ -48,4 +49,13 @@ def test_a_saved_map_predicts_the_same_and_can_be_saved_over(kind, tmp_path):
     fitted.save(tmp_path / "map.zip")
     opened = kind.load(tmp_path / "map.zip")
     assert opened.get_params() == fitted.get_params()
+    np.testing.assert_array_equal(opened.predict(P), fitted.predict(P))
+
+
+def test_a_request_for_metadata_is_saved_too(kind, tmp_path):
+    with config_context(enable_metadata_routing=True):
+        fitted = kind().set_fit_request(sample_weight="effort").fit(P, Y)
+        fitted.save(tmp_path / "map.zip")
+        opened = kind.load(tmp_path / "map.zip")
+        assert opened.get_metadata_routing().fit.requests["sample_weight"] == "effort"
     np.testing.assert_array_equal(opened.predict(P), fitted.predict(P))
