@@ -1,4 +1,4 @@
-"""Users' files: prices, forecasts, downloads and the gradebook, beside the usual alternatives."""
+"""Users' files: forecasts, downloads and the gradebook, beside the usual alternatives."""
 
 import shutil
 import subprocess
@@ -53,30 +53,6 @@ def loaders() -> Iterator[Row]:
     for n in (20_000, 1_000_000):
         seconds = cpu_seconds(partial(data.simulate_checklists, n))
         yield Row("`simulate_checklists`", f"{n:,} rows", None, seconds)
-
-
-def price_files(folder: Path) -> Iterator[Row]:
-    """The peer is `read_csv` told the whole format, which finds out and checks nothing."""
-    for n in (6_000, 60_000):
-        walk = np.random.default_rng(0).normal(0, 0.005, (n, 5)).cumsum(axis=0)
-        days = pd.bdate_range(end="2025-12-31", periods=n, name="Date")
-        columns = ["Open", "High", "Low", "Close", "Adj Close"]
-        frame = pd.DataFrame(1000 * np.exp(walk), days, columns).round(2)
-        stamped = frame.tz_localize("UTC")
-        grouped = frame.map("{:,.2f}".format)
-        continental = {"sep": ";", "decimal": ",", "date_format": "%d.%m.%Y"}
-        named_months = {"date_format": "%b %d, %Y"}
-        for name, (table, style, told) in {
-            "ISO dates": (frame, {}, {}),
-            "times with offsets": (stamped, {}, {}),
-            "decimal commas": (frame, continental, {}),
-            "named months, thousands": (grouped, named_months, {"thousands": ","}),
-        }.items():
-            path = folder / "prices.csv"
-            table.to_csv(path, **style)
-            read = partial(pd.read_csv, path, index_col=0, parse_dates=True, **style, **told)
-            ours = cpu_seconds(partial(data.read_prices, path))
-            yield Row(f"`read_prices`, {name}", f"{n:,} days", cpu_seconds(read), ours, 2)
 
 
 def forecast_files(folder: Path, memory: list[list[object]]) -> Iterator[Row]:
@@ -153,9 +129,6 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         print_comparison("Bundled data", loaders())
-        print_comparison(
-            "Price files, beside `pandas.read_csv` told the format", price_files(folder)
-        )
         print_comparison(
             "Forecast files, beside a pandas and scikit-learn script",
             forecast_files(folder, memory),

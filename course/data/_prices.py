@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from course.data._daily import daily_prices
@@ -77,19 +76,15 @@ def read_prices(
         raise ValueError(
             f"{table.file_name} has no column of dates; name one 'Date'. {table.list_columns()}"
         )
-    if column:
-        _load(table, date_column, [column])
     column = table.column(column) if column else _price_column(table, date_column)
-    values = table.numbers(column)
-    closes = values.to_numpy()
-    has_price = ~np.isnan(closes)
-    dropped = values.index.to_numpy()[~has_price].tolist()
-    if not has_price.any():
+    closes = table.numbers(column)
+    dropped = closes.index[closes.isna()].tolist()
+    if closes.isna().all():
         raise ValueError(f"{table.file_name} has no prices under '{column}'.")
-    priced = table.rows(has_price) if dropped else table
+    priced = table.rows(closes.notna())
     _refuse_several_tickers(priced)
-    prices, remarks = daily_prices(priced, date_column, closes[has_price])
-    first, last = prices.index.to_numpy()[[0, -1]].astype("M8[D]")
+    prices, remarks = daily_prices(priced, date_column, closes.dropna())
+    first, last = prices.index[[0, -1]].date
     notes = [f"Read {len(prices):,} prices, {first} to {last}, from the column '{column}'."]
     if dropped:
         rows = "row" if len(dropped) == 1 else "rows"
@@ -103,7 +98,6 @@ def _price_column(table: Table, date_column: str) -> str:
     keys = [(name, name_key(name)) for name in table.columns if name != date_column]
     keys = [(name, key) for name, key in keys if not _NOT_A_CLOSE.search(key) and "%" not in name]
     if len(keys) == 1 and len(table.columns) <= 2:
-        _load(table, date_column, [keys[0][0]])
         return keys[0][0]  # A lone column is often named after its ticker.
     for pattern in [*_PRICE_PATTERNS, ""]:
         found = [name for name, key in keys if re.search(pattern, key)]
@@ -112,8 +106,6 @@ def _price_column(table: Table, date_column: str) -> str:
                 f"{table.file_name} has {len(found)} columns named '{found[0]}', so it holds "
                 "several tickers. Export one ticker alone."
             )
-        if found:
-            _load(table, date_column, found)
         found = [name for name in found if table.is_numeric(name)]
         # The empty pattern only serves to list the choices: an unknown name is never a close.
         if len(found) == 1 and pattern:
@@ -127,10 +119,6 @@ def _price_column(table: Table, date_column: str) -> str:
         f"{table.file_name} has no column that is clearly the closing price; name it with "
         f"--column. {table.list_columns()}"
     )
-
-
-def _load(table: Table, date_column: str, prices: list[str]) -> None:
-    table.load([*prices, *filter(None, [table.find(*_TICKER_NAMES)])], dates=[date_column])
 
 
 def _refuse_several_tickers(table: Table) -> None:

@@ -1,91 +1,158 @@
-"""Which lines of a text are the table's data. Every other line that holds anything gets a note."""
+"""Which lines of a file are the table's data. Every other line that holds anything gets a note."""
 
-from dataclasses import dataclass
+import io
+from collections.abc import Callable, Sequence
+from itertools import repeat
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from course.tables._layout import MAX_COLUMNS, SHIFTED_CELLS, Layout
-from course.tables._lines import Lines, list_lines
-from course.tables._margins import count_closing_rows, count_unit_rows, has_summary_label
-from course.tables._source import MAX_CELLS, too_many_cells
+from course.tables._layout import SAMPLE_ROWS, SHIFTED_CELLS, Layout
+from course.tables._lines import list_lines, pair_quotes, split_cells, split_lines
+from course.tables._margins import (
+    MAX_LABEL_ROWS,
+    count_closing_rows,
+    count_label_rows,
+    has_summary_label,
+)
+from course.tables._numbers import MISSING, decimal_marks, is_number
+from course.tables._source import check_cell_count
+
+_MISSING_SPELLINGS = [*MISSING, *map(str.upper, MISSING), "NaN", "None"]
 
 
-@dataclass(frozen=True)
-class Body:
-    """The rows of data: their places among `lines`, and their line numbers in the file."""
+class Body(NamedTuple):
+    """The rows of data, indexed by line number. Columns go by their place, from 0."""
 
     names: list[str]
-    lines: Lines
-    places: np.ndarray
-    numbers: np.ndarray
+    cells: pd.DataFrame  # A column holds numbers if all its cells plainly are, and else text.
+    as_written: Callable[[int], pd.Series]
+    usual_decimal: str | None
     notes: list[str]
 
 
-def find_body(text: str, layout: Layout, file_name: str) -> Body:
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    *top, content = (
-        (text + "\n" * (not text.endswith("\n"))).encode().split(b"\n", layout.header_lines.stop)
-    )
-    names, first_number = layout.names, len(top) + 1
-    if len(content) * len(names) > MAX_CELLS and content.count(b"\n") * len(names) > MAX_CELLS:
-        raise too_many_cells(file_name)
-    lines = Lines(content, layout.separator, len(names))
-    notes = []
+def parquet_body(frame: pd.DataFrame, file_name: str) -> Body:
+    if frame.empty:
+        raise ValueError(f"{file_name} has no rows.")
+    cells = frame.set_axis(range(frame.shape[1]), axis=1).set_axis(frame.index + 2)
+    names = list(map(str, frame.columns))
+    return Body(names, cells, lambda place: cells[place].astype("string").fillna(""), ".", [])
 
-    def error_at(place: int, problem: str) -> ValueError:
-        return ValueError(f"{file_name}, line {place + first_number} {problem}")
 
-    def note(sentence: str, places: np.ndarray | list[int]) -> None:
-        if len(places):
-            notes.append(sentence.format(list_lines(np.add(places, first_number).tolist())))
+def text_body(
+    text: str, layout: Layout, notes: list[str], decimal: str | None, file_name: str
+) -> Body:
+    """Find the rows of data and parse them. What else was found is added to `notes`."""
+    names, separator, header = layout.names, layout.separator, layout.header_lines
+    every_line = split_lines(text)
+    check_cell_count(len(every_line) * len(names), file_name)
+    quotes = pair_quotes(every_line, header.stop, separator, len(names))
+    lines = pd.Series(every_line, range(1, len(every_line) + 1), dtype=object)
+    stripped = map(str.strip, every_line, repeat(f' \t"{separator}'))
+    lines = lines[np.fromiter(map(bool, stripped), bool)]
 
-    filler = b' \t"' + layout.separator.encode()
-    titles = [n for n, line in enumerate(top[: layout.header_lines.start]) if line.strip(filler)]
-    note("Passed over what stands above the header ({}).", np.subtract(titles, len(top)))
-    places = lines.filled()
-    if top[-1] and (repeats := lines.equal_to(top[-1])):
-        note("Passed over the header where it comes again ({}).", repeats)
-        places = np.setdiff1d(places, repeats)
-    if not len(places):
+    def note(sentence: str, numbers: Sequence[int]) -> None:
+        if len(numbers):
+            notes.append(sentence.format(list_lines(numbers)))
+
+    def refuse(numbers: Sequence[int], problem: str) -> None:
+        if len(numbers):
+            raise ValueError(f"{file_name}, line {numbers[0]} {problem}")
+
+    def cells_of(some: pd.Series) -> list[list[str]]:
+        return list(split_cells(some, separator))
+
+    note("Passed over what stands above the header ({}).", lines.loc[: header.start].index)
+    lines = lines.loc[header.stop + 1 :]
+    if (is_header := lines.to_numpy() == every_line[header.stop - 1]).any():
+        note("Passed over the header where it comes again ({}).", lines.index[is_header])
+        lines = lines[~is_header]
+    if lines.empty:
         raise ValueError(f"{file_name} has a header but no rows.")
-    if _has_row_names(lines, places, len(names)):
+    if _has_row_names(lines.head(SAMPLE_ROWS), separator, len(names)):
         notes.append("The header is one name short, so the first column is taken as row names.")
         names = ["", *names]
-    units = count_unit_rows(lines, places)
-    closing = count_closing_rows(lines, places[units:]) if len(names) > 1 else 0
-    note("Passed over units or labels below the header ({}).", places[:units])
-    note("Passed over closing totals or remarks ({}).", places[len(places) - closing :])
-    places = places[units : len(places) - closing]
+    n_labels = count_label_rows(cells_of(lines.head(MAX_LABEL_ROWS + 1)))
+    for number, line in lines.head(n_labels).items():
+        notes.append(f"Left out line {number}, which holds no number or date: {line[:60]!r}.")
+    lines = lines.iloc[n_labels:]
+    last_rows = cells_of(lines.tail(SAMPLE_ROWS))
+    if len(names) > 1 and (n_closing := count_closing_rows(last_rows, len(lines))):
+        note("Passed over closing totals or remarks ({}).", lines.index[-n_closing:])
+        lines, last_rows = lines.iloc[:-n_closing], last_rows[:-n_closing]
+    if has_summary_label(last_rows[-1]):
+        sentence = "The last row ({}) is labelled like a summary but reads like data, and is used."
+        note(sentence, lines.index[-1:])
+    note("A quote mark with no partner in its row was read as text ({}).", quotes.stray)
+    note("A quoted cell runs on from the line above, so {} began no new row.", quotes.continued)
 
-    last = int(places[-1])
-    if has_summary_label(lines.cells([last])[0]):
-        note(
-            "The last row ({}) is labelled like a summary but reads like data, and is used.", [last]
-        )
-    note("A quote mark with no partner in its row was read as text ({}).", lines.stray_quotes)
-    note("A quoted cell runs on from the line above, so {} began no new row.", lines.continued)
-    if len(unclosed := lines.unclosed and np.intersect1d(lines.unclosed, places)):
-        raise error_at(unclosed[0], "opens a quote that never closes.")
-    if (widest := lines.widths[places].max()) > MAX_COLUMNS + 1 or widest * len(places) > MAX_CELLS:
-        raise error_at(places[lines.widths[places].argmax()], SHIFTED_CELLS)
-    if (place := lines.first_beyond(len(names), places)) is not None:
-        raise error_at(place, SHIFTED_CELLS)
-    # An interrupted download ends without a line break, in a row shorter than all the others.
-    is_short = lines.widths[last] < lines.widths[places[:-1]].min(initial=len(names))
-    if is_short and last == len(lines) - 1 and not text.endswith("\n"):
-        raise error_at(last, "stops in the middle of a row. Complete it, or delete it.")
-    return Body(names, lines, places, places + first_number, notes)
+    refuse([n for n in quotes.unclosed if n in lines.index], "opens a quote that never closes.")
+    wide = lines[
+        np.fromiter(map(str.count, lines.to_numpy(), repeat(separator)), int) >= len(names)
+    ]
+    for number, row in zip(wide.index, split_cells(wide, separator), strict=False):
+        check_cell_count(len(row) * len(lines), file_name)  # pandas pads all rows to the widest.
+        if any(row[len(names) :]):
+            refuse([number], SHIFTED_CELLS)
+    # An interrupted download ends without a line break, in a row shorter than the others.
+    *widths, last_width = map(len, last_rows)
+    if last_width < min([*widths, len(names)]) and lines.index[-1] == len(every_line):
+        refuse(lines.index[-1:], "stops in the middle of a row. Complete it, or delete it.")
+
+    decimal = decimal or _usual_decimal(cells_of(lines.head(SAMPLE_ROWS)), separator)
+    parse = _parser(lines, separator, len(names), file_name)
+    # Unless the decimal mark is known, pandas must not turn any cell into a number.
+    typing = {"decimal": decimal} if decimal else {"dtype": str}
+    cells = parse(range(len(names)), na_values=_MISSING_SPELLINGS, **typing)
+    return Body(names, cells, lambda place: parse([place], dtype=str)[place], decimal, notes)
 
 
-def _has_row_names(lines: Lines, places: np.ndarray, n_names: int) -> bool:
+def _parser(lines: pd.Series, separator: str, width: int, file_name: str) -> Callable:
+    """A function that parses some columns of these lines, with options of `pandas.read_csv`."""
+    # An empty row comes first, as pandas takes the width from there.
+    rows = map(str.rstrip, lines.to_numpy(), repeat(separator))
+    content, index = "\n".join([separator * (width - 1), *rows]).encode(), lines.index
+
+    def parse(places: Sequence[int], **options: Any) -> pd.DataFrame:
+        try:
+            return pd.read_csv(
+                io.BytesIO(content),
+                sep=separator,
+                header=0,
+                names=range(width),
+                index_col=False,
+                usecols=places,
+                skip_blank_lines=False,
+                skipinitialspace=separator != " ",
+                keep_default_na=False,
+                low_memory=False,
+                **options,
+            ).set_axis(index)
+        except ValueError as error:  # pandas found fewer rows than lines, or an open quote.
+            raise ValueError(
+                f"{file_name} has quote marks that do not pair up. Remove the stray ones."
+            ) from error
+
+    return parse
+
+
+def _has_row_names(lines: pd.Series, separator: str, n_names: int) -> bool:
     """Whether R's `write.table` wrote the rows: each opens with a name that the header lacks."""
-    if not (lines.widths[places] == n_names + 1).all():
+    rows = list(split_cells(lines, separator))
+    if any(len(row) != n_names + 1 for row in rows) or not any(row[-1] for row in rows):
         return False
-    rows = lines.cells(places[:300])
-    row_names = [row[0] for row in rows]
-    is_quoted = all(lines.text(place).startswith(b'"') for place in places[:300])
+    row_names = {row[0] for row in rows}
     # Between commas, a cell too many may be an unquoted decimal comma instead.
-    is_numbered = lines.separator != "," and all(map(str.isdigit, row_names))
-    is_distinct = len(set(row_names)) == len(rows)
-    return (is_quoted or is_numbered) and is_distinct and any(row[-1] for row in rows)
+    is_numbered = separator != "," and all(map(str.isdigit, row_names))
+    return len(row_names) == len(rows) and (is_numbered or lines.str.startswith('"').all())
+
+
+def _usual_decimal(rows: list[list[str]], separator: str) -> str | None:
+    """The mark that the first rows prove; failing proof, the point that goes with commas."""
+    for some in (rows[:10], rows):
+        cells = {cell for row in some for cell in row}
+        if marks := decimal_marks(cells):
+            return marks.pop() if len(marks) == 1 else None
+    has_commas = any("," in cell and is_number(cell) for cell in cells)
+    return "." if separator == "," and not has_commas else None

@@ -1,197 +1,113 @@
-"""Dates, as people write them. One order of day, month and year holds for a whole column.
-
-Cells of one shape, such as 00-jan-0000, have their fields in the same places. So each shape is
-studied once, and its cells are read together as a matrix of digits.
-"""
+"""Dates, as people write them. One order of day, month and year holds for a whole column."""
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from datetime import date
 from functools import lru_cache
-from string import ascii_lowercase, ascii_uppercase, digits
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from course.tables._numbers import CellError, is_missing
 
-# Enough for the longest date and its time of day.
-DATE_BYTES = "S48"
-
-_MONTH_NAMES = (
-    "january february march april may june july august september october november december"
+_CLOCK = re.compile(r"[t\s](\d\d?):(\d\d)(?:[:.\d]*\s?([ap])\.?m)?")
+_WEEKDAY_OR_ORDINAL = re.compile(
+    r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b"
 )
-_MONTHS = {
-    name[:length]: number
-    for number, name in enumerate(_MONTH_NAMES.split(), 1)
-    for length in (3, 4, len(name))
-}
-_TO_SHAPE = bytes.maketrans(
-    (digits + ascii_uppercase).encode(), ("0" * 10 + ascii_lowercase).encode()
-)
-_WEEKDAY_OR_ORDINAL = re.compile(r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=0)(?:st|nd|rd|th)\b")
-_TIME = re.compile(r"[t\s](00?):(00)(?:[:.0]*\s?([ap])\.?m)?")
-_COMPACT = re.compile(r"\s*(0000)(00)(00)(?:\.0+|[ t]?0{6}z?)?\s*")
+_COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)(?:\.0+|[ t]?\d{6}z?)?")
 # Days as spreadsheets count them, or Unix seconds with any number of thousandths.
-_COUNT = re.compile(r"\s*(?:(0{5})|(0{9,10})(?:000){0,3})(?:[.,]0+)?\s*")
-_FIELD = re.compile(r"0+|[a-z]+")
-
-_DAY = 86_400
-_SPREADSHEET_DAY_OF_1970 = 25_569
-_NO_DATE = np.iinfo(np.int64).min  # NaT
-_FIRST_YEAR, _LAST_YEAR = 1678, 2261  # What every version of pandas can hold.
-_MONTH_STARTS = (
-    np.arange(f"{_FIRST_YEAR}-01", f"{_LAST_YEAR + 1}-02", dtype="M8[M]").astype("M8[D]").view("i8")
-)
-
-
-class _Spelling(NamedTuple):
-    """Where the fields of one shape are. A month that is named stands as its number."""
-
-    fields: tuple[slice | int, ...]
-    order: str | None  # Such as "dmy", "days" or "seconds", if the shape itself tells.
-    time: re.Match[str] | None = None
+_COUNT = re.compile(r"(?:(\d{5})|(\d{9,10})(?:\d{3}){0,3})(?:[.,]\d+)?")
+_MONTH = r"(?:\d\d?|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_THREE_FIELDS = re.compile(rf"\d{{4}}-{_MONTH}-\d\d?|{_MONTH}-{_MONTH}-(?:\d\d){{1,2}}")
+_PLAIN_FORMATS = ["%Y-%m-%d", "%Y-%b-%d", "%d-%b-%Y", "%b-%d-%Y", "%d-%b-%y", "%b-%d-%y"]
+_FORMATS_BY_ORDER = {
+    "dmy": ["%d-%m-%Y", "%d-%m-%y"],
+    "mdy": ["%m-%d-%Y", "%m-%d-%y"],
+    "ymd": ["%y-%m-%d"],
+}
+_LAST_MINUTE = 24 * 60 - 1
 
 
 def is_date(cell: str) -> bool:
     """Whether the cell has the shape of a date."""
-    return _spelling(_ascii(cell[:48]).translate(_TO_SHAPE)) is not None
+    return _split(cell)[0] is not None
 
 
-def parse_dates(cells: np.ndarray, day_first: bool | None) -> np.ndarray:
-    """The day and time as written in each cell (UTF-8 bytes), whatever its zone; NaT if missing."""
-    groups = list(_by_shape(cells))
-    filled = np.zeros(len(cells), dtype=bool)
-    for places, _, _ in groups:
-        filled[places] = True
-
-    def reading(order: str) -> np.ndarray:
-        seconds = np.full(len(cells), _NO_DATE)
-        for places, characters, spelling in groups:
-            seconds[places] = _seconds(characters, spelling, spelling.order or order)
-        return seconds.view("M8[s]")
-
-    is_open = day_first is None and not all(spelling.order for _, _, spelling in groups)
-    orders = ["dmy", "mdy"] if is_open else ["mdy" if day_first is False else "dmy"]
-    readings = [reading(order) for order in orders]
-    failures = [filled & np.isnat(days) for days in readings]
-    whole = [days for days, failed in zip(readings, failures, strict=True) if not failed.any()]
-    if is_open and _looks_year_first(reading("ymd")[filled], [days[filled] for days in whole]):
+def parse_dates(cells: list[str], day_first: bool | None) -> np.ndarray:
+    """The day and time as written in each cell, whatever its zone; NaT if missing."""
+    parts = pd.DataFrame(map(_split, cells), columns=["day", "minute"])
+    filled = np.array([not is_missing(cell) for cell in cells], dtype=bool)
+    codes, days = pd.factorize(parts["day"].fillna(""))
+    readings = {
+        order: _read(pd.Series(days, dtype=str), order)[codes] for order in _FORMATS_BY_ORDER
+    }
+    orders = {None: ["dmy", "mdy"], True: ["dmy"], False: ["mdy"]}[day_first]
+    failures = {order: filled & np.isnat(readings[order]) for order in orders}
+    whole = [readings[order] for order in orders if not failures[order].any()]
+    if day_first is None and _looks_year_first(readings["ymd"][filled], [w[filled] for w in whole]):
         raise CellError(
             int(filled.argmax()),
             "may start with its year. Write years in full, or pass --day-first or --month-first.",
         )
     if not whole:
-        place = int(min(failures, key=np.sum).argmax())
-        if all(np.isnat(reading(order)[place]) for order in ("dmy", "mdy", "ymd")):
-            raise _not_a_date(place)
+        place = int(min(failures.values(), key=np.sum).argmax())
+        if all(np.isnat(reading[place]) for reading in readings.values()):
+            raise CellError(place, "is not a date. Write it like 2024-01-31.")
         source = "the other rows" if day_first is None else "--day-first or --month-first"
         raise CellError(place, f"does not fit the order of day and month given by {source}.")
-    if len(whole) == 2 and (differ := filled & (whole[0] != whole[1])).any():
+    if (differ := filled & (whole[0] != whole[-1])).any():
         place = int(differ.argmax())
-        one, another = (days[place].astype("M8[D]") for days in whole)
+        one, another = (reading[place].astype("M8[D]") for reading in whole)
         raise CellError(
             place,
             f"may be {one} or {another}, and no row tells day and month apart. "
             "Pass --day-first or --month-first.",
         )
-    return whole[0]
+    return whole[0] + parts["minute"].to_numpy(int).astype("m8[m]")
 
 
-def _by_shape(cells: np.ndarray) -> Iterator[tuple[np.ndarray | slice, np.ndarray, _Spelling]]:
-    """For each shape but the missing ones: its cells' places, their characters, its spelling."""
-    cells = cells.astype(f"S{np.char.str_len(cells).max(initial=1)}")
-    if cells.view(np.uint8).max(initial=0) > 127:
-        cells = np.array([_ascii(cell.decode(errors="ignore")) for cell in cells], dtype="S")
-    characters = cells.view(np.uint8).reshape(len(cells), cells.itemsize)
-    text = cells.tobytes().translate(_TO_SHAPE)
-    shapes = np.frombuffer(text, cells.dtype)
-    groups: list = [slice(0, None)] if len(cells) else []
-    if text != text[: cells.itemsize] * len(cells):
-        codes = pd.factorize(shapes.astype(object))[0]
-        groups = np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])
-    for places in groups:
-        shape = bytes(shapes[places][0])
-        if spelling := _spelling(shape):
-            yield places, characters[places], spelling
-        elif not is_missing(shape.decode()):
-            raise _not_a_date(int(np.arange(len(cells))[places][0]))
+def _split(cell: str) -> tuple[str | None, int]:
+    """The cell's day in a standard spelling, if it has one, and the minute of that day."""
+    text = unicodedata.normalize("NFKC", cell).lower()
+    if not (clock := _CLOCK.search(text)):
+        return _standard_day(text), 0
+    hour = int(clock[1]) % 12 + 12 * (clock[3] == "p") if clock[3] else int(clock[1])
+    # 24:00 ends its own day.
+    return _standard_day(text[: clock.start()]), min(60 * hour + int(clock[2]), _LAST_MINUTE)
 
 
-def _ascii(cell: str) -> bytes:
-    """Signs such as 年 and – only part the fields, as a hyphen does."""
-    return re.sub(r"[^\0-\x7f]", "-", unicodedata.normalize("NFKC", cell)).encode()
-
-
-@lru_cache(maxsize=1000)
-def _spelling(shape: bytes) -> _Spelling | None:
-    text = _WEEKDAY_OR_ORDINAL.sub(lambda word: " " * len(word[0]), shape.decode())
-    if time := _TIME.search(text):
-        text = text[: time.start()]
+@lru_cache(maxsize=10_000)
+def _standard_day(text: str) -> str | None:
+    """Three fields between hyphens, such as 31-jan-24, or a count such as 45322d or 1706711400s."""
+    text = _WEEKDAY_OR_ORDINAL.sub(" ", text).strip()
     if count := _COUNT.fullmatch(text):
-        unit = "days" if count[1] else "seconds"
-        return _Spelling((slice(*count.span(1 if count[1] else 2)),), unit)
+        return f"{count[1]}d" if count[1] else f"{count[2]}s"
     if compact := _COMPACT.fullmatch(text):
-        return _Spelling(tuple(slice(*compact.span(n)) for n in (1, 2, 3)), "ymd", time)
-    found = list(_FIELD.finditer(text))
-    words = ["name" if field[0] in _MONTHS else field[0].replace("0", "9") for field in found]
-    spelled = re.fullmatch(
-        r"(?P<ymd>9999 (99?|name) 99?)|((?P<mdy>name 99?)|(?P<dmy>99? name)|99? 99?) (9999|99?)",
-        " ".join(words),
-    )
-    if not spelled:
-        return None
-    fields = tuple(_MONTHS.get(field[0]) or slice(*field.span()) for field in found)
-    return _Spelling(
-        fields, next((one for one in ("ymd", "mdy", "dmy") if spelled[one]), None), time
-    )
+        return "-".join(compact.groups())
+    fields = re.findall(r"[0-9]+|[a-z]+", text)
+    day = "-".join(field if field.isdigit() else field[:3] for field in fields)
+    return day if _THREE_FIELDS.fullmatch(day) else None
 
 
-def _seconds(characters: np.ndarray, spelling: _Spelling, order: str) -> np.ndarray | int:
-    """Seconds since 1970 for cells of one shape, or `_NO_DATE`."""
-
-    def number(field: slice | int) -> np.ndarray:
-        if isinstance(field, int):
-            return np.full(len(characters), field)
-        value = np.zeros(len(characters), dtype=np.int64)
-        for column in characters.T[field]:
-            value = 10 * value + (column - ord("0"))
-        return value
-
-    if order == "seconds":
-        return number(spelling.fields[0])
-    if order == "days":
-        return (number(spelling.fields[0]) - _SPREADSHEET_DAY_OF_1970) * _DAY
-    fields = dict(zip(order, spelling.fields, strict=True))
-    lengths = {key: at.stop - at.start for key, at in fields.items() if isinstance(at, slice)}
-    if lengths["d"] > 2 or lengths["y"] == 1:
-        return _NO_DATE
-    year, month, day = (number(fields[key]) for key in "ymd")
-    if lengths["y"] == 2:
-        year += np.where(2000 + year <= date.today().year + 1, 2000, 1900)
-    months = (year - _FIRST_YEAR) * 12 + month - 1
-    days = _MONTH_STARTS.take(months, mode="clip") + day - 1
-    exists = (month >= 1) & (month <= 12) & (day >= 1) & (months >= 0)
-    exists &= days < _MONTH_STARTS.take(months + 1, mode="clip")
-    seconds = days * _DAY
-    if time := spelling.time:
-        hour, minute = (number(slice(*time.span(n))) for n in (1, 2))
-        if time[3]:
-            hour = hour % 12 + 12 * (time[3] == "p")
-        seconds += np.minimum(hour * 3600 + minute * 60, _DAY - 1)  # 24:00 ends its own day.
-    return np.where(exists, seconds, _NO_DATE)
+def _read(days: pd.Series, order: str) -> np.ndarray:
+    """Standard spellings as times, with `order` for those that leave it open; NaT if none fits."""
+    serial, unix = (days.str.extract(rf"^(\d+){unit}$")[0].astype(float) for unit in "ds")
+    times = pd.to_datetime(serial, unit="D", origin="1899-12-30", errors="coerce").dt.as_unit("us")
+    times = times.fillna(pd.to_datetime(unix, unit="s", errors="coerce"))
+    for spelling in [*_PLAIN_FORMATS, *_FORMATS_BY_ORDER[order]]:
+        if (unread := days[times.isna()]).empty:
+            break
+        found = pd.to_datetime(unread, format=spelling, errors="coerce")
+        if "%y" in spelling:  # The latest year with these two digits that is at most a year ahead.
+            too_late = found.dt.year > pd.Timestamp.now().year + 1
+            found = found.mask(too_late, found - pd.DateOffset(years=100))
+        times = times.fillna(found)
+    return times.where(times.between(pd.Timestamp.min, pd.Timestamp.max)).to_numpy("M8[us]")
 
 
 def _looks_year_first(days: np.ndarray, readings: list[np.ndarray]) -> bool:
     """Whether dates like 24/01/31 lie in order, and closest together, with the year first."""
-    if np.isnat(days).any():
+    if not len(days) or np.isnat(days).any():
         return False
     steps = np.diff(days.view("i8"))
     in_order = bool((steps >= 0).all() or (steps <= 0).all())
     return in_order and all(np.ptp(days) < np.ptp(other) for other in readings)
-
-
-def _not_a_date(place: int) -> CellError:
-    return CellError(place, "is not a date. Write it like 2024-01-31.")

@@ -17,7 +17,7 @@ from course.tables._source import MEGABYTE, TableText, read_texts
 
 MAX_COLUMNS = 5_000
 SHIFTED_CELLS = "has more cells than the header. A cell that holds the separator needs quotes."
-_FIRST_ROWS, _SAMPLE_ROWS = 8, 300
+SAMPLE_ROWS = 300  # The rows from which the layout and the decimal mark are found.
 _FIGURES = re.compile(r"\W*\d[\d\W]*(?:[eET][\d\W]+Z?)?")
 
 
@@ -30,7 +30,6 @@ class Layout:
     header_lines: range
     names: list[str]
     expected_names: int  # How many of the names were expected.
-    fits: bool  # Whether all rows that were looked at are as wide as the header.
 
 
 @lru_cache(maxsize=2 * MAX_COLUMNS)
@@ -72,7 +71,7 @@ def open_table(
     if not found:
         raise problems[0] if problems else ValueError(f"{path.name} is empty.")
     source, layout = max(found, key=lambda pair: (pair[1].expected_names, len(pair[1].names) > 1))
-    notes = source.notes()
+    notes = list(source.notes)
     if others := ", ".join(f"'{one.sheet}'" for one in texts if one is not source):
         notes.append(f"Read the sheet '{source.sheet}', and not {others}.")
     return source, layout, notes
@@ -82,12 +81,9 @@ def _find_layout(text: str, expected: set[str], file_name: str) -> Layout:
     """Choose the separator and row that give the most expected names, then the most names."""
     if text[:1000].lstrip().lower().startswith(("<!doctype", "<html", "<?xml", "{", "[{")):
         raise ValueError(f"{file_name} holds a web page, XML or JSON, not a table. Export a CSV.")
-    layout = _best_layout(text[:4000], ",;\t|", _FIRST_ROWS, expected)
-    # Nearly every file opens with its header, and needs no longer search.
-    if not (layout and layout.header == 0 and layout.expected_names > 1 and layout.fits):
-        layout = _best_layout(text[:MEGABYTE], ",;\t|", _SAMPLE_ROWS, expected)
+    layout = _best_layout(text[:MEGABYTE], ",;\t|", expected)
     if not layout or len(layout.names) == 1:
-        spaced = _best_layout(text[:MEGABYTE], " ", _SAMPLE_ROWS, expected)
+        spaced = _best_layout(text[:MEGABYTE], " ", expected)
         layout = spaced if spaced and (spaced.expected_names or '" "' in text[:4000]) else layout
     if not layout:
         raise ValueError(f"{file_name} is empty, or holds no table.")
@@ -99,7 +95,7 @@ def _find_layout(text: str, expected: set[str], file_name: str) -> Layout:
     return layout
 
 
-def _best_layout(head: str, separators: str, n_rows: int, expected: set[str]) -> Layout | None:
+def _best_layout(head: str, separators: str, expected: set[str]) -> Layout | None:
     ranked = []
     # A separator that never occurs gives one column, and one try at that is enough.
     for separator in [one for one in separators if one in head] or separators[0]:
@@ -108,7 +104,7 @@ def _best_layout(head: str, separators: str, n_rows: int, expected: set[str]) ->
         )
         rows, ends = [], [0]
         with suppress(csv.Error):  # A quote that never closes is reported later, with its line.
-            for row in islice(reader, n_rows):
+            for row in islice(reader, SAMPLE_ROWS):
                 rows.append(row)
                 ends.append(reader.line_num)
         widths = Counter(len(row) for row in rows if "".join(row).strip())
@@ -118,8 +114,7 @@ def _best_layout(head: str, separators: str, n_rows: int, expected: set[str]) ->
             header = ranks.index(rank := max(ranks))
             names = [" ".join(cell.split()) for cell in rows[header]]
             lines = range(ends[header], ends[header + 1])
-            fits = widths[len(names)] == n_rows
-            ranked.append(((rank, -header), Layout(separator, header, lines, names, rank[0], fits)))
+            ranked.append(((rank, -header), Layout(separator, header, lines, names, rank[0])))
     return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
 
 

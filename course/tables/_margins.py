@@ -1,4 +1,4 @@
-"""The rows round a table's data: units above it, and totals and remarks below it."""
+"""The rows round a table's data: labels above it, and totals and remarks below it."""
 
 import re
 from contextlib import suppress
@@ -6,12 +6,10 @@ from contextlib import suppress
 import numpy as np
 
 from course.tables._layout import is_figures, name_key
-from course.tables._lines import Lines
 from course.tables._numbers import OUTCOME_WORDS, CellError, is_missing, parse_numbers
 
-_MOST_UNIT_ROWS = 3
-_MOST_CLOSING_ROWS = 50
-_COMPARED_ROWS = 300
+MAX_LABEL_ROWS = 3  # yfinance writes two below its header.
+_MAX_CLOSING_ROWS = 50
 _SUMMARY = re.compile(
     r"(?:grand|sub|column)?(?:totals?|totale|totaal|totaux|sum|summe|somme|suma|gesamt\w*|итого|"
     r"всего|合计|合計|average|avg|mean|median|mittelwert|moyenne|overall|all|count|min|max)"
@@ -19,32 +17,29 @@ _SUMMARY = re.compile(
 )
 
 
-def count_unit_rows(lines: Lines, places: np.ndarray) -> int:
-    """How many of the first rows hold units or tickers above columns of figures."""
-    rows = lines.cells(places[: _MOST_UNIT_ROWS + 1])
+def count_label_rows(rows: list[list[str]]) -> int:
+    """How many of these first rows have words above numbers or dates, and nowhere else.
+
+    A row that holds an outcome, or fills a column of text other than in brackets, is data.
+    """
     count = next((n for n, row in enumerate(rows) if any(map(is_figures, row))), 0)
     for row in rows[:count]:
-        pairs = list(zip(row, rows[count], strict=False))
-        labels_figures = any(is_figures(below) and not is_missing(cell) for cell, below in pairs)
-        has_outcome = any(_is_outcome(cell) and _is_outcome(below) for cell, below in pairs)
-        if has_outcome or not labels_figures:
+        pairs = [pair for pair in zip(row, rows[count], strict=False) if not is_missing(pair[0])]
+        bare = [(cell, below) for cell, below in pairs if cell[0] not in "(["]
+        if not pairs or any(_is_outcome(cell) or _kind(below) == "text" for cell, below in bare):
             return 0
     return count
 
 
-def count_closing_rows(lines: Lines, places: np.ndarray) -> int:
-    """How many of the last rows are remarks or summaries."""
+def count_closing_rows(rows: list[list[str]], n_rows: int) -> int:
+    """How many of `rows`, the last of a table's `n_rows`, are remarks or summaries."""
     candidates = []
-    for place in places[:0:-1][:_MOST_CLOSING_ROWS]:
-        (row,) = lines.cells([place])
+    for row in rows[:0:-1][:_MAX_CLOSING_ROWS]:
         if not (_is_remark(row) or has_summary_label(row) or not row[0]):
             break
         candidates.append(row)
-    if not candidates:
-        return 0
-    data = places[: -len(candidates)]
-    above = lines.cells(data[-_COMPARED_ROWS:])
-    closing = (_is_remark(row) or _sums_up(row, above, len(data)) for row in candidates)
+    above, n_above = rows[: len(rows) - len(candidates)], n_rows - len(candidates)
+    closing = (_is_remark(row) or _sums_up(row, above, n_above) for row in candidates)
     return next((n for n, is_closing in enumerate(closing) if not is_closing), len(candidates))
 
 

@@ -2,9 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
-from functools import lru_cache
-from itertools import compress
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -30,10 +28,6 @@ _WORD = re.compile(r"[^\W\d\0-\x7f]{1,3}")
 _SIGN = rf"[A-Za-z]{{0,2}}(?:[$¢£¥\u20a0-\u20bf]|{_WORD.pattern}\.?)"
 _CURRENCY = re.compile(rf"^([-+]?)(?:{_SIGN}|[A-Z]{{3}} |')|(?:{_SIGN}| [A-Z]{{3}})$")
 _SPACING = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))|(?<=[-+]) | (?=%)")
-_NO_EXPONENT = re.compile(r"[eE](?![-+]?\d)|(?<![\d.,])[eE]")
-# Only a 0 that opens a number matters to its spelling: 0,125 has no thousands.
-_LEADING_ZERO = re.compile(r"0(?<![\d.,]0)")
-_DIGITS_TO_ONE = str.maketrans("023456789", "1" * 9)
 
 
 class CellError(ValueError):
@@ -49,66 +43,45 @@ def is_missing(cell: str) -> bool:
 
 
 def is_number(cell: str) -> bool:
-    return bool(_marks(cell))
+    return bool(_marks(_bare(cell)))
 
 
-def decimal_marks(cells: Collection[str]) -> set[str]:
+def decimal_marks(cells: Iterable[str]) -> set[str]:
     """The decimal marks that these cells prove: 1.5 proves a point, 1.500 nothing."""
-    return {marks for shape in set(_shapes(cells)) if len(marks := _marks(shape)) == 1}
+    return {marks for cell in cells if len(marks := _marks(_bare(cell))) == 1}
 
 
 def parse_numbers(cells: list[str], decimal: str | None, usual: str | None) -> np.ndarray:
-    """Read one column's cells with the mark `decimal`, else their own, else the `usual` one.
-
-    A column has few shapes, such as $1,111.11, so each is checked once. Missing cells give NaN.
-    """
-    shapes = _shapes(cells)
-    fitting = {shape: _marks(shape) for shape in dict.fromkeys(shapes) if not is_missing(shape)}
-    mark = decimal or next((marks for marks in fitting.values() if len(marks) == 1), usual)
+    """Read one column's cells with the mark `decimal`, else their own, else the `usual` one."""
+    filled = {place: _bare(cell) for place, cell in enumerate(cells) if not is_missing(cell)}
+    mark = decimal or next((one for one in map(_marks, filled.values()) if len(one) == 1), usual)
     # A word may also be a multiplier, as in 3万, so all cells must have the same one.
-    first_word = _WORD.findall(next(iter(fitting), ""))
-    for shape, marks in fitting.items():
-        if not marks:
-            problem = "is not a number. Correct it, or leave the cell empty."
-        elif _WORD.findall(shape) != first_word:
-            problem = "has another unit than the first row. Write them all one way."
-        elif mark and mark not in marks:
-            source = "--decimal." if decimal else "the other rows. Write them all one way."
-            problem = f"does not fit the decimal mark '{mark}' of {source}"
-        elif not mark and re.search(r"\d[.,]\d", shape):
-            problem = "may have a decimal mark or a thousands mark. Pass --decimal . or --decimal ,"
-        else:
-            continue
-        raise CellError(shapes.index(shape), problem)
-
-    filled = np.array([shape in fitting for shape in shapes], dtype=bool)
+    first_word = next((_WORD.findall(cells[place]) for place in filled), None)
     values = np.full(len(cells), np.nan)
-    if filled.any():
-        text = _plain("\n".join(compress(cells, filled)))
-        if any("e" in shape.lower() for shape in fitting):
-            text = _NO_EXPONENT.sub("", text)
-        # The full stop of an abbreviated currency is no decimal point.
-        text = re.sub(r"\.(?<=[^\0-\x7f]\.)", "", text)
-        unwanted = set(_plain("".join(fitting))) - set(f"0123456789+-eE{mark or '.'}")
-        digits = text.translate({ord(","): "."} | dict.fromkeys(map(ord, unwanted)))
-        values[filled] = np.array(digits.split("\n"), dtype=float)
-        if "%" in unwanted:
-            values[["%" in shape or "％" in shape for shape in shapes]] /= 100
+    for place, number in filled.items():
+        if not (marks := _marks(number)):
+            raise CellError(place, "is not a number. Correct it, or leave the cell empty.")
+        if _WORD.findall(cells[place]) != first_word:
+            raise CellError(place, "has another unit than the first row. Write them all one way.")
+        if mark and mark not in marks:
+            source = "--decimal." if decimal else "the other rows. Write them all one way."
+            raise CellError(place, f"does not fit the decimal mark '{mark}' of {source}")
+        if not mark and re.search(r"\d[.,]\d", number):
+            raise CellError(
+                place,
+                "may have a decimal mark or a thousands mark. Pass --decimal . or --decimal ,",
+            )
+        digits = number.replace(_OTHER_MARK[mark or "."], "").replace(",", ".")
+        values[place] = float(digits[:-1]) / 100 if digits.endswith("%") else float(digits)
     return values
 
 
-def _shapes(cells: Collection[str]) -> list[str]:
-    """The cells with each digit as 1, but for a leading 0."""
-    text = _LEADING_ZERO.sub("\x01", "\0".join(cells))
-    return text.translate(_DIGITS_TO_ONE).replace("\x01", "0").split("\0")
+def _bare(cell: str) -> str:
+    """The cell without its currency and spaces."""
+    plain = unicodedata.normalize("NFKC", cell).replace("−", "-").strip()
+    return _SPACING.sub("", _CURRENCY.sub(r"\1", plain).strip())
 
 
-def _plain(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).replace("−", "-")
-
-
-@lru_cache(maxsize=1000)
-def _marks(cell: str) -> str:
-    """The decimal marks with which the cell is a number, once its currency and spaces are gone."""
-    bare = _SPACING.sub("", _CURRENCY.sub(r"\1", _plain(cell).strip()).strip())
+def _marks(bare: str) -> str:
+    """The decimal marks with which a bare cell is a number."""
     return "".join(mark for mark, number in _NUMBER.items() if number.fullmatch(bare))

@@ -2,14 +2,13 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from course.tables._layout import SHIFTED_CELLS, find_column, open_table
-from course.tables._lines import Lines
+from course.tables._lines import pair_quotes, split_lines
 from course.tables._numbers import decimal_marks, is_number, parse_numbers
 
 MAX_MEGABYTES = 20
@@ -65,10 +64,9 @@ def read_sheet(path: Path, *, expect: Iterable[str] = ()) -> Sheet:
     """Read a file for filling in. `expect` is as for `read_table`."""
     source, layout, notes = open_table(path, expect, MAX_MEGABYTES)
     text, width = source.text, len(layout.names)
-    lines = Lines(re.sub("\r\n?", "\n", text).encode(), layout.separator, width)
-    if stray := lines.stray_quotes:
+    if stray := pair_quotes(split_lines(text), 0, layout.separator, width).stray:
         raise ValueError(
-            f"{path.name}, line {stray[0] + 1} has a quote mark with no partner, which would "
+            f"{path.name}, line {stray[0]} has a quote mark with no partner, which would "
             "swallow the next rows; check its quotes."
         )
     # Spaces belong to their cell, unless the header shows that they pad every separator.

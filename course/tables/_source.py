@@ -1,4 +1,4 @@
-"""A user's file as text. A workbook or a Parquet file becomes the CSV that it stands for."""
+"""A user's file as text, or as a data frame if it is Parquet. A workbook's sheets become CSV."""
 
 import bz2
 import csv
@@ -8,10 +8,12 @@ import lzma
 import math
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import charset_normalizer
+import chardet
+import pandas as pd
 
 MEGABYTE = 1_000_000
 MAX_CELLS = 50_000_000
@@ -19,74 +21,60 @@ MAX_CELLS = 50_000_000
 _MAX_WORKBOOK_MEGABYTES = 40
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-# A table holds too little prose to tell more code pages apart.
-_CODE_PAGES = {"cp1252": "Western European", "cp1251": "Cyrillic"}
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", *_CODE_PAGES]
+# One code page only: a table of numbers holds too few letters to tell two of them apart.
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
+_CODE_PAGE_NOTE = (
+    "The file was read as Western European Windows text. "
+    "If letters look wrong, save it as CSV UTF-8."
+)
 
 
 class TableText(NamedTuple):
     """The text of a file or of a workbook's sheet, and the encoding in which to write it back."""
 
     text: str
-    encoding: str = "utf_8"
+    encoding: str
+    notes: list[str]
     sheet: str | None = None
-
-    def notes(self) -> list[str]:
-        if self.encoding not in _CODE_PAGES:
-            return []
-        return [
-            f"The file was read as {_CODE_PAGES[self.encoding]} Windows text. "
-            "If letters look wrong, save it as CSV UTF-8."
-        ]
 
 
 def read_texts(path: Path, max_megabytes: int) -> list[TableText]:
-    """The file's text, or that of each sheet of a workbook."""
-    suffix = path.suffix.lower()
-    if suffix in _WORKBOOKS:
+    """The file's text, or that of each visible sheet of a workbook."""
+    if path.suffix.lower() in _WORKBOOKS:
         return _workbook(path, _read_bytes(path, min(max_megabytes, _MAX_WORKBOOK_MEGABYTES)))
-    if suffix in (".parquet", ".pq"):
-        return [_parquet(path, _read_bytes(path, max_megabytes), max_megabytes)]
-    return [_text(path, _read_bytes(path, max_megabytes))]
-
-
-def too_many_cells(file_name: str) -> ValueError:
-    return ValueError(f"{file_name} has more than {MAX_CELLS:,} cells, the limit.")
-
-
-def _text(path: Path, content: bytes) -> TableText:
-    # Columns of figures look like noise to the library, so it may reject nothing as too messy.
-    matches = charset_normalizer.from_bytes(
-        content, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
+    content = _read_bytes(path, max_megabytes)
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
+    # ASCII is written back as UTF-8, so that a filled-in sheet can take any letter.
+    encoding = "utf-8" if found["encoding"] == "ascii" else found["encoding"]
+    with suppress(UnicodeDecodeError):
+        if encoding and "\0" not in (text := content.decode(encoding)):
+            return [TableText(text, encoding, [_CODE_PAGE_NOTE] if "1252" in encoding else [])]
+    raise ValueError(
+        f"{path.name} is not text in a usual encoding. Save it as CSV UTF-8. If it is a "
+        "workbook or Parquet, end its name in .xlsx or .parquet; if a zip, unpack it."
     )
-    # Its `best` calls near scores a tie, and can then prefer Cyrillic even to valid UTF-8.
-    match = min(
-        matches,
-        key=lambda one: (one.encoding in _CODE_PAGES, one.chaos, _ENCODINGS.index(one.encoding)),
-        default=None,
-    )
-    if match is None or "\0" in str(match):
-        raise ValueError(
-            f"{path.name} is not text in a usual encoding. Save it as CSV UTF-8. If it is a "
-            "workbook or Parquet, end its name in .xlsx or .parquet; if a zip, unpack it."
-        )
-    encoding = "utf_8" if match.encoding == "ascii" else match.encoding
-    return TableText(str(match), "utf_8_sig" if encoding == "utf_8" and match.bom else encoding)
+
+
+def check_cell_count(count: int, file_name: str) -> None:
+    if count > MAX_CELLS:
+        raise ValueError(f"{file_name} has more than {MAX_CELLS:,} cells, the limit.")
 
 
 def _workbook(path: Path, content: bytes) -> list[TableText]:
-    from python_calamine import CalamineError, SheetTypeEnum, load_workbook
+    from python_calamine import CalamineError, SheetTypeEnum, SheetVisibleEnum, load_workbook
 
     texts = []
     try:
         book = load_workbook(io.BytesIO(content))
-        for name in (s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet):
+        sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        hidden = [sheet.name for sheet in sheets if sheet.visible != SheetVisibleEnum.Visible]
+        notes = [f"The sheet '{name}' is hidden, and was not read." for name in hidden]
+        for name in (sheet.name for sheet in sheets if sheet.name not in hidden):
             sheet, text = book.get_sheet_by_name(name, load_merged_cells=False), io.StringIO()
-            if math.prod(sheet.end or [0]) > MAX_CELLS:
-                raise too_many_cells(path.name)
+            check_cell_count(math.prod(sheet.end or [0]), path.name)
             rows = sheet.to_python(skip_empty_area=False)
             csv.writer(text).writerows(map(_as_written, row) for row in rows)
-            texts.append(TableText(text.getvalue(), "utf_8_sig", name))
+            texts.append(TableText(text.getvalue(), "utf-8-sig", notes, name))
     except CalamineError as error:
         raise ValueError(
             f"{path.name} cannot be read as a workbook ({error}). If it has a password, remove "
@@ -102,54 +90,45 @@ def _as_written(cell: Any) -> Any:
     return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
 
 
-def _parquet(path: Path, content: bytes, max_megabytes: int) -> TableText:
+def read_parquet(path: Path, max_megabytes: int) -> pd.DataFrame:
+    """The file's plain columns, after any index that pandas stored."""
     try:
         import pyarrow as pa
-        from pyarrow import parquet
-        from pyarrow.csv import WriteOptions, write_csv
+        from pyarrow.parquet import ParquetFile
     except ImportError as error:
         raise ImportError(
             "Reading Parquet needs PyArrow: pip install 'calibration-course[files]'."
         ) from error
 
-    text = io.BytesIO()
+    content = io.BytesIO(_read_bytes(path, max_megabytes))
     try:
-        file = parquet.ParquetFile(io.BytesIO(content))
-        if file.metadata.num_rows * file.metadata.num_columns > MAX_CELLS:
-            raise too_many_cells(path.name)
+        file = ParquetFile(content)
+        check_cell_count(file.metadata.num_rows * file.metadata.num_columns, path.name)
         plain = [
             field.name
             for field in file.schema_arrow
             if not (pa.types.is_nested(field.type) or "binary" in str(field.type))
         ]
-        for number, batch in enumerate(file.iter_batches(columns=plain)):
-            write_csv(batch, text, WriteOptions(include_header=number == 0))
-            if text.tell() > max_megabytes * MEGABYTE:
-                raise _too_large(path, max_megabytes)
+        frame = pd.read_parquet(content, columns=plain, dtype_backend="numpy_nullable")
     except (pa.ArrowException, OSError) as error:
         raise ValueError(f"{path.name} cannot be read as Parquet: {error}") from error
-    # pandas stores an index that has no name under this one.
-    return TableText(text.getvalue().replace(b'"__index_level_0__"', b"", 1).decode())
+    for name in frame.select_dtypes("Float32"):  # Widened directly, 0.3 would be 0.30000001.
+        frame[name] = frame[name].astype("string").astype("Float64")
+    names = [name or "" for name in frame.index.names]
+    is_row_number = isinstance(frame.index, pd.RangeIndex) and not any(names)
+    return frame.reset_index(drop=is_row_number, names=names, allow_duplicates=True)
 
 
 def _read_bytes(path: Path, max_megabytes: int) -> bytes:
     """The file's content, unpacked if need be."""
-    if path.stat().st_size > max_megabytes * MEGABYTE:
-        raise _too_large(path, max_megabytes)
-    content = io.BytesIO()
     with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
         try:
-            while chunk := file.read(MEGABYTE):
-                content.write(chunk)
-                if content.tell() > max_megabytes * MEGABYTE:
-                    raise _too_large(path, max_megabytes)
+            content = file.read(max_megabytes * MEGABYTE + 1)
         except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
             raise ValueError(f"{path.name} is damaged: {error}") from error
-    return content.getvalue()
-
-
-def _too_large(path: Path, max_megabytes: int) -> ValueError:
-    return ValueError(
-        f"{path.name} holds more than {max_megabytes} MB, the limit. "
-        "Keep only the rows and columns that you need."
-    )
+    if len(content) > max_megabytes * MEGABYTE:
+        raise ValueError(
+            f"{path.name} holds more than {max_megabytes} MB, the limit. "
+            "Keep only the rows and columns that you need."
+        )
+    return content

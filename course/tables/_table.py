@@ -2,32 +2,23 @@
 
 import copy
 import csv
-import io
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from course.tables._body import Body, find_body
-from course.tables._dates import DATE_BYTES, is_date, parse_dates
+from course.tables._body import Body, parquet_body, text_body
+from course.tables._dates import is_date, parse_dates
 from course.tables._layout import find_column, open_table
-from course.tables._numbers import (
-    OUTCOME_WORDS,
-    CellError,
-    decimal_marks,
-    is_missing,
-    is_number,
-    parse_numbers,
-)
+from course.tables._numbers import OUTCOME_WORDS, CellError, is_missing, is_number, parse_numbers
+from course.tables._source import read_parquet
 
 MAX_MEGABYTES = 250
-# With these known to pandas, a column of numbers with gaps needs no second look.
-_USUAL_MISSING = ["", "NA", "N/A", "#N/A", "NaN", "nan", "null", "NULL"]
+_SAMPLE_CELLS = 50  # From these, the kind of a column is told.
 
 
 def read_table(
@@ -40,19 +31,22 @@ def read_table(
 ) -> "Table":
     """Read text with any usual separator (also as .gz, .bz2 or .xz), a workbook or Parquet.
 
-    Titles above the header, units below it and closing rows are passed over, and named in the
+    Titles above the header, labels below it and closing rows are skipped, and named in the
     table's `notes`. `expect` holds names that the header may have, to tell it from a preamble
     and its sheet from others. `decimal` and `day_first` settle what the cells leave open.
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f"--decimal takes . or , and not {decimal!r}.")
     path = Path(path)
+    if path.suffix.lower() in (".parquet", ".pq"):
+        body = parquet_body(read_parquet(path, max_megabytes), path.name)
+        return Table(path.name, body, decimal, day_first)
     source, layout, notes = open_table(path, expect, max_megabytes)
     try:
-        body = find_body(source.text, layout, path.name)
+        body = text_body(source.text, layout, notes, decimal, path.name)
     except csv.Error as error:
         raise ValueError(f"{path.name} cannot be read as a table: {error}") from error
-    return Table(path.name, body, notes + body.notes, decimal, day_first)
+    return Table(path.name, body, decimal, day_first)
 
 
 class Table:
@@ -67,51 +61,31 @@ class Table:
     """
 
     def __init__(
-        self,
-        file_name: str,
-        body: Body,
-        notes: list[str],
-        decimal: str | None,
-        day_first: bool | None,
+        self, file_name: str, body: Body, decimal: str | None, day_first: bool | None
     ) -> None:
-        self.file_name, self.notes = file_name, notes
+        self.file_name, self.notes = file_name, body.notes
         self.columns = [name for name in body.names if name]
-        self._names = [name or f"column {n}" for n, name in enumerate(body.names, 1)]
-        self.all_columns = list(self._names)
+        self.all_columns = [name or f"column {n}" for n, name in enumerate(body.names, 1)]
         self._body, self._decimal, self._day_first = body, decimal, day_first
-        self._kept: np.ndarray | slice = slice(None)
-        self._index = pd.Index(body.numbers)
-        # Whole columns by their place, shared with the tables that `rows` gives.
-        self._parsed: dict[int, pd.Series] = {}
-        self._date_bytes: dict[int, np.ndarray] = {}
+        self._cells = body.cells
 
     def __len__(self) -> int:
-        return len(self._index)
+        return len(self._cells)
 
     def rows(self, keep: pd.Series | np.ndarray) -> Self:
         """The table of the rows where `keep` is true."""
         table = copy.copy(self)
-        table._kept = np.arange(len(self._body.places))[self._kept][np.asarray(keep)]
-        table._index = self._index[np.asarray(keep)]
+        table._cells = self._cells[np.asarray(keep)]
         return table
-
-    def load(self, names: Iterable[str], dates: Iterable[str] = ()) -> None:
-        """Parse just these columns, for speed. Otherwise the first use of one parses them all."""
-        date_places = list(map(self._place, dates))
-        places = [place for place in map(self._place, names) if place not in date_places]
-        cells = self._parse(places + date_places, dict.fromkeys(date_places, DATE_BYTES))
-        self._parsed.update({place: cells[place] for place in places})
-        for place in date_places:
-            self._date_bytes[place] = cells[place].to_numpy().astype(DATE_BYTES, copy=False)
 
     def find(self, *names: str) -> str | None:
         """The first of these columns that exists, whatever its case, spaces and punctuation."""
-        place = find_column(self._names, names, self.file_name)
-        return None if place is None else self._names[place]
+        place = find_column(self.all_columns, names, self.file_name)
+        return None if place is None else self.all_columns[place]
 
     def column(self, name: str) -> str:
         """The column's name as the file writes it."""
-        return self._names[self._place(name)]
+        return self.all_columns[self._place(name)]
 
     def list_columns(self) -> str:
         """A sentence for error messages, and the notes, which may explain a strange header."""
@@ -129,145 +103,76 @@ class Table:
 
     def is_numeric(self, name: str) -> bool:
         """Whether most of the filled cells are numbers."""
-        cells = self._cells(self._place(name))
-        if cells.dtype.kind in "iuf":
-            return not np.isnan(cells.to_numpy()).all()
-        return _mostly(is_number, cells)
+        return _mostly(is_number, self._cells[self._place(name)])
 
     def first_date_column(self) -> str | None:
         """The first column, named or not, that spells out dates."""
-        for place, name in enumerate(self._names):
-            cells = self._cells(place)
-            if cells.dtype.kind not in "iuf" and _mostly(is_date, cells):
+        for name, (_, cells) in zip(self.all_columns, self._cells.items(), strict=True):
+            if not _mostly(is_number, cells) and _mostly(is_date, cells):
                 return name
         return None
 
     def numbers(self, name: str) -> pd.Series:
         """Floats, NaN where missing. Currency signs are dropped, and 45% is 0.45."""
-        cells = self._cells(self._place(name))
-        if cells.dtype.kind in "iu" or (cells.dtype.kind == "f" and self._usual_decimal):
-            values = cells.to_numpy(dtype=float, copy=True)
+        cells = self._cells[self._place(name)]
+        if cells.dtype.kind in "iuf":
+            values = self._series(cells.to_numpy(float, copy=True, na_value=np.nan), name)
         else:
-            values = self._convert(
-                name, lambda cells: parse_numbers(cells, self._decimal, self._usual_decimal)
-            )
-        if np.isinf(values).any():
-            line = self._index[np.isinf(values).argmax()]
-            raise self.error_at(line, f"has an infinite '{self.column(name)}'.")
-        return self._series(values, name)
+            values = self._convert(name, parse_numbers, self._decimal, self._body.usual_decimal)
+        if (infinite := np.isinf(values)).any():
+            raise self.error_at(infinite.idxmax(), f"has an infinite '{self.column(name)}'.")
+        return values
 
     def outcomes(self, name: str) -> pd.Series:
         """0.0 or 1.0, NaN where missing, from 0/1, TRUE/FALSE, yes/no or present/absent."""
-        cells = self._cells(self._place(name))
+        cells = self._cells[self._place(name)]
         if cells.dtype.kind in "biuf" and cells.dropna().isin([0, 1]).all():
-            return self._series(cells.to_numpy(dtype=float, copy=True), name)
-        return self._series(self._convert(name, _parse_outcomes), name)
+            return self._series(cells.to_numpy(float, copy=True, na_value=np.nan), name)
+        return self._convert(name, _parse_outcomes)
 
     def times(self, name: str) -> pd.Series:
         """The day and the time of day as written, to the minute; NaT where missing."""
-        if (cells := self._date_bytes.get(self._place(name))) is None:
-            times = self._convert(name, self._parse_dates)
-        else:
-            try:
-                times = parse_dates(cells[self._kept], self._day_first)
-            except CellError as error:
-                raise self._cell_error(name, error.place, error) from None
-        return self._series(times.astype("M8[us]"), name)
+        return self._convert(name, parse_dates, self._day_first)
 
     def dates(self, name: str) -> pd.Series:
         """The day as written, at midnight; NaT where missing."""
         return self.times(name).dt.normalize()
 
     def _place(self, name: str) -> int:
-        place = find_column(self._names, [name], self.file_name)
+        place = find_column(self.all_columns, [name], self.file_name)
         if place is None:
             raise ValueError(f"{self.file_name} has no column '{name}'. {self.list_columns()}")
         return place
 
     def _series(self, values: Any, name: str) -> pd.Series:
-        return pd.Series(values, self._index, name=self.column(name), copy=False)
-
-    def _cells(self, place: int) -> pd.Series:
-        """A column as pandas reads it: numbers if all its cells plainly are, and else text."""
-        if place not in self._parsed:
-            missing = [n for n in range(len(self._names)) if n not in self._parsed]
-            self._parsed.update(self._parse(missing, None).items())
-        cells = self._parsed[place]
-        return cells if isinstance(self._kept, slice) else cells.iloc[self._kept]
-
-    def _parse(self, places: list[int], dtype: Any) -> pd.DataFrame:
-        lines, rows = self._body.lines, self._body.places
-        width = max(len(self._names), lines.widths[rows].max())
-        # An empty row of the full width comes first, as pandas takes the width from there.
-        content = lines.separator.encode() * (width - 1) + b"\n" + lines.joined(rows)
-        problem = f"{self.file_name} has quote marks that do not pair up. Remove the stray ones."
-        try:
-            cells = pd.read_csv(
-                io.BytesIO(content),
-                sep=lines.separator,
-                header=0,
-                names=range(width),
-                usecols=places,
-                dtype=dtype,
-                decimal=self._usual_decimal or ".",
-                skip_blank_lines=False,
-                skipinitialspace=lines.separator != " ",
-                keep_default_na=False,
-                na_values=[] if dtype is str else _USUAL_MISSING,
-                low_memory=False,
-            )
-        except pd.errors.ParserError as error:
-            raise ValueError(problem) from error
-        if len(cells) != len(rows):
-            raise ValueError(problem)
-        return cells
+        return pd.Series(values, self._cells.index, name=self.column(name), copy=False)
 
     def _distinct(self, name: str) -> tuple[np.ndarray, list[str]]:
-        """The column's distinct cells as trimmed text, and which of them each row holds."""
-        place = self._place(name)
-        cells = self._cells(place)
+        """Which of the column's distinct cells each row holds, and those cells as trimmed text."""
+        cells = self._cells[place := self._place(name)]
         if cells.hasnans or pd.api.types.infer_dtype(cells) != "string":
-            cells = self._parse([place], str)[place].iloc[self._kept]
+            cells = self._body.as_written(place).reindex(cells.index)
         codes, distinct = pd.factorize(cells)
-        text = unicodedata.normalize("NFC", "\n".join(map(str.strip, distinct.tolist())))
-        return codes, text.split("\n")
+        trimmed = (cell.strip().replace("\n", " ") for cell in distinct.tolist())
+        return codes, [unicodedata.normalize("NFC", cell) for cell in trimmed]
 
-    def _convert(self, name: str, parse: Callable[[list[str]], np.ndarray]) -> np.ndarray:
+    def _convert(self, name: str, parse: Callable[..., np.ndarray], *options: Any) -> pd.Series:
         codes, cells = self._distinct(name)
         try:
-            return parse(cells)[codes]
+            return self._series(parse(cells, *options)[codes], name)
         except CellError as error:
-            raise self._cell_error(name, int((codes == error.place).argmax()), error) from None
-
-    def _cell_error(self, name: str, row: int, error: CellError) -> ValueError:
-        cell = self.text(name).iloc[row][:40]
-        return self.error_at(
-            self._index[row], f"has {cell!r} under '{self.column(name)}', which {error}"
-        )
-
-    def _parse_dates(self, cells: list[str]) -> np.ndarray:
-        return parse_dates(np.array(list(map(str.encode, cells)), DATE_BYTES), self._day_first)
-
-    @cached_property
-    def _usual_decimal(self) -> str | None:
-        """The mark that the first rows prove; failing proof, the point that goes with commas."""
-        if self._decimal:
-            return self._decimal
-        lines = self._body.lines
-        for n_rows in (10, 300):
-            cells = {cell for row in lines.cells(self._body.places[:n_rows]) for cell in row}
-            if marks := decimal_marks(cells):
-                return marks.pop() if len(marks) == 1 else None
-        has_commas = any("," in cell and is_number(cell) for cell in cells)
-        return "." if lines.separator == "," and not has_commas else None
+            raise self.error_at(
+                self._cells.index[(codes == error.place).argmax()],
+                f"has {cells[error.place][:40]!r} under '{self.column(name)}', which {error}",
+            ) from None
 
 
 def _mostly(test: Callable[[str], bool], cells: pd.Series) -> bool:
     cells = cells.dropna()
-    sample = map(str, cells.iloc[:: len(cells) // 50 + 1].tolist())
+    sample = map(str, cells.iloc[:: len(cells) // _SAMPLE_CELLS + 1].tolist())
     filled = [cell for cell in sample if not is_missing(cell)]
     if not filled:
-        filled = [cell for cell in map(str, cells.unique()) if not is_missing(cell)][:50]
+        filled = [cell for cell in map(str, cells.unique()) if not is_missing(cell)]
     return 2 * sum(map(test, filled)) > len(filled)
 
 

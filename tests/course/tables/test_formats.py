@@ -28,7 +28,8 @@ def assert_is_the_frame(table):
     ("encoding", "towns"),
     [
         ("cp1252", ["Köln", "Kåln", "Besançon"]),
-        ("cp1251", ["Пермь", "Тверь", "Казань"]),
+        ("cp1252", ["Müller"]),
+        ("cp1252", ["José García", "Zoë", "Søren", "O’Brien"]),
         ("utf-16", ["Köln", "Тверь", "東京"]),
         ("utf-8", ["é"]),
         ("utf-8", ["北京", "Тверь", "Łódź", "→±", "🎉🎉"]),
@@ -40,6 +41,26 @@ def test_names_keep_their_letters(table_of, encoding, towns, repeats):
     table = table_of(("day,town,p\n" + rows).encode(encoding))
     assert table.text("town").tolist() == towns * repeats
     assert bool(table.notes) == encoding.startswith("cp")
+
+
+def test_another_code_page_keeps_its_numbers_and_groups_and_says_how_to_keep_its_letters(table_of):
+    table = table_of("town,p\nПермь,0.1\nТверь,0.2\nПермь,0.3\n".encode("cp1251"))
+    assert table.numbers("p").tolist() == [0.1, 0.2, 0.3]
+    assert table.text("town").factorize()[0].tolist() == [0, 1, 0]
+    assert "save it as CSV UTF-8" in table.notes[0]
+
+
+@pytest.mark.parametrize("state", ["hidden", "veryHidden"])
+def test_a_hidden_sheet_is_named_and_never_read(tmp_path, state):
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        FRAME.assign(p=9, q=9).to_excel(book, sheet_name="Old", index=False)
+        FRAME.to_excel(book, sheet_name="Data", index=False)
+        book.book.active = 1
+        book.sheets["Old"].sheet_state = state
+    table = read_table(tmp_path / "t.xlsx", expect=["p", "q"])
+    assert_is_the_frame(table)
+    assert table.notes == ["The sheet 'Old' is hidden, and was not read."]
+    assert read_sheet(tmp_path / "t.xlsx").names == FRAME.columns.tolist()
 
 
 def test_a_workbook_is_read_from_the_sheet_that_has_the_columns(tmp_path):
@@ -57,6 +78,25 @@ def test_parquet_is_read_with_its_index_and_beside_nested_columns(tmp_path):
     frame = FRAME.assign(tags=[[1], [], [2]]).astype({"town": "category", "p": "float32"})
     frame.set_index("day").tz_localize("Asia/Tokyo").to_parquet(tmp_path / "t.parquet")
     assert_is_the_frame(read_table(tmp_path / "t.parquet"))
+
+
+def test_parquet_keeps_its_own_types(tmp_path):
+    pytest.importorskip("pyarrow")
+    frame = pd.DataFrame({"id": pd.array([7, None], "Int64"), "p": [0.125, 1.125]})
+    frame.assign(seen=pd.array([True, None], "boolean")).to_parquet(tmp_path / "t.parquet")
+    table = read_table(tmp_path / "t.parquet", decimal=",")
+    assert table.all_columns == ["id", "p", "seen"]
+    assert table.text("id").to_dict() == {2: "7", 3: ""}
+    assert table.numbers("p").tolist() == [0.125, 1.125]
+    assert table.outcomes("seen").fillna(-1).tolist() == [1, -1]
+
+
+@pytest.mark.parametrize("name", ["Date", None])
+def test_parquet_dates_in_the_index(tmp_path, name):
+    pytest.importorskip("pyarrow")
+    FRAME.set_index("day").rename_axis(name).to_parquet(tmp_path / "t.parquet")
+    table = read_table(tmp_path / "t.parquet")
+    assert table.dates(table.first_date_column()).tolist() == FRAME["day"].tolist()
 
 
 def test_parquet_names_its_extra(tmp_path, monkeypatch):

@@ -48,6 +48,23 @@ def test_each_line_that_is_passed_over_is_named(table_of):
     assert sorted(re.findall(r"\d+", " ".join(table.notes))) == ["1", "4", "6", "8", "9"]
 
 
+@pytest.mark.parametrize("place", [0, 1])
+def test_a_row_of_words_is_treated_alike_in_first_place_and_later(table_of, place):
+    rows = ["B,0.2,1", "C,0.4,0"]
+    rows.insert(place, "A,pending,tbd")
+    table = table_of("\n".join(["site,p,seen", *rows]))
+    assert len(table) == 3
+    with pytest.raises(ValueError, match=f"line {place + 2} has 'pending' under 'p'"):
+        table.numbers("p")
+
+
+@pytest.mark.parametrize("row", ["UTC,degrees_east", "pending,tbd"])
+def test_a_first_row_that_may_be_units_or_data_is_quoted(table_of, row):
+    table = table_of(f"time,x\n{row}\n2024-01-31,0.2\n")
+    assert table.numbers("x").to_dict() == {3: 0.2}
+    assert table.notes == [f"Left out line 2, which holds no number or date: '{row}'."]
+
+
 def test_many_lines_are_listed_as_runs():
     assert list_lines([2, 3, 4, 5, 6, 9]) == "lines 2 to 6, 9"
     assert list_lines(range(2, 100, 2)).endswith("38, 40 and 29 more")

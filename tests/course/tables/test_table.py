@@ -139,6 +139,7 @@ def test_an_open_decimal_mark_is_settled_by_another_column_or_the_option(table_o
         ("id,x\n\n", "a header but no rows"),
         ("1,2\n3,4\n", "has no header"),
         ("<!DOCTYPE html><p>Sign in, please", "web page"),
+        (b"id,x\n\x81\x8d,1\n", "not text"),
         (gzip.compress(CLEAN.encode(), mtime=0), "not text"),
         ("x" + ",y" * 5000 + "\n1\n", "more than 5,000 columns"),
         ("x" + ",y" * 4000 + "\n1" * 13_000, "more than 50,000,000 cells"),
