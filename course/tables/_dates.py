@@ -77,10 +77,10 @@ def _split(cell: str) -> tuple[str | None, int]:
 
 @lru_cache(maxsize=10_000)
 def _standard_day(text: str) -> str | None:
-    """Three fields between hyphens, such as 31-jan-24, or a count such as 45322d or 1706711400s."""
+    """Three fields between hyphens, such as 31-jan-24, or a count such as 45322D or 1706711400s."""
     text = _WEEKDAY_OR_ORDINAL.sub(" ", text).strip()
     if count := _COUNT.fullmatch(text):
-        return f"{count[1]}d" if count[1] else f"{count[2]}s"
+        return f"{count[1]}D" if count[1] else f"{count[2]}s"
     if compact := _COMPACT.fullmatch(text):
         return "-".join(compact.groups())
     fields = re.findall(r"[0-9]+|[a-z]+", text)
@@ -90,9 +90,10 @@ def _standard_day(text: str) -> str | None:
 
 def _read(days: pd.Series, order: str) -> np.ndarray:
     """Standard spellings as times, with `order` for those that leave it open; NaT if none fits."""
-    serial, unix = (days.str.extract(rf"^(\d+){unit}$")[0].astype(float) for unit in "ds")
-    times = pd.to_datetime(serial, unit="D", origin="1899-12-30", errors="coerce").dt.as_unit("us")
-    times = times.fillna(pd.to_datetime(unix, unit="s", errors="coerce"))
+    times = pd.Series(pd.NaT, days.index, "M8[us]")
+    for unit, origin in [("D", "1899-12-30"), ("s", "unix")]:
+        counts = days.str.extract(rf"^(\d+){unit}$")[0].dropna().astype("int64")
+        times = times.fillna(pd.to_datetime(counts, unit=unit, origin=origin, errors="coerce"))
     for spelling in [*_PLAIN_FORMATS, *_FORMATS_BY_ORDER[order]]:
         if (unread := days[times.isna()]).empty:
             break
