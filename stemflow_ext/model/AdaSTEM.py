@@ -75,6 +75,7 @@ class AdaSTEM(StixelEnsemble):
         training_data_backend: str = "native",
         inner_max_num_threads: int | None = None,
         persist_prediction_state: bool = True,
+        allow_empty: bool = False,
     ) -> Self:
         """Draw the partition and fit a copy of the base model in each stixel.
 
@@ -103,6 +104,8 @@ class AdaSTEM(StixelEnsemble):
             Cap on the BLAS and OpenMP threads of each worker. Workers are then loky processes.
         persist_prediction_state : bool
             Whether a lazy model that changes itself while predicting is written back.
+        allow_empty : bool
+            If no stixel has enough rows, warn and predict NaN instead of raising an error.
         """
         self._design()
         task = self._checked_task()
@@ -133,9 +136,8 @@ class AdaSTEM(StixelEnsemble):
                 else memmap_reader(table, schema, rows, workers.share_a_disk())
             ) as reader:
                 record = self._record_training(schema, points.coordinates, reader)
-                fitted = self._fit_stixels(
-                    partition, points, y, reader, len(schema.names), learner, workers, **per_row
-                )
+                work = (partition, points, y, reader, len(schema.names), learner, workers)
+                fitted = self._fit_stixels(*work, allow_empty=allow_empty, **per_row)
         # Nothing is set until here, so a fit that fails leaves the earlier one whole.
         for stale in ("classes_", "feature_importances_"):
             self.__dict__.pop(stale, None)

@@ -24,6 +24,7 @@ from stemflow_ext._wrappers.nesting import check_class_weights
 from stemflow_ext._wrappers.training_rows import Rows, as_table, training_rows
 
 from ._ensemble.base import StixelEnsemble
+from ._execution.combine import combine
 from ._reading.tables import open_table
 from ._reading.target import as_numbers, read_target, read_weights
 from .AdaSTEM import AdaSTEM
@@ -173,7 +174,8 @@ class Hurdle(RegressorMixin, Saveable):
             getattr(part, "fits_arrays", False) for part in (self.classifier, self.regressor)
         )
 
-    def _with_fast_parts(self) -> Self:
+    def with_fast_parts(self) -> Self:
+        """Replace XGBoost parts by their faster twins, as a stixel model does before it fits."""
         return self.set_params(**{name: fast_xgboost(getattr(self, name)) for name in _PARTS})
 
     @property
@@ -252,21 +254,23 @@ class Hurdle_for_AdaSTEM(RegressorMixin, Saveable):
         options |= {"groups": groups}
         weighted = {} if weights is None else {"sample_weight": weights}
         classifier = clone(self.classifier).fit(X_train, present.astype(int), **weighted, **options)
-        regressor = clone(self.regressor)
-        regressor._has_fallback = True  # so that a species too rare for any stixel is no error
-        regressor.fit(X_train, y, sample_weight=where_present, **options)
-        del regressor._has_fallback
+        # A species may be too rare for any stixel of sizes.
+        options |= {"sample_weight": where_present, "allow_empty": True}
+        regressor = clone(self.regressor).fit(X_train, y, **options)
         self.classifier_, self.regressor_ = classifier, regressor
         self.target_mean_ = float(np.average(y, weights=weights))
         return self
 
-    def predict(self, X_test: Any, **options: Any) -> np.ndarray:
+    def predict(self, X_test: Any, *, return_std: bool = False, **options: Any) -> Any:
         """The abundance in each row. The options are those of `AdaSTEMClassifier.predict_proba`.
 
-        With `return_by_separate_ensembles`, the parts' members are joined one to one.
+        For `return_std` and `return_by_separate_ensembles`, the parts' members are joined one to
+        one.
         """
-        if options.get("return_std"):
-            raise ValueError("For the members' spread, use return_by_separate_ensembles=True.")
+        if return_std and not options.get("return_by_separate_ensembles"):
+            centre = self.predict(X_test, **options)
+            members = self.predict(X_test, **options | {"return_by_separate_ensembles": True})
+            return centre, np.where(np.isnan(centre), np.nan, combine(members.T, 1)[1])
         p = self.predict_proba(X_test, **options)
         size = self.regressor_.predict(X_test, **options | {"logit_agg": False})
         if not options.get("return_by_separate_ensembles"):

@@ -1,34 +1,24 @@
-"""A stixel model's predictions as maps: a panel for each date, or an animation."""
+"""A model's predictions as geographic maps: a panel for each date, or an animation."""
 
 import datetime
-import math
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from textwrap import fill
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._pixels import Pixels, pixels_of
+from ._map_panels import DatedMap, Scale, draw_maps
+from ._pixels import pixels_of
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.animation import FuncAnimation
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 MOST_PANELS, MOST_FRAMES = 60, 1000
-UNSUPPORTED_GREY = "#d9d9d9"
 _ROWS_AT_ONCE = 1_000_000
-_FRAME_MILLISECONDS = 250
-
-
-class DatedMap(NamedTuple):
-    """The predictions for one date, NaN where the map is grey."""
-
-    title: str
-    pixels: Pixels
-    values: np.ndarray
-    note: str  # why the whole map is grey, if it is
+# A few great flocks would leave the rest of an abundance map one colour.
+_TOP_QUANTILE = 0.995
 
 
 def plot_prediction_maps(
@@ -37,23 +27,28 @@ def plot_prediction_maps(
     times: Sequence[float] | None = None,
     *,
     fixed: Mapping[Hashable, Any] | None = None,
+    surveyed: Any = None,
+    coordinates: Sequence[Hashable] = ("longitude", "latitude", "DOY"),
+    return_std: bool = False,
     animate: bool = False,
     grey_unsupported: bool = True,
     label: str | None = None,
     vmax: float | None = None,
     cmap: Any = "viridis",
     n_columns: int | None = None,
+    ax: Any = None,
+    transform: Any = None,
     **options: Any,
 ) -> "Figure | FuncAnimation":
     """Map a classifier's probability, or another model's prediction, at several dates.
 
-    All dates share one colour scale. Places that `model.support` rejects are grey, and those
-    that the grid lacks are blank.
+    All dates share one colour scale. Places that the training data do not support are grey, as
+    `AdaSTEMClassifier.support` explains, and those that the grid lacks are blank.
 
     Parameters
     ----------
     model : estimator
-        A fitted model of `stemflow_ext.model`, or a `Hurdle_for_AdaSTEM`.
+        A stixel model, a hurdle, or any two-class classifier or regressor fitted on a data frame.
     grid : data frame
         A row per place, with its two coordinates and its predictors. For predictors that change
         through the year, give a row per place and date, with the time column too.
@@ -61,14 +56,29 @@ def plot_prediction_maps(
         The dates to draw, in the units of the time column. The default is those of the grid.
     fixed : dict, optional
         One value for each predictor that describes effort, such as ``{"duration_minutes": 60}``.
+    surveyed : data frame, optional
+        The training rows with their coordinates, from which the grey is found. A stixel model
+        needs none. A place must have been surveyed within 25 time units of the date.
+    coordinates : three column names
+        The columns of place and time. A stixel model uses its own.
+    return_std : bool
+        Add for each date a map of the standard deviation across a stixel model's members. It
+        shows their disagreement, and is not a standard error.
     animate : bool
         Show the dates one after another instead of side by side.
     grey_unsupported : bool
         False colours every place that has a prediction.
     label, vmax, cmap : str, float, colour map
-        The colour bar's title, its upper end and its colours.
+        The predictions' colour bar: its title, its upper end and its colours. By default it ends
+        at the largest probability, or at the 99.5th percentile of other non-zero predictions.
     n_columns : int, optional
         Panels in a row.
+    ax : Axes or array of Axes, optional
+        Where to draw: one for each date (a single one if animated), then as many again for
+        `return_std`. Lines and shapes on them, such as coastlines, stay on top.
+    transform : optional
+        The grid's coordinate system, if the axes have another, such as Cartopy's
+        ``PlateCarree()`` for degrees on a projected map.
     **options
         Go to the model's `predict_proba` or `predict`.
 
@@ -79,23 +89,60 @@ def plot_prediction_maps(
     """
     from sklearn.utils.validation import check_is_fitted
 
-    if not hasattr(model, "support"):
-        raise TypeError(
-            f"model must be a stixel model such as AdaSTEMClassifier, not {type(model).__name__}."
-        )
+    from stemflow_ext.model._ensemble.support import support_by
+
     check_is_fitted(model)
-    ensemble = getattr(model, "classifier_", model)
-    names = [ensemble.Spatio1, ensemble.Spatio2, ensemble.Temporal1]
-    predictors = [*ensemble.x_names, *getattr(model, "regressor_", ensemble).x_names]
+    if has_stixels := hasattr(model, "support"):
+        ensemble = getattr(model, "classifier_", model)
+        names = [ensemble.Spatio1, ensemble.Spatio2, ensemble.Temporal1]
+        predictors = [*ensemble.x_names, *getattr(model, "regressor_", ensemble).x_names]
+    else:
+        names, predictors = list(coordinates), _predictors_of(model)
+        if return_std:
+            raise ValueError("return_std compares a stixel model's members; this model has none.")
+    if not grey_unsupported:
+        support = None
+    elif surveyed is not None:
+        support = support_by(surveyed, names, list(dict.fromkeys(predictors)))
+    elif has_stixels:
+        support = partial(model.support, reasons=True)
+    else:
+        raise ValueError(
+            f"{type(model).__name__} does not record where its data lie. Pass its training rows "
+            "as surveyed, or grey_unsupported=False."
+        )
+    is_classifier = hasattr(model, "classes_")
+
+    def predict(X: "pd.DataFrame") -> list[np.ndarray]:
+        method = model.predict_proba if is_classifier else model.predict
+        if return_std:
+            centre, *spread = method(X, return_std=True, **options)
+        else:
+            centre, spread = method(X if has_stixels else X[predictors], **options), []
+        return [centre[:, 1] if is_classifier else centre, *spread]
+
     places = _with_effort(grid, dict(fixed or {}), names, predictors)
     dated = _by_date(places, names[2], times, MOST_FRAMES if animate else MOST_PANELS)
-    maps = list(_predict(model, dated, names, grey_unsupported, options))
-    is_probability = (
-        hasattr(model, "classes_") or options.get("base_model_method") == "predict_proba"
-    )
+    maps = list(_dated_maps(predict, support, dated, names, 1 + return_std))
+    layers = np.hstack([each.layers for each in maps])
+    is_probability = is_classifier or options.get("base_model_method") == "predict_proba"
     if label is None:
         label = "Probability" if is_probability else "Prediction"
-    return _draw(maps, names, animate, label, _limits(maps, is_probability, vmax), cmap, n_columns)
+    scales = [_scale(layers[0], label, cmap, vmax, 1 if is_probability else _TOP_QUANTILE)]
+    if return_std:
+        label = "Standard deviation" + " of the logit" * bool(options.get("logit_agg"))
+        scales.append(_scale(layers[1], f"{label}\nacross members", "magma", None, _TOP_QUANTILE))
+    return draw_maps(maps, scales, names, animate, n_columns, ax, transform)
+
+
+def _predictors_of(model: Any) -> list:
+    """The columns that a model without stixels was fitted on."""
+    names = getattr(model, "feature_names_in_", getattr(model, "columns_", None))
+    if names is None:
+        raise TypeError(f"Fit the {type(model).__name__} on a data frame with named columns.")
+    if len(classes := getattr(model, "classes_", ())) > 2:
+        raise ValueError(f"A map shows one probability, but the model has {len(classes)} classes.")
+    return list(names)
 
 
 def _with_effort(grid: Any, fixed: dict, names: list, predictors: list) -> "pd.DataFrame":
@@ -145,8 +192,8 @@ def _by_date(
     return [(time, places[places[time_name] == time]) for time in times.tolist()]
 
 
-def _predict(
-    model: Any, dated: list, names: list, grey_unsupported: bool, options: dict
+def _dated_maps(
+    predict: Callable, support: Callable | None, dated: list, names: list, n_layers: int
 ) -> Iterator[DatedMap]:
     import pandas as pd
 
@@ -157,21 +204,16 @@ def _predict(
         sizes = [len(places) for _, places in batch]
         X = pd.concat([places for _, places in batch], ignore_index=True)
         X[names[2]] = np.repeat([time for time, _ in batch], sizes)
-        if grey_unsupported:
-            reasons = model.support(X, reasons=True)
-        else:
-            reasons = pd.Series("supported", X.index)
-        wanted, values = (reasons == "supported").to_numpy(), np.full(len(X), np.nan)
-        if hasattr(model, "classes_"):
-            values[wanted] = model.predict_proba(X[wanted], **options)[:, 1]
-        else:
-            values[wanted] = model.predict(X[wanted], **options)
+        reasons = support(X) if support else pd.Series("supported", X.index)
+        wanted, layers = (reasons == "supported").to_numpy(), np.full((n_layers, len(X)), np.nan)
+        if wanted.any():
+            layers[:, wanted] = predict(X[wanted])
         for (time, places), end in zip(batch, np.cumsum(sizes), strict=True):
             rows = slice(end - len(places), end)
             if places is not drawn:
                 drawn, pixels = places, pixels_of(places[names[:2]].to_numpy(dtype=float))
             note = "" if wanted[rows].any() else reasons.iloc[rows].mode().iloc[0]
-            yield DatedMap(_title(names[2], time), pixels, values[rows], note)
+            yield DatedMap(_title(names[2], time), pixels, layers[:, rows], note)
 
 
 def _title(time_name: Hashable, time: float) -> str:
@@ -181,88 +223,11 @@ def _title(time_name: Hashable, time: float) -> str:
     return f"{date.day} {date:%b} (day {time:g})"
 
 
-def _limits(maps: list[DatedMap], is_probability: bool, vmax: float | None) -> dict[str, Any]:
-    """The ends of the colour scale, and whether values pass the upper one."""
-    values = np.concatenate([each.values for each in maps])
+def _scale(values: np.ndarray, label: str, cmap: Any, vmax: float | None, top: float) -> Scale:
+    """A colour scale that ends at `vmax`, or else at the quantile `top` of the non-zero values."""
     values = values[np.isfinite(values)]
     if not values.any():
         values = np.array([0.0, 1.0])
     if vmax is None:
-        # A few great flocks would leave the rest of an abundance map one colour.
-        vmax = np.quantile(values[values != 0], 1 if is_probability else 0.995)
-    return {"vmin": min(0, values.min()), "vmax": vmax, "clipped": values.max() > vmax}
-
-
-def _draw(
-    maps: list[DatedMap],
-    names: list,
-    animate: bool,
-    label: str,
-    limits: dict[str, Any],
-    cmap: Any,
-    n_columns: int | None,
-) -> "Figure | FuncAnimation":
-    from matplotlib import pyplot as plt
-    from matplotlib.animation import FuncAnimation
-    from matplotlib.cm import ScalarMappable
-    from matplotlib.colors import Normalize
-    from matplotlib.patches import Patch
-
-    from stemflow_ext._inputs.checks import check_count
-
-    extents = np.array([each.pixels.extent for each in maps])
-    (left, bottom), (right, top) = extents[:, ::2].min(axis=0), extents[:, 1::2].max(axis=0)
-    # A degree of longitude is shorter than one of latitude, away from the equator.
-    in_degrees = str(names[0]).lower().startswith(("lon", "lng")) and max(-bottom, top) <= 91
-    aspect = 1 / max(math.cos(math.radians((bottom + top) / 2)), 0.2) if in_degrees else 1
-    tallness = np.clip(aspect * (top - bottom) / (right - left), 0.25, 3)
-    n_panels = 1 if animate else len(maps)
-    if n_columns is None:
-        n_rows = max(1, round(math.sqrt(n_panels / (1.6 * tallness))))
-        n_columns = math.ceil(n_panels / n_rows)
-    n_columns = min(check_count(n_columns, "n_columns", 1), n_panels)
-    n_rows = math.ceil(n_panels / n_columns)
-    width = max(1.7, 4.5 / n_panels**0.25) / math.sqrt(tallness)
-    size = n_columns * width + 1.8, n_rows * (width * tallness + 0.35) + 1
-    figure = plt.figure(figsize=size, layout="compressed")
-    axes = [figure.add_subplot(n_rows, n_columns, at + 1) for at in range(n_panels)]
-    scale: Any = ScalarMappable(Normalize(limits["vmin"], limits["vmax"]), cmap)
-    figure.colorbar(
-        scale,
-        ax=axes,
-        label=label,
-        extend="max" if limits["clipped"] else "neither",
-        aspect=20 + 5 * n_rows,
-    )
-    if any(np.isnan(each.values).any() for each in maps):
-        grey = Patch(color=UNSUPPORTED_GREY, label="Not supported by the data")
-        figure.legend(handles=[grey], loc="outside lower right", frameon=False)
-
-    def show(ax: "Axes", dated: DatedMap) -> None:
-        for artist in [*ax.images, *ax.texts]:
-            artist.remove()
-        placing: dict[str, Any] = {"extent": dated.pixels.extent, "origin": "lower"}
-        placing |= {"interpolation": "nearest", "aspect": aspect}
-        ax.imshow(dated.pixels.backdrop(UNSUPPORTED_GREY), **placing)
-        ax.imshow(dated.pixels.image(dated.values), cmap=scale.cmap, norm=scale.norm, **placing)
-        ax.set_title(dated.title, fontsize="medium")
-        if dated.note:
-            ax.text(
-                0.5, 0.5, fill(dated.note, 16), ha="center", va="center", transform=ax.transAxes
-            )
-
-    for at, (ax, dated) in enumerate(zip(axes, maps, strict=False)):
-        show(ax, dated)
-        ax.set(xlim=(left, right), ylim=(bottom, top))
-        lowest, leftmost = at + n_columns >= n_panels, at % n_columns == 0
-        ax.set(xlabel=names[0] if lowest else "", ylabel=names[1] if leftmost else "")
-        ax.locator_params(steps=[1, 2, 5, 10], nbins=5)
-        ax.tick_params(labelbottom=lowest, labelleft=leftmost, labelsize="small")
-    if not animate:
-        return figure
-    figure.draw_without_rendering()
-    figure.set_layout_engine("none")  # Frames must not shift, and the layout is slow to work out.
-    plt.close(figure)  # A notebook would show it as a still picture too.
-    return FuncAnimation(
-        figure, lambda dated: show(axes[0], dated), maps, interval=_FRAME_MILLISECONDS
-    )
+        vmax = np.quantile(values[values != 0], top)
+    return Scale(label, cmap, min(0, values.min()), vmax, clipped=values.max() > vmax)

@@ -44,7 +44,7 @@ from .archive import (
 from .coverage import LOW_COVERAGE, LowCoverageWarning, likeliest_cause
 from .overlap import fingerprint, overlap
 from .settings import EnsembleSettings
-from .support import Footprint, first_failed, footprint_of, is_in_range, support_tests
+from .support import Footprint, first_failed, footprint_of, range_tests, support_tests
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -97,8 +97,8 @@ class StixelEnsemble(EnsembleSettings, Saveable):
         require_columns(table, metadata, "The base model's folds or exclusions name them.")
         extra = [name for name in metadata if name not in predictors]
         template = fast_xgboost(clone(model, safe=False))
-        if hasattr(template, "_with_fast_parts"):  # a hurdle
-            template = template._with_fast_parts()
+        if hasattr(template, "with_fast_parts"):  # a hurdle
+            template = template.with_fast_parts()
         return ModelLearner(
             schema=infer_schema(table, [*predictors, *extra]),
             n_predictors=len(predictors),
@@ -154,6 +154,8 @@ class StixelEnsemble(EnsembleSettings, Saveable):
         width: int,
         learner: Learner,
         workers: Workers,
+        *,
+        allow_empty: bool = False,
         **per_row: np.ndarray,
     ) -> tuple[Stixels, float]:
         """The fitted stixels, and the share of the training rows that they cover."""
@@ -164,7 +166,7 @@ class StixelEnsemble(EnsembleSettings, Saveable):
         coverage = float((covering >= self._members_required).mean())
         if coverage < LOW_COVERAGE:
             cause = likeliest_cause(self, points, stixels, covering)
-            if not stixels.has_model.any() and not self._has_fallback:
+            if not (stixels.has_model.any() or allow_empty or self._has_fallback):
                 raise ValueError(f"No stixel could be fitted. {cause}")
             message = f"Stixels cover only {coverage:.0%} of the training rows. {cause}"
             warnings.warn(message, LowCoverageWarning, stacklevel=3)
@@ -292,13 +294,12 @@ class StixelEnsemble(EnsembleSettings, Saveable):
         with open_table(X, self.max_mem) as table:
             points, index = self._points(table), table.index()
             required = 0 if self._has_fallback else self._members_required
-            tests = support_tests(self.footprint_, stixels, required, points)
-            for column, name in enumerate(self.x_names):
-                if name in table.columns and name not in self._coordinate_names:
-                    values = schema.encode(name, table.column(name))
-                    tests[f"{name} unlike training"] = is_in_range(
-                        self.footprint_, column, values
-                    ).take
+            tests = support_tests(self.footprint_, points, stixels.partition.window_length)
+            tests["outside the stixels"] = lambda rows: (
+                stixels.covering(Points(points.coordinates[:, rows], points.period)) >= required
+            )
+            predictors = [name for name in self.x_names if name not in self._coordinate_names]
+            tests |= range_tests(self.footprint_, schema, table, predictors)
         found = first_failed(tests, len(points))
         return pd.Series(found, index, name="support") if reasons else found.codes == 0
 

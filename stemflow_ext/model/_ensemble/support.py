@@ -6,14 +6,25 @@ are to one another.
 """
 
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from .._execution.stixels import Stixels
 from .._partition.members import Points
 from .._reading.readers import COPY_BYTES, Reader, batches
+from .._reading.schema import Schema
+from .._reading.tables import (
+    FrameTable,
+    InputTable,
+    infer_schema,
+    open_table,
+    read_coordinates,
+    require_columns,
+)
+from .settings import EnsembleSettings
 
 Footprint = dict[str, np.ndarray]
 Tests = dict[str, Callable[[np.ndarray], np.ndarray]]
@@ -50,20 +61,50 @@ def footprint_of(
     return {"origin": low, "unit": unit, "cells": cells, "least": least, "most": most, "gaps": gaps}
 
 
-def support_tests(footprint: Footprint, stixels: Stixels, required: int, points: Points) -> Tests:
-    """The tests of place and date. `required` members must cover a row."""
-    window, period = stixels.partition.window_length, stixels.partition.period
-    at = _within(points.coordinates, period)
+def support_tests(footprint: Footprint, points: Points, window: float) -> Tests:
+    """The tests of place and date. A season is a `window` centred on the date."""
+    at = _within(points.coordinates, points.period)
     return {
         "far from surveyed dates": lambda rows: _is_near(footprint, at[:, rows], DATE),
         "far from surveyed places": lambda rows: _is_near(footprint, at[:, rows], PLACE),
         "not surveyed here in this season": lambda rows: _is_near_in_season(
-            footprint, at[:, rows], window, period
-        ),
-        "outside the stixels": lambda rows: (
-            stixels.covering(Points(points.coordinates[:, rows], period)) >= required
+            footprint, at[:, rows], window, points.period
         ),
     }
+
+
+def range_tests(footprint: Footprint, schema: Schema, table: InputTable, names: list) -> Tests:
+    """The tests of the predictors `names`, as far as the table has them."""
+    return {
+        f"{name} unlike training": _is_in_range(
+            footprint, column, schema.encode(name, table.column(name))
+        ).take
+        for column, name in enumerate(schema.names)
+        if name in names and name in table.columns
+    }
+
+
+def support_by(surveyed: Any, coordinates: list, predictors: list) -> Callable[[Any], pd.Series]:
+    """For a model that keeps no footprint: a function that gives the reasons of `support`."""
+    predictors = [name for name in predictors if name not in coordinates]
+    with open_table(surveyed, EnsembleSettings.max_mem) as table:
+        require_columns(
+            table, predictors, "surveyed must be the table that the model was fitted on."
+        )
+        schema = infer_schema(table, predictors or coordinates)
+        reader = partial(table.read, schema)
+        footprint = footprint_of(
+            read_coordinates(table, coordinates), None, reader, len(schema.names)
+        )
+
+    def reasons(X: pd.DataFrame) -> pd.Series:
+        table = FrameTable(X, has_index=True)
+        points = Points(read_coordinates(table, coordinates), None)
+        tests = support_tests(footprint, points, EnsembleSettings.temporal_bin_interval)
+        tests |= range_tests(footprint, schema, table, predictors)
+        return pd.Series(first_failed(tests, len(X)), X.index)
+
+    return reasons
 
 
 def first_failed(tests: Tests, n_rows: int) -> pd.Categorical:
@@ -107,7 +148,7 @@ def _is_near_in_season(
     return near
 
 
-def is_in_range(footprint: Footprint, column: int, values: np.ndarray) -> np.ndarray:
+def _is_in_range(footprint: Footprint, column: int, values: np.ndarray) -> np.ndarray:
     """Whether each value is about within the column's range, or a gap where training had some."""
     least, most = footprint["least"][column], footprint["most"][column]
     with np.errstate(invalid="ignore"):  # The range may be infinite.

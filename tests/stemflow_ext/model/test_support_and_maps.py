@@ -10,7 +10,9 @@ from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LinearRegression
 from sklearn.naive_bayes import GaussianNB
 
+from stemflow_ext.calibration import CrossValidatedCalibratedClassifier
 from stemflow_ext.model import AdaSTEMClassifier, AdaSTEMRegressor, StixelCalibratedClassifier
+from stemflow_ext.model.Hurdle import Hurdle, Hurdle_for_AdaSTEM
 from stemflow_ext.plots import plot_prediction_maps
 
 HOUR = {"minutes": 60}
@@ -141,6 +143,75 @@ def test_scattered_places_with_predictors_that_change_by_date(grid):
         assert ax.images[-1].get_clim() == pytest.approx((0, 8))
 
 
+def shown(ax):
+    """The values of a map of `grid`, in the order of its rows."""
+    return ax.images[-1].get_array().filled(np.nan).T.ravel()
+
+
+@pytest.mark.parametrize("kind", ["classifier", "regressor", "hurdle"])
+def test_the_uncertainty_panel_shows_the_members_standard_deviation(kind, grid):
+    X, y = survey(0, 1500)
+    settings = {"ensemble_fold": 3, "temporal_step": 50, "random_state": 0}
+    presence = AdaSTEMClassifier(GaussianNB(), **settings)
+    size = AdaSTEMRegressor(LinearRegression(), **settings)
+    model = {
+        "classifier": presence,
+        "regressor": size,
+        "hurdle": Hurdle_for_AdaSTEM(presence, size, expected=True),
+    }[kind].fit(X, y if kind == "classifier" else y * X["minutes"])
+    axes = plot_prediction_maps(model, grid, [100, 115], fixed=HOUR, return_std=True).axes
+    assert axes[3].get_title() == axes[1].get_title()
+    assert axes[-1].get_ylabel().startswith("Standard deviation")
+    ask = model.predict_proba if hasattr(model, "classes_") else model.predict
+    members = pd.DataFrame(ask(grid.assign(DOY=115, **HOUR), return_by_separate_ensembles=True))
+    coloured = np.isfinite(shown(axes[3]))
+    assert coloured.sum() > 300 and np.isnan(shown(axes[3])[np.isnan(shown(axes[1]))]).all()
+    np.testing.assert_allclose(shown(axes[3])[coloured], members.std(axis=1)[coloured], atol=1e-12)
+
+
+@pytest.mark.parametrize("animate", [False, True])
+def test_maps_go_under_what_the_users_axes_hold(animate, model, grid, tmp_path):
+    figure, (left, right) = plt.subplots(1, 2)
+    left.plot([6, 6], [30, 50], color="red", linewidth=8)
+    town = left.text(1, 48, "Town")
+    left.set(xlim=(-2, 10), ylim=(32, 49))
+    times = [115, 120] if animate else [115]
+    options = {"fixed": HOUR, "return_std": True, "animate": animate}
+    result = plot_prediction_maps(model, grid, times, ax=[left, right], **options)
+    if animate:
+        result.save(tmp_path / "map.gif", writer="pillow", dpi=20)
+    assert animate or result is figure
+    assert (len(left.images), len(right.images), list(left.texts)) == (2, 2, [town])
+    assert left.get_xlim() == (-2, 10)
+    assert drawn(left, 6, 40) == pytest.approx(to_rgba("red"))
+    assert drawn(left, 3, 40) != pytest.approx(to_rgba("white"))
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        GaussianNB(),
+        CrossValidatedCalibratedClassifier(GaussianNB(), cv=2),
+        Hurdle(GaussianNB(), LinearRegression(), expected=True),
+    ],
+)
+def test_any_model_is_mapped_with_the_grey_of_its_training_rows(estimator, model, grid):
+    X, y = survey(0)
+    estimator.fit(X, y)
+    with pytest.raises(ValueError, match="Pass its training rows as surveyed"):
+        plot_prediction_maps(estimator, grid, [115], fixed=HOUR)
+    with pytest.raises(ValueError, match="this model has none"):
+        plot_prediction_maps(estimator, grid, [115], fixed=HOUR, surveyed=X, return_std=True)
+    january, april, _ = plot_prediction_maps(
+        estimator, grid, [15, 115], fixed=HOUR, surveyed=X
+    ).axes
+    rows = grid.assign(DOY=115, **HOUR)[X.columns]
+    coloured = np.isfinite(shown(april))
+    assert np.isnan(shown(january)).all()
+    assert (coloured == model.support(rows)).mean() > 0.97
+    np.testing.assert_allclose(shown(april)[coloured], estimator.predict_proba(rows)[coloured, 1])
+
+
 def test_an_animation_has_a_frame_per_date(model, grid, tmp_path):
     animation = plot_prediction_maps(model, grid, range(60, 160, 35), fixed=HOUR, animate=True)
     animation.save(tmp_path / "map.gif", writer="pillow", dpi=40)
@@ -153,6 +224,7 @@ def test_an_animation_has_a_frame_per_date(model, grid, tmp_path):
     [
         (lambda g: {"fixed": None}, r"lacks the columns \['minutes'\].*fixed="),
         (lambda g: {"fixed": HOUR | {"minute": 1}}, r"fixed names \['minute'\]"),
+        (lambda g: {"ax": plt.subplots(1, 2)[1]}, "one Axes per map: 1, not 2"),
         (lambda g: {"times": None}, "times must list"),
         (lambda g: {"times": ["May"]}, "times must list"),
         (lambda g: {"times": range(366)}, "animate=True"),
@@ -170,5 +242,5 @@ def test_the_shared_model_is_mapped_from_the_users_columns_alone(grid):
     xgboost = pytest.importorskip("xgboost")
     trees = xgboost.XGBClassifier(n_estimators=2, n_jobs=1)
     model = fitted(StixelCalibratedClassifier, trees, *survey(0, 600))
-    ax, _ = plot_prediction_maps(model, grid, [115], fixed=HOUR).axes
+    ax, *_ = plot_prediction_maps(model, grid, [115], fixed=HOUR, return_std=True).axes
     assert 0 < ax.images[-1].get_array().count() < len(grid)
