@@ -6,6 +6,7 @@ both building the tree and locating points come down to binary searches.
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -23,9 +24,10 @@ _EDGE_ROOM = 1 + 1e-9
 # How far the root's centre may move, as a share of the points' extent. A quarter spreads the
 # members' first splits over the middle half of the region, and leaves no thin strip at its edge.
 _MAX_SHIFT = 0.25
-# The share of the points that must stay in trainable cells, if a shift makes the cells
-# smaller. A rotated grid loses about as many in its corners without any shift.
-_MIN_KEPT = 0.97
+_SHIFT_FRACTIONS = (1, 0.75, 0.5, 0.25, 0)
+# The share of the points that the move may leave without a model. A rotated grid loses about as
+# many in its corners.
+_MAX_LOSS = 0.03
 
 
 @dataclass(frozen=True)
@@ -75,26 +77,32 @@ def adaptive_grid(
     No cell is split below `lower`, and cells with under `fewest` points are dropped. The root is
     the points' bounding square, with its centre moved by `offset` and its side grown so that it
     still holds them. Otherwise the first splits of all members would cross at one place.
+
+    Sparse points may not bear the whole move. It is shortened while it keeps the root from
+    splitting, or leaves many more points in cells with under `trainable` of them.
     """
     low = points.min(axis=1)
     extent = max(float(np.ptp(points, axis=1).max()), lower)
-
-    def moved_by(shift: np.ndarray) -> Quadtree:
-        growth = float(np.abs(shift).max())
-        side = (extent + 2 * growth) * _EDGE_ROOM
-        depth = math.floor(math.log2(side / lower))
-        return _split(points, low - (growth - shift), side / 2**depth, depth, upper, enough, fewest)
-
     shift = np.fmod(offset, _MAX_SHIFT * extent)
-    grid = moved_by(shift)
-    # A root that grows past `widest` is split once more, which may leave too few cells with
-    # the `trainable` number of points. The shift is then cut short.
-    widest = upper * 2 ** max(0, math.ceil(math.log2(extent * _EDGE_ROOM / upper)))
-    room = max(widest / _EDGE_ROOM**2 - extent, 0) / 2
-    if np.abs(shift).max() > room:
+
+    @cache
+    def moved_by(fraction: float) -> tuple[Quadtree, bool, float]:
+        """The grid, whether it has several trainable cells, and their share of the points."""
+        growth = fraction * float(np.abs(shift).max())
+        corner, side = low - (growth - fraction * shift), (extent + 2 * growth) * _EDGE_ROOM
+        depth = math.floor(math.log2(side / lower))
+        grid = _split(points, corner, side / 2**depth, depth, upper, enough, fewest)
         counts = np.bincount(grid.locate(points) + 1)[1:]
-        if counts[counts >= trainable].sum() < _MIN_KEPT * points.shape[1]:
-            return moved_by(shift.clip(-room, room))
+        counts = counts[counts >= trainable]
+        return grid, len(counts) > 1, counts.sum() / points.shape[1]
+
+    for fraction in _SHIFT_FRACTIONS:
+        grid, is_split, share = moved_by(fraction)
+        if is_split and share >= 1 - _MAX_LOSS:
+            break
+        _, was_split, unmoved_share = moved_by(0)
+        if is_split >= was_split and share >= unmoved_share - _MAX_LOSS:
+            break
     return grid
 
 

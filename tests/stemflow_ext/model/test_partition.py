@@ -118,6 +118,12 @@ def test_the_offset_forces_no_split_that_sparse_rows_cannot_bear():
     assert table["stixel_checklist_count"].tolist() == [100] * 10
 
 
+def test_the_offset_prevents_no_split_that_the_rows_allow():
+    X = frame(*np.random.default_rng(0).uniform(0, 12, (2, 400)))
+    table = AdaSTEMClassifier(temporal_end=2, temporal_bin_start_jitter=0, random_state=0).split(X)
+    assert table.groupby("ensemble_index").size().tolist() == [4] * 10
+
+
 def test_windows_and_angles(train):
     model = STEMClassifier(
         ensemble_fold=3, min_ensemble_required=1, temporal_end=50, temporal_bin_start_jitter=5
