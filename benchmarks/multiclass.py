@@ -9,7 +9,7 @@ from timing import Row, cpu_seconds, markdown_table, print_comparison  # isort: 
 import sys
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -153,8 +153,15 @@ def speed() -> None:
     def fit_ours(P: np.ndarray, y: np.ndarray) -> None:
         MulticlassCalibrator().fit(P, y, labels=range(P.shape[1]))
 
-    rows = []
-    for case in cases(HELD_OUT):
+    def fit_all(fit: Callable[[np.ndarray, np.ndarray], Any]) -> None:
+        for case in real:
+            fit(case.P, case.y)
+
+    real = list(cases(HELD_OUT))
+    fit_rival(real[0].P, real[0].y)  # Its first call imports torch.
+    totals = (cpu_seconds(partial(fit_all, fit)) for fit in (fit_rival, fit_ours))
+    rows = [Row("Every case kept out of the design", f"{len(real)} fits", *totals, 2)]
+    for case in real:
         if case.model == "XGBoost" and len(case.y) > SIZES[0]:
             fits = (partial(fit, case.P, case.y) for fit in (fit_rival, fit_ours))
             size = f"{len(case.y):,} x {case.P.shape[1]}"

@@ -1,7 +1,7 @@
 """Run every benchmark, and print the tables that the docs show. It takes about two hours.
 
-PEER_PYTHON names an interpreter that has tests/peer/requirements.txt installed. local.py needs
-the packages that its own docstring lists.
+PEER_PYTHON names an interpreter that has tests/peer/requirements.txt installed. local.py and
+multiclass.py need the packages that their own docstrings list.
 """
 
 import os
@@ -19,6 +19,7 @@ SCRIPTS = [
     "false_alarms.py",
     "verdicts.py 300",
     "maps.py",
+    "multiclass.py",
     "local.py",
     "recipe.py",
     "engine.py speed tuned quality hurdle rest workers memory",
