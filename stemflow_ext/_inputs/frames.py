@@ -1,9 +1,11 @@
 """Tables of predictors."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_string_dtype
 
 
 def as_pandas(X: Any) -> Any:
@@ -32,6 +34,28 @@ def as_pandas(X: Any) -> Any:
         else:
             columns[name] = column.to_numpy()
     return pd.DataFrame(columns)
+
+
+def category_codes(name: Hashable, categories: pd.Index, column: pd.Series) -> np.ndarray:
+    """Each value's position among the categories, or -1. The number 7 and the text "7" match."""
+    codes = categories.get_indexer(column)
+    if not (unmatched := (codes < 0) & column.notna().to_numpy()).any():
+        return codes
+    unknown = pd.Index(column[unmatched].tolist())
+    if is_string_dtype(unknown) == is_string_dtype(categories):
+        return codes
+    known, asked = (
+        pd.Series(pd.to_numeric(values.astype(object), errors="coerce")).dropna()
+        for values in (categories, unknown)
+    )
+    if known.empty or not known.is_unique or (asked.empty and (codes < 0).all()):
+        raise ValueError(
+            f"The column {name!r} holds values such as {unknown.tolist()[0]!r}, but its "
+            f"categories in training were {categories[:5].tolist()}. Code it as it was then."
+        )
+    positions = pd.Series(known.index, index=known.to_numpy())
+    codes[np.flatnonzero(unmatched)[asked.index]] = positions.reindex(asked, fill_value=-1)
+    return codes
 
 
 def take_rows(X: Any, rows: np.ndarray) -> Any:

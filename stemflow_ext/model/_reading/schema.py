@@ -12,6 +12,8 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_complex_dtype, is_numeric_dtype, is_object_dtype, is_string_dtype
 
+from stemflow_ext._inputs.frames import category_codes
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -31,7 +33,7 @@ class Schema:
     def encode(self, name: Hashable, column: pd.Series) -> np.ndarray:
         """One column as floats. A category that training never saw is a gap."""
         if name in self.categories:
-            codes = _codes(name, self.categories[name].categories, column)
+            codes = category_codes(name, self.categories[name].categories, column)
             return np.where(codes < 0, np.nan, codes)
         if column.dtype.kind in "mMc":
             raise _unusable(name, column.dtype)
@@ -49,28 +51,6 @@ class Schema:
                 codes = np.nan_to_num(frame[name].to_numpy(), nan=-1).astype(int)
                 frame[name] = pd.Categorical.from_codes(codes, dtype=dtype)
         return frame
-
-
-def _codes(name: Hashable, categories: pd.Index, column: pd.Series) -> np.ndarray:
-    """Each value's position among the categories, or -1. The number 7 and the text "7" match."""
-    codes = categories.get_indexer(column)
-    if not (unmatched := (codes < 0) & column.notna().to_numpy()).any():
-        return codes
-    strangers = pd.Index(column[unmatched].tolist())
-    if is_string_dtype(strangers) == is_string_dtype(categories):
-        return codes
-    known, asked = (
-        pd.Series(pd.to_numeric(values.astype(object), errors="coerce")).dropna()
-        for values in (categories, strangers)
-    )
-    if known.empty or not known.is_unique or (asked.empty and (codes < 0).all()):
-        raise ValueError(
-            f"The column {name!r} holds values such as {strangers.tolist()[0]!r}, but its "
-            f"categories in training were {categories[:5].tolist()}. Code it as it was then."
-        )
-    positions = pd.Series(known.index, index=known.to_numpy())
-    codes[np.flatnonzero(unmatched)[asked.index]] = positions.reindex(asked, fill_value=-1)
-    return codes
 
 
 def categories_of(name: Hashable, column: pd.Series) -> pd.CategoricalDtype | None:
