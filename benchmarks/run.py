@@ -16,6 +16,7 @@ SCRIPTS = [
     "copies.py",
     "mystery.py",
     "scores.py",
+    "power.py",
     "false_alarms.py",
     "verdicts.py 300",
     "maps.py",

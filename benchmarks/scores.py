@@ -60,7 +60,7 @@ def group_scores_with_sklearn(group: pd.DataFrame) -> pd.Series:
 def targets() -> Iterator[Row]:
     """The comparisons that have a stated target."""
     sizes = (300, 10_000, 1_000_000)
-    for n in sizes:
+    for n in (*sizes[:2], 400_000, sizes[2]):
         y, p = forecasts(n)
         peer = partial(calibration_curve, y, p, n_bins=10)
         ours = partial(metrics.expected_calibration_error, y, p)
@@ -107,6 +107,12 @@ def others(n: int) -> Iterator[Row]:
         ("`calibration_test` in blocks", None, partial(metrics.calibration_test, blocks=20)),
         ('`calibration_test`, `"auto"`', None, partial(metrics.calibration_test, blocks="auto")),
         ("`consistency_bands`", None, metrics.consistency_bands),
+        ("`calibration_report` (limit: 2 s)", None, calibration.calibration_report),
+        (
+            "`calibration_report` by month",
+            None,
+            partial(calibration.calibration_report, by=np.arange(n) % 12),
+        ),
         ("`calibration_scores`", None, calibration.calibration_scores),
         ("`calibration_bins`", None, calibration.calibration_bins),
     ]

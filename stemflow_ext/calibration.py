@@ -21,6 +21,7 @@ _HOMES = {
     "beta_penalty": "_maps.beta_formula",
     "calibration_bins": "_groups",
     "calibration_by_group": "_groups",
+    "calibration_report": "_groups",
     "calibration_scores": "_groups",
     "fit_beta": "_maps.beta_formula",
     "plot_calibration_diagnostics": "plots",

@@ -1,5 +1,6 @@
-"""Every calibration score, for many groups of rows at once."""
+"""Every calibration score for many groups of rows at once, and the report on them."""
 
+from ._report import calibration_report
 from ._tables import calibration_bins, calibration_by_group, calibration_scores
 
-__all__ = ["calibration_bins", "calibration_by_group", "calibration_scores"]
+__all__ = ["calibration_bins", "calibration_by_group", "calibration_report", "calibration_scores"]

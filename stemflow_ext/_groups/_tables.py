@@ -45,9 +45,9 @@ class GroupScorer:
         rarer = np.minimum(scores["detections"], scores["non_detections"])
         scores["supported"] = (rarer >= self.min_events) & (rows.sizes >= self.min_samples)
         if not self.include_bins:
-            return _labelled(labels, scores), pd.DataFrame()
+            return labelled(labels, scores), pd.DataFrame()
         group, bins = bin_columns(rows, binnings | {"common": GroupBins(rows, self.common_edges)})
-        return _labelled(labels, scores), _labelled(labels.take(group), bins)
+        return labelled(labels, scores), labelled(labels.take(group), bins)
 
 
 def calibration_by_group(
@@ -165,7 +165,8 @@ def _inner_edges(edges: ArrayLike) -> np.ndarray:
     return edges[1:-1]
 
 
-def _labelled(labels: pd.DataFrame, columns: Columns) -> pd.DataFrame:
+def labelled(labels: pd.DataFrame, columns: Columns) -> pd.DataFrame:
+    """The columns, led by the labels."""
     if clashes := [name for name in labels.columns if name in columns]:
         raise ValueError(f"The result has its own column {clashes[0]!r}; rename that label.")
     return pd.concat([labels.reset_index(drop=True), pd.DataFrame(columns, copy=False)], axis=1)

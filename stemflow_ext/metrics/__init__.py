@@ -1,6 +1,11 @@
 """Scores for probability forecasts. Each takes outcomes first and forecasts second: ``(y, p)``."""
 
-from ._bins import expected_calibration_error, relative_calibration_error, reliability_table
+from ._bins import (
+    classwise_calibration_error,
+    expected_calibration_error,
+    relative_calibration_error,
+    reliability_table,
+)
 from ._calibration_test import CalibrationTest, calibration_test, consistency_bands
 from ._comparison import ForecastComparison, compare_forecasts
 from ._decomposition import BrierDecomposition, brier_decomposition
@@ -17,6 +22,7 @@ __all__ = [
     "brier_decomposition",
     "brier_score",
     "calibration_test",
+    "classwise_calibration_error",
     "compare_forecasts",
     "consistency_bands",
     "expected_calibration_error",

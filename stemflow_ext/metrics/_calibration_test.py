@@ -97,28 +97,29 @@ def calibration_test(
     True
     """
     sample = read_sample(y, p, blocks, sample_weight, frequency_weights)
-    return run_test(sample, n_bins, strategy, confidence, n_draws, random_state)
+    ece = ece_test(sample, n_bins, strategy, confidence, n_draws, random_state)
+    return CalibrationTest(pvalue=calibration_pvalue(sample, n_draws, random_state), **ece)
 
 
-def run_test(
-    sample: Sample,
-    n_bins: int,
-    strategy: str,
-    confidence: float,
-    n_draws: int = N_DRAWS,
-    random_state: int | np.random.Generator | None = 0,
-) -> CalibrationTest:
-    """`calibration_test` for checked rows."""
-    tails, rng = _tails(confidence), np.random.default_rng(random_state)
-    strategy = choose_strategy(strategy, sample.p, sample.unequal_weight)
-    gaps, totals, draws = _simulate(sample, n_bins, strategy, n_draws, rng)
+def ece_test(
+    sample: Sample, n_bins: int, strategy: str, confidence: float, n_draws: int, random_state: Any
+) -> dict[str, Any]:
+    """The attributes of a `CalibrationTest` that concern the ECE."""
+    tails, strategy = _tails(confidence), choose_strategy(strategy, sample.p, sample.unequal_weight)
+    gaps, totals, draws = _simulate(sample, n_bins, strategy, n_draws, random_state)
     ece = float(ece_terms(gaps, totals.sum()).sum())
     simulated = ece_terms(draws, totals.sum()).sum(axis=1)
     # A draw that repeats the observed counts is a tie, whatever the rounding.
     as_large = int(np.count_nonzero(simulated >= ece * (1 - 1e-9) - 1e-15))
     low, high = np.quantile(simulated, tails).tolist()
-    pvalue, ece_pvalue = calibration_pvalue(sample, n_draws, rng), (as_large + 1) / (n_draws + 1)
-    return CalibrationTest(ece, pvalue, float(simulated.mean()), low, high, ece_pvalue, strategy)
+    return {
+        "ece": ece,
+        "ece_pvalue": (as_large + 1) / (n_draws + 1),
+        "expected": float(simulated.mean()),
+        "low": low,
+        "high": high,
+        "strategy": strategy,
+    }
 
 
 def consistency_bands(
@@ -146,9 +147,7 @@ def consistency_bands(
     0    4     10             0.5            0.6  0.2   0.8
     """
     tails, sample = _tails(confidence), read_sample(y, p, blocks, sample_weight, frequency_weights)
-    _, totals, draws = _simulate(
-        sample, n_bins, strategy, n_draws, np.random.default_rng(random_state)
-    )
+    _, totals, draws = _simulate(sample, n_bins, strategy, n_draws, random_state)
     table = reliability_table(y, p, n_bins, strategy=strategy, sample_weight=sample_weight)
     rates = (table["mean_predicted"].to_numpy() - draws / totals).clip(0, 1)
     low, high = np.quantile(rates, tails, axis=0)
@@ -161,12 +160,12 @@ def _tails(confidence: float) -> tuple[float, float]:
 
 
 def _simulate(
-    sample: Sample, n_bins: int, strategy: str, n_draws: int, rng: np.random.Generator
+    sample: Sample, n_bins: int, strategy: str, n_draws: int, random_state: Any
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each non-empty bin's summed ``p - y`` and its weight, and simulated sums by draw and bin."""
     n_bins = check_count(n_bins, "n_bins", 1, MAX_SIMULATED_BINS)
     check_count(n_draws, "n_draws", 1, min(MAX_DRAWS, MAX_DRAWN_BINS // n_bins))
     bins = assign_bins(sample.p, bin_edges(sample.p, n_bins, strategy, sample.unequal_weight))
     totals = np.bincount(bins, sample.weight)
-    filled, draws = totals > 0, simulate_gaps(sample, bins, n_draws, rng)
+    filled, draws = totals > 0, simulate_gaps(sample, bins, n_draws, random_state)
     return -np.bincount(bins, sample.residual)[filled], totals[filled], draws[:, filled]

@@ -14,7 +14,7 @@ SMALLEST_LOG_EDGE = 1e-6
 # Events are rare if nearly all forecasts would share the first three of ten uniform bins.
 _RARE_FORECAST, _RARE_SHARE = 0.25, 0.95
 _FEW_EDGES = 100
-_ROWS_IN_CACHE = 16_384
+ROWS_IN_CACHE = 16_384
 
 
 @lru_cache(maxsize=8)
@@ -80,7 +80,7 @@ def assign_bins(p: np.ndarray, edges: np.ndarray) -> np.ndarray:
         return np.searchsorted(edges, p)
     # Comparing with every edge beats a binary search, whose branches cannot be predicted.
     bins = np.empty(len(p), dtype=np.intp)
-    for start in range(0, len(p), _ROWS_IN_CACHE):
-        rows = slice(start, start + _ROWS_IN_CACHE)
+    for start in range(0, len(p), ROWS_IN_CACHE):
+        rows = slice(start, start + ROWS_IN_CACHE)
         bins[rows] = (p[rows] > edges[:, None]).view(np.uint8).sum(axis=0, dtype=np.uint8)
     return bins

@@ -1,6 +1,6 @@
 """Checked forecasts, with what their weights and blocks say about sampling variation."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -45,9 +45,6 @@ class Sample:
         blocks = None if self.blocks is None else renumber(self.blocks[rows])
         columns = self.y, self.p, self.weight, self.count, self.null_p, self.scale
         return type(self)(*(column[rows] for column in columns), blocks=blocks)  # type: ignore[misc]
-
-    def in_blocks(self, blocks: np.ndarray) -> Self:
-        return replace(self, blocks=blocks)
 
     @cached_property
     def unequal_weight(self) -> np.ndarray | None:

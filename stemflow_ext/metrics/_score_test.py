@@ -4,6 +4,8 @@ Each tests whether the residuals are correlated with a few functions of the fore
 the score test for adding those functions to a logistic model with the forecast's logit as offset.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ._dependence.measures import renumber
@@ -22,7 +24,7 @@ _NEARLY_NORMAL = 0.02
 _PVALUE_RANGE = (1e-300, 0.9)
 
 
-def calibration_pvalue(sample: Sample, n_draws: int, rng: np.random.Generator) -> float:
+def calibration_pvalue(sample: Sample, n_draws: int, random_state: Any) -> float:
     """The p-value for the hypothesis that each event's probability is its forecast."""
     if count_impossible(sample):
         return 0.0
@@ -51,7 +53,7 @@ def calibration_pvalue(sample: Sample, n_draws: int, rng: np.random.Generator) -
         return pvalue
     # Few rows or events: rank the approximation among those of simulated outcomes. It stands
     # only where it lies beyond them all. A draw that repeats the observed counts is a tie.
-    simulated = approximate(-simulate_gaps(sample, cells, n_draws, rng))
+    simulated = approximate(-simulate_gaps(sample, cells, n_draws, random_state))
     as_extreme = np.count_nonzero(simulated <= pvalue * (1 + 1e-9))
     return (int(as_extreme) + 1) / (n_draws + 1) if as_extreme else min(pvalue, 1 / (n_draws + 1))
 
@@ -122,8 +124,12 @@ def _pvalue_in_blocks(sample: Sample, cells: np.ndarray, bases: list[np.ndarray]
         robust, model = (score @ np.linalg.pinv(each) @ score for each in (sums.T @ sums, modelled))
         tail = betainc((n_blocks - freedom) / 2, freedom / 2, np.clip(1 - robust / n_blocks, 0, 1))
         pvalues.append(max(tail, chdtrc(freedom, model)))
-    # No evidence is stronger than that all blocks err in the same direction.
-    return max(_combined(pvalues or [1]).item(), 2.0 ** (1 - n_blocks))
+    return max(_combined(pvalues or [1]).item(), least_pvalue(n_blocks))
+
+
+def least_pvalue(n_blocks: int) -> float:
+    """No evidence is stronger than that all blocks err in the same direction."""
+    return 2.0 ** (1 - n_blocks)
 
 
 def _combined(pvalues: list) -> np.ndarray:

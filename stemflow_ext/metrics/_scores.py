@@ -45,13 +45,16 @@ def read_forecasts(
         if labels is not None:
             raise ValueError("labels names the columns of p, so p needs a column per class.")
         return check_forecasts(y, p, sample_weight)
-    columns, matrix, weight = _read_classes(y, p, sample_weight, labels)
+    columns, matrix, weight = read_classes(y, p, sample_weight, labels)
     return (columns == 1, matrix[:, 1], weight) if shape[1] == 2 else (columns, matrix, weight)
 
 
-def _read_classes(
+def read_classes(
     y: ArrayLike, P: ArrayLike, sample_weight: ArrayLike | None, labels: ArrayLike | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """Each outcome's column, the checked probabilities and the weights."""
+    if len(shape := np.shape(P)) != 2 or shape[1] < 2:
+        raise ValueError(f"P must have a column per class, but has shape {shape}.")
     weight, matrix = check_rows(y, P, sample_weight), check_class_probabilities(P)
     return class_columns(y, P, matrix, labels), matrix, weight
 
@@ -126,8 +129,6 @@ def top_label(
     >>> top_label([0, 2], [[0.6, 0.3, 0.1], [0.2, 0.5, 0.3]])
     (array([1, 0]), array([0.6, 0.5]))
     """
-    if len(shape := np.shape(P)) != 2 or shape[1] < 2:
-        raise ValueError(f"P must have a column per class, but has shape {shape}.")
-    columns, matrix, _ = _read_classes(y, P, None, labels)
+    columns, matrix, _ = read_classes(y, P, None, labels)
     top = matrix.argmax(axis=1)
     return (top == columns).astype(int), matrix[np.arange(len(top)), top]

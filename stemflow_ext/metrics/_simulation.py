@@ -1,5 +1,7 @@
 """The gaps, each a bin's summed ``p - y``, that sampling variation leaves calibrated forecasts."""
 
+from typing import Any
+
 import numpy as np
 
 from ._bins import bin_means
@@ -23,12 +25,10 @@ def mean_calibrated_gap(n: np.ndarray, rate: np.ndarray, variance: np.ndarray) -
     return gap * _binomial_scale(n, rate, variance)
 
 
-def simulate_gaps(
-    sample: Sample, bins: np.ndarray, n_draws: int, rng: np.random.Generator
-) -> np.ndarray:
+def simulate_gaps(sample: Sample, bins: np.ndarray, n_draws: int, random_state: Any) -> np.ndarray:
     """Gaps by draw and bin, for outcomes that follow the forecasts."""
     draw = _draw_rows if sample.blocks is None else _draw_blocks
-    return draw(sample, bins, n_draws, rng)
+    return draw(sample, bins, n_draws, np.random.default_rng(random_state))
 
 
 def _draw_rows(

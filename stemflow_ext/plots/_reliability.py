@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from stemflow_ext._inputs.checks import check_forecasts
 from stemflow_ext.metrics import consistency_bands, reliability_table
-from stemflow_ext.metrics._edges import SMALLEST_LOG_EDGE
+from stemflow_ext.metrics._edges import SMALLEST_LOG_EDGE, choose_strategy
 
 from ._palette import PALETTE
 
@@ -29,6 +29,7 @@ def plot_reliability(
     strategy: str = "auto",
     blocks: Any = None,
     sample_weight: ArrayLike | None = None,
+    frequency_weights: bool = False,
     confidence: float = 0.95,
     bands: bool = True,
     counts: bool = True,
@@ -56,10 +57,10 @@ def plot_reliability(
     top = ax.get_xlim()[1] if ax is not None and earlier else 0.0
     if strategy == "auto":
         _, forecasts, weight = check_forecasts(y, p, sample_weight)
-        rare = top < 1 and np.average(forecasts <= 0.25, weights=weight) >= 0.95
-        strategy = "quantile" if rare else "uniform"
+        strategy = choose_strategy(strategy, forecasts, weight) if top < 1 else "uniform"
     binning: dict[str, Any] = {"strategy": strategy, "sample_weight": sample_weight}
     if bands:
+        binning["frequency_weights"] = frequency_weights
         table = consistency_bands(y, p, n_bins, blocks=blocks, confidence=confidence, **binning)
     else:
         table = reliability_table(y, p, n_bins, **binning)

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from .blocks import MIN_BLOCKS
+from .blocks import FEWEST_TESTABLE_BLOCKS, MIN_BLOCKS
 from .measures import Residuals, pvalue_between_neighbours, pvalue_within
 
 # Most autocorrelation shows between neighbours, so their test gets the larger level.
 _NEIGHBOURS_LEVEL, _STRETCH_LEVEL = 0.02, 0.004
-# Six blocks are the fewest whose signs all agree less than one time in twenty.
-_FEWEST_STRETCHES, _MOST_STRETCHES = 6, 40
+_STRETCHES = (FEWEST_TESTABLE_BLOCKS, 40)
 # The share of the variance that may be lost in the correlation between stretches.
 _LOST_VARIANCE = 0.09
 
@@ -33,4 +32,4 @@ def _count_stretches(series: np.ndarray) -> int:
     # Later lags count for as long as they exceed their one-sided 10% critical value.
     lags = 1 + np.cumprod(correlations[1:] > 1.3 / parts**0.5).sum()
     moment = max(float(correlations[:lags] @ np.arange(1, lags + 1)), 0.01)
-    return int(np.clip(_LOST_VARIANCE * parts / (2 * moment), _FEWEST_STRETCHES, _MOST_STRETCHES))
+    return int(np.clip(_LOST_VARIANCE * parts / (2 * moment), *_STRETCHES))

@@ -10,6 +10,8 @@ from stemflow_ext._inputs.checks import check_count
 from .measures import renumber
 
 MIN_BLOCKS = 8
+# Six blocks are the fewest whose signs all agree less than one time in twenty.
+FEWEST_TESTABLE_BLOCKS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,18 @@ class Dependence:
     def n_blocks(self) -> int:
         """How many blocks hold a row."""
         return int(np.count_nonzero(np.bincount(self.blocks)))
+
+    def describe(self) -> str:
+        """One sentence on what is taken as independent."""
+        along = f"along '{self.column}'" if self.column else "in the order of the rows"
+        count = f"{self.n_blocks:,}"
+        subject = {
+            "none": "Rows",
+            "clusters": f"{count} blocks of rows",
+            "events": f"Events recur, as named by '{self.column}', so {count} events",
+            "spells": f"Residuals are autocorrelated {along}, so {count} stretches of time",
+        }[self.kind]
+        return f"{subject} were taken as independent."
 
     def take(self, rows: np.ndarray) -> Self:
         """The same dependence among some of the rows, given by position or as a mask."""

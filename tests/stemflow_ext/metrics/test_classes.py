@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics as sk
+from sklearn.calibration import calibration_curve
 
 from stemflow_ext.metrics import (
     brier_score,
     calibration_test,
+    classwise_calibration_error,
     compare_forecasts,
     log_loss,
     top_label,
@@ -78,6 +80,15 @@ def test_two_columns_need_labels_if_every_outcome_is_1():
     assert brier_score([True, True], [[0.9, 0.1]] * 2) == pytest.approx(0.81)
 
 
+def test_classwise_ece_averages_scikit_learns_curves():
+    errors = []
+    for k, p in enumerate(P.T):
+        observed, predicted = calibration_curve(k == Y, p, n_bins=5)
+        errors.append(np.abs(observed - predicted) @ np.histogram(p, 5, (0, 1))[0] / len(p))
+    ours = classwise_calibration_error(NAMES[Y], P[:, ::-1], 5, labels=NAMES[::-1])
+    assert ours == pytest.approx(np.mean(errors))
+
+
 def test_the_top_label_opens_the_tools_for_two_classes():
     sharp = P**3 / (P**3).sum(axis=1, keepdims=True)
     assert calibration_test(*top_label(Y, P)).pvalue > 0.05
@@ -100,6 +111,6 @@ def test_the_top_label_opens_the_tools_for_two_classes():
     ],
 )
 def test_nonsense_is_refused_by_name(y, p, labels, cause):
-    for score in (brier_score, log_loss, top_label):
+    for score in (brier_score, log_loss, top_label, classwise_calibration_error):
         with pytest.raises(ValueError, match=cause):
             score(y, p, labels=labels)
