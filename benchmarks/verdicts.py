@@ -15,7 +15,7 @@ from timing import markdown_table
 # isort: split
 import numpy as np
 import pandas as pd
-from dependent_rows import Generator, days, distorted, outcomes, persistent, races, sites
+from dependent_rows import Generator, days, distorted, outcomes, persistent, races
 from scipy.special import expit, logit, ndtr, ndtri
 from typer.testing import CliRunner
 
@@ -79,53 +79,53 @@ def crowd(rng: Generator) -> pd.DataFrame:
     return shuffled(rng, rows.assign(person=rng.integers(100, size=len(y))))
 
 
-def elections(rng: Generator) -> pd.DataFrame:
-    """Twelve years of 30 races that share a national swing, each quoted ten times."""
-    rows = sites(rng, 12, share=0.3).rename(columns={"site": "cycle"})
-    rows = rows[rows.index % 40 < 30].reset_index(names="race")
-    return shuffled(rng, rows.loc[rows.index.repeat(10)])
+def playoffs(rng: Generator) -> pd.DataFrame:
+    """Thirty teams in each of four seasons, forecast 25 times a season."""
+    rows = drifting(rng, n_races=120, n_days=25)
+    season, team = np.divmod(rows.pop("race"), 30)
+    day = 365 * season + 7 * rows.pop("day")
+    return dated(rows, day.to_numpy()).assign(season=2020 + season, team=team.astype(str) + " FC")
 
 
 def lead_times(rng: Generator) -> pd.DataFrame:
-    """Each day of a spell-prone year is forecast five times, ever more sharply."""
-    known, luck = persistent(rng, 0.7, 5, 365), persistent(rng, 0.7, 365)
+    """Each day of an autocorrelated year is forecast five times, ever more sharply."""
+    known, noise = persistent(rng, 0.7, 5, 365), persistent(rng, 0.7, 365)
     lead = 0.4 * known.cumsum(axis=0)
     p = ndtr(lead / np.sqrt(1 + 0.16 * np.arange(4, -1, -1))[:, None])
-    rows = pd.DataFrame({"y": np.tile(lead[-1] + luck > 0, 5) * 1, "p": p.ravel()})
+    rows = pd.DataFrame({"y": np.tile(lead[-1] + noise > 0, 5) * 1, "p": p.ravel()})
     return dated(rows, np.tile(np.arange(365), 5))
 
 
-def stations(rng: Generator, memory: float, shared: float, own: float = 0.0) -> pd.DataFrame:
-    """Twenty stations for 200 days. Luck is partly the day's, and partly the station's for good."""
+def stations(rng: Generator, memory: float, shared: float) -> pd.DataFrame:
+    """Twenty stations for 200 days. The noise is partly the day's, and partly the station's."""
     weather = shared**0.5 * persistent(rng, memory, 2, 1, 200)
-    local = (1 - shared - own) ** 0.5 * persistent(rng, memory, 2, 20, 200)
-    rows = outcomes(*(weather + local + own**0.5 * rng.normal(size=(2, 20, 1))))
+    local = (1 - shared) ** 0.5 * persistent(rng, memory, 2, 20, 200)
+    rows = outcomes(*(weather + local))
     station, day = np.indices((20, 200)).reshape(2, -1)
     return dated(rows, day).assign(station=[f"S{number}" for number in station])
 
 
 def overlapping(rng: Generator) -> pd.DataFrame:
     """Will the price be higher in 20 days? Asked daily."""
-    luck = np.convolve(rng.normal(size=2019), np.full(20, 20**-0.5), "valid")
-    return outcomes(0.4 * persistent(rng, 0.9, 2000), luck)
+    noise = np.convolve(rng.normal(size=2019), np.full(20, 20**-0.5), "valid")
+    return outcomes(0.4 * persistent(rng, 0.9, 2000), noise)
 
 
 def two_speeds(rng: Generator) -> pd.DataFrame:
-    """A tenth of the luck drifts over months."""
-    luck = 0.1**0.5 * persistent(rng, 0.99, 3000) + 0.9**0.5 * persistent(rng, 0.3, 3000)
-    return outcomes(rng.normal(size=3000), luck)
+    """A tenth of the noise drifts over months."""
+    noise = 0.1**0.5 * persistent(rng, 0.99, 3000) + 0.9**0.5 * persistent(rng, 0.3, 3000)
+    return outcomes(rng.normal(size=3000), noise)
 
 
 def regimes(rng: Generator) -> pd.DataFrame:
-    """Luck stays the same for spells whose lengths have a heavy tail."""
+    """The noise stays the same in regimes whose lengths have a heavy tail."""
     lengths = np.ceil(3 * rng.pareto(1.5, 2000)).astype(int)
     return outcomes(persistent(rng, 0.8, 2000), ndtri(rng.random(2000)).repeat(lengths)[:2000])
 
 
-def households(rng: Generator) -> pd.DataFrame:
-    home = np.arange(600).repeat(rng.integers(1, 6, 600))
-    luck = (rng.normal(size=600)[home] + rng.normal(size=len(home))) / 2**0.5
-    return shuffled(rng, outcomes(rng.normal(size=600)[home], luck).assign(household=home))
+def regions(rng: Generator) -> pd.DataFrame:
+    region = rng.integers(8, size=4000)
+    return distorted(days(rng, n=4000), shift=1.2 * (region < 3)).assign(region=region)
 
 
 INDEPENDENT: dict[str, Draw] = {
@@ -144,28 +144,26 @@ DEPENDENT: dict[str, Draw] = {
     "12 lopsided races": partial(races, n_races=12, shape=0.2),
     "Races that open on different days": staggered,
     "Races with a row for each side": lambda rng: both_sides(drifting(rng)),
-    "Races in 12 years with national swings": elections,
+    "Playoffs, by season and team": playoffs,
     "A crowd answers 50 questions": crowd,
     "Matches with a row for each side": lambda rng: both_sides(days(rng, n=800)),
     "Fields of eight with one winner": horses,
-    "Spells, autocorrelation 0.3": partial(days, memory=0.3),
-    "Spells, autocorrelation 0.8": partial(days, memory=0.8),
-    "Spells, autocorrelation 0.95": partial(days, memory=0.95),
-    "Spells in one year, autocorrelation 0.6": partial(days, memory=0.6, n=365),
-    "Spells in 90 days, autocorrelation 0.6": partial(days, memory=0.6, n=90),
-    "Spells, 3% events": partial(days, memory=0.8, shift=-4),
-    "Spells with dates, sorted by forecast": lambda rng: dated(days(rng, 0.8)).sort_values("p"),
-    "Spells of heavy-tailed length": regimes,
-    "Spells with slow drift": two_speeds,
-    "Spells forecast at five lead times": lead_times,
+    "Days, autocorrelation 0.3": partial(days, memory=0.3),
+    "Days, autocorrelation 0.8": partial(days, memory=0.8),
+    "Days, autocorrelation 0.95": partial(days, memory=0.95),
+    "One year, autocorrelation 0.6": partial(days, memory=0.6, n=365),
+    "90 days, autocorrelation 0.6": partial(days, memory=0.6, n=90),
+    "Autocorrelation, 3% events": partial(days, memory=0.8, shift=-4),
+    "Autocorrelation with dates, sorted by forecast": lambda rng: dated(days(rng, 0.8)).sort_values(
+        "p"
+    ),
+    "Regimes of heavy-tailed length": regimes,
+    "Autocorrelation with slow drift": two_speeds,
+    "Autocorrelated days at five lead times": lead_times,
     "Overlapping 20-day horizons": overlapping,
-    "Stations with their own spells": partial(stations, memory=0.8, shared=0),
+    "Stations with their own autocorrelation": partial(stations, memory=0.8, shared=0),
     "Stations under one weather": partial(stations, memory=0.7, shared=0.5),
-    "Stations and days, each with its luck": partial(stations, memory=0, shared=0.4, own=0.04),
-    "50 sites, shuffled": lambda rng: shuffled(rng, sites(rng, 50)),
-    "50 sites, weakly alike": lambda rng: shuffled(rng, sites(rng, 50, share=0.03)),
-    "50 sites, 1% events": lambda rng: sites(rng, 50, shift=-5),
-    "Households": households,
+    "Stations that share each day's noise": partial(stations, memory=0, shared=0.4),
 }
 FAULTS = {
     "log odds × 1.3": {"slope": 1.3},
@@ -189,7 +187,7 @@ def rates(name: str, draw: Draw, runs: int, **fault: float) -> list[str]:
             result = score(rows, folder)["p"]
             counts += [
                 calibration_test(rows["y"], rows["p"]).pvalue < 0.05,
-                "no more than chance" not in result["verdict"],
+                result["fault"] is not None,
                 result["dependence"]["kind"] != "none",
             ]
     return [f"{share:.1%}" for share in counts / runs]
@@ -202,13 +200,13 @@ def false_claims(draw: Draw, runs: int) -> list[str]:
         for _ in range(runs):
             rows = draw(rng)
             rows["group"] = rows.get("race", rng.integers(6, size=len(rows))) % 6
-            honest = score(rows, folder, "--by", "group")["p"]
+            calibrated = score(rows, folder, "--by", "group")["p"]
             # As often too high as too low, where the other is the reverse: they are equally good.
             error = 0.3 * rng.choice([-1, 1], 10_000)[rows.get("race", np.arange(len(rows)))]
             twins = distorted(rows, shift=error).assign(q=distorted(rows, shift=-error)["p"])
             counts += [
-                any(group["fault"] for group in honest["groups"].values()),
-                "would lower" in honest["repair"]["sentence"],
+                any(group["fault"] for group in calibrated["groups"].values()),
+                "would lower" in calibrated["repair"]["sentence"],
                 "is better than" in json.dumps(score(twins, folder, "--forecast", "q")),
             ]
     return [f"{share:.1%}" for share in counts / runs]
@@ -217,26 +215,31 @@ def false_claims(draw: Draw, runs: int) -> list[str]:
 if __name__ == "__main__":
     runs, words = int(sys.argv[1]) if sys.argv[1:] else 500, sys.argv[2:] or [""]
     header = ["File", "Rows taken as independent", "`calcourse score`", "Dependence reported"]
-    honest = [(name, draw, {}) for name, draw in (INDEPENDENT | DEPENDENT).items()]
-    dishonest = [
+    calibrated = [(name, draw, {}) for name, draw in (INDEPENDENT | DEPENDENT).items()]
+    miscalibrated = [
         (f"{name}: {title}", draw, fault)
         for name, draw in INDEPENDENT.items()
         for title, fault in FAULTS.items()
     ]
-    dishonest += [
+    miscalibrated += [
         (f"{name}: log odds × 2", draw, {"slope": 2})
         for name, draw in {
-            "Spells, autocorrelation 0.8": DEPENDENT["Spells, autocorrelation 0.8"],
+            "Days, autocorrelation 0.8": DEPENDENT["Days, autocorrelation 0.8"],
             "300 races quoted ten times": partial(drifting, n_races=300, n_days=10),
         }.items()
     ]
-    for title, cases in (("Honest", honest), ("Dishonest", dishonest)):
+    miscalibrated.append(("Three of eight regions too high", regions, {}))
+    for title, cases in (("Calibrated", calibrated), ("Miscalibrated", miscalibrated)):
         print(f"### {title} forecasts found at fault, in {runs:,} files of each kind\n")
         picked = (case for case in cases if any(word in case[0] for word in words))
         table = ([name, *rates(name, draw, runs, **fault)] for name, draw, fault in picked)
         print(markdown_table(header, table), "\n", flush=True)
     print(f"### Other false claims, in {runs:,} files of each kind\n")
-    kinds = {"Independent rows": days, "Spells": partial(days, memory=0.8), "Races": drifting}
+    kinds = {
+        "Independent rows": days,
+        "Autocorrelation": partial(days, memory=0.8),
+        "Races": drifting,
+    }
     header = ["File", "A group is at fault", "A repair gains", "One of two equals is better"]
     print(
         markdown_table(header, ([name, *false_claims(draw, runs)] for name, draw in kinds.items()))

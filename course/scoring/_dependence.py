@@ -1,7 +1,8 @@
-"""Which rows of a file are correlated, and a sentence that says so."""
+"""Which rows of a file are correlated."""
 
 from contextlib import suppress
 
+import numpy as np
 import pandas as pd
 
 from course.scoring._read import ForecastFile
@@ -40,6 +41,8 @@ class OtherColumns:
             blocks, distinct = pd.factorize(rows["block"])
             kind = "none" if len(distinct) == len(rows) else "clusters"
             return Dependence(kind, blocks, self._file.table.find(self._file.columns.blocks or ""))
+        if self._file.columns.frequency_weights:
+            return Dependence("none", np.arange(len(rows)))
         # Sorting by one forecast, scored or not, puts a trend in the residuals of all the others.
         numbers = [*self._file.forecasts.items(), *self._labels.select_dtypes("number").items()]
         return find_dependence(
@@ -50,23 +53,6 @@ class OtherColumns:
             groups=rows.get("group"),
             ordered=not any(_is_sorted_forecast(column.dropna()) for _, column in numbers),
         )
-
-
-def describe(found: Dependence) -> str:
-    """One sentence on what was taken as independent."""
-    if found.kind == "none":
-        return "Rows were taken as independent."
-    units, reason = {
-        "clusters": ("blocks", "As --blocks asks"),
-        "events": ("events", f"Each event in '{found.column}' is forecast more than once"),
-        "spells": (
-            "stretches of time",
-            "Residuals are autocorrelated "
-            + (f"along '{found.column}'" if found.column else "in the order of the rows"),
-        ),
-    }[found.kind]
-    joint = ", " if found.kind == "clusters" else ", so "
-    return f"{reason}{joint}{found.n_blocks:,} {units} were taken as independent."
 
 
 def _is_sorted_forecast(values: pd.Series) -> bool:

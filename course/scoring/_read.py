@@ -1,5 +1,6 @@
 """Outcomes and forecasts from a user's table."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from course.tables import Table, list_lines, read_table
 from stemflow_ext.metrics import log_loss
 
 MAX_GROUPS = 500
+# How forecasting sites such as Fatebook and Metaculus mark a question without a yes or a no.
+_UNRESOLVED = "ambiguous annulled cancel canceled cancelled pending unresolved void"
 _TIE = r"0?[.,]50*"
 _PLACE_NAMES = {"longitude": ("longitude", "lon", "long", "lng"), "latitude": ("latitude", "lat")}
 
@@ -24,6 +27,7 @@ class ForecastColumns:
     blocks: str | None = None
     longitude: str | None = None
     latitude: str | None = None
+    frequency_weights: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,19 +61,25 @@ def read_forecasts(
     decimal: str | None = None,
 ) -> ForecastFile:
     table = read_table(path, expect=[columns.outcome, *columns.forecasts], decimal=decimal)
-    y, ties = _outcomes(table, columns.outcome, drop_ties)
-    rows, unused = y.to_frame("y"), {"whose outcome is a tie": ties}
+    y, unused = _outcomes(table, columns.outcome, drop_ties)
+    rows = y.to_frame("y")
+    if columns.frequency_weights and columns.weight is None:
+        raise ValueError("--frequency-weights needs --weight, to name the column of counts.")
     if columns.weight is not None:
-        rows["weight"] = _weights(table, columns.weight)
-        unused["whose weight is 0 or missing"] = ~(rows["weight"] > 0) & ~ties
+        rows["weight"] = _weights(table, columns.weight, columns.frequency_weights)
+        unused["whose weight is 0 or missing"] = ~(rows["weight"] > 0)
     notes, dropped = [], pd.Series(False, rows.index)
     for reason, lines in unused.items():
-        if lines.any():
+        if (lines := lines & ~dropped).any():
             notes.append(f"Dropped {_count(lines)} {reason} ({_list(lines)}).")
             dropped |= lines
     rows["y"] = y.mask(dropped)
     if columns.by is not None:
-        rows["group"] = _groups(table, columns.by)
+        rows["group"] = group_labels(table, columns.by)
+        if (count := rows["group"].nunique()) > MAX_GROUPS:
+            raise ValueError(
+                f"'{columns.by}' has {count:,} different values; --by takes at most {MAX_GROUPS}."
+            )
     if columns.blocks is not None:
         rows["block"] = _blocks(table, columns.blocks, rows.index)
 
@@ -85,7 +95,7 @@ def read_forecasts(
             )
         if (gaps := gaps & ~dropped).any():
             notes.append(
-                f"{name}: dropped {_count(gaps)} for want of an outcome or a forecast "
+                f"{name}: dropped {_count(gaps)} that lack an outcome or a forecast "
                 f"({_list(gaps)})."
             )
     known = forecasts[rows["y"].notna()].notna()
@@ -103,21 +113,21 @@ def _list(lines: pd.Series) -> str:
     return list_lines(lines.index[lines].tolist())
 
 
-def _outcomes(table: Table, name: str, drop_ties: bool) -> tuple[pd.Series, pd.Series]:
-    """The outcomes, and which rows are ties."""
-    try:
-        y = table.outcomes(name)
-        return y, pd.Series(False, y.index)
-    except ValueError:
-        ties = table.text(name).str.fullmatch(_TIE)
-        y = table.rows(~ties).outcomes(name).reindex(ties.index)
-        if not drop_ties:
-            raise table.error_at(
-                ties.idxmax(),
-                f"has 0.5 under '{y.name}', which is not an outcome. If it marks a tie, pass "
-                "--drop-ties.",
-            ) from None
-        return y, ties
+def _outcomes(table: Table, name: str, drop_ties: bool) -> tuple[pd.Series, dict[str, pd.Series]]:
+    """The outcomes, and the rows that have none for a stated reason."""
+    with suppress(ValueError):
+        return table.outcomes(name), {}
+    text = table.text(name)
+    ties, unresolved = text.str.fullmatch(_TIE), text.str.lower().isin(_UNRESOLVED.split())
+    y = table.rows(~ties & ~unresolved).outcomes(name).reindex(text.index)
+    if ties.any() and not drop_ties:
+        raise table.error_at(
+            ties.idxmax(),
+            f"has 0.5 under '{y.name}', which is not an outcome. If it marks a tie, pass "
+            "--drop-ties.",
+        )
+    words = {f"whose outcome is '{word}'": text == word for word in text[unresolved].unique()}
+    return y, {"whose outcome is a tie": ties, **words}
 
 
 def _probabilities(table: Table, name: str, y: pd.Series, percent: bool) -> pd.Series:
@@ -149,20 +159,19 @@ def _fit_as_percentages(y: pd.Series, p: pd.Series) -> bool:
     return bool(known.any() and len(y) * (log_loss(y, p) - log_loss(y, p / 100)) > 5)
 
 
-def _weights(table: Table, name: str) -> pd.Series:
+def _weights(table: Table, name: str, counts: bool) -> pd.Series:
     weight = table.numbers(name)
     if (negative := weight < 0).any():
         raise table.error_at(negative.idxmax(), f"has a negative weight under '{weight.name}'.")
+    if counts and (fraction := weight % 1 > 0).any():
+        raise table.error_at(fraction.idxmax(), f"has a fractional count under '{weight.name}'.")
     return weight
 
 
-def _groups(table: Table, name: str) -> pd.Categorical:
-    codes, names = table.text(name).replace("", "(empty)").factorize()
-    if len(names) > MAX_GROUPS:
-        raise ValueError(
-            f"'{name}' has {len(names):,} different values; --by takes at most {MAX_GROUPS}."
-        )
-    return pd.Categorical.from_codes(codes, names)
+def group_labels(table: Table, name: str) -> pd.Series:
+    """A column as categories, in the order in which they first appear."""
+    text = table.text(name).replace("", "(empty)")
+    return pd.Series(pd.Categorical.from_codes(*text.factorize()), text.index)
 
 
 def _blocks(table: Table, name: str, lines: pd.Index) -> pd.Series:

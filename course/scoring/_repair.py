@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold, KFold
 
-from course.scoring._figures import LEVEL, Result
+from course.scoring._sentences import Result
 from stemflow_ext import calibration
 from stemflow_ext.metrics import Dependence, brier_score, compare_forecasts
 
@@ -22,20 +22,27 @@ Predict = Callable[[pd.DataFrame], np.ndarray]
 
 @dataclass(frozen=True)
 class Repair:
-    """`held_out` has each scored row's repaired forecast, made without sight of its outcome."""
+    """`held_out` has each scored row's repaired forecast, cross-validated."""
 
     result: Result
     held_out: np.ndarray
     refit: Callable[[], Predict]
 
 
-def try_repairs(rows: pd.DataFrame, dependence: Dependence, by_group: bool) -> Repair | None:
+def try_repairs(
+    rows: pd.DataFrame, dependence: Dependence, by_group: bool, counts: bool
+) -> Repair | None:
     """The global map or, if it is clearly better, a local one. None if the rows are too few."""
-    if dependence.n_blocks < _FEWEST_UNITS:
-        return None
     y, p, weight = rows["y"].to_numpy(dtype=bool), rows["p"].to_numpy(), rows.get("weight")
-    compare = partial(compare_forecasts, y, blocks=dependence, sample_weight=weight)
+    compare = partial(
+        compare_forecasts, y, blocks=dependence, sample_weight=weight, frequency_weights=counts
+    )
     clustered, rows = dependence.kind != "none", rows.assign(block=dependence.blocks)
+    if counts and not clustered:
+        # The counts of events and of non-events at one forecast must stay in one fold.
+        clustered, rows = True, rows.assign(block=pd.factorize(p)[0])
+    if rows["block"].nunique() < _FEWEST_UNITS:
+        return None
     # Shuffled from a sorted order, the rows get the same folds however the file was sorted.
     shuffled = rows.iloc[np.argsort(p + 2 * y)].sample(frac=1, random_state=0)
 
@@ -46,14 +53,14 @@ def try_repairs(rows: pd.DataFrame, dependence: Dependence, by_group: bool) -> R
             held_out.iloc[test] = fit(shuffled.iloc[train[:_MOST_ROWS]])(shuffled.iloc[test])
         return held_out.loc[rows.index].to_numpy()
 
-    method, fit = "global", _fit_global
+    method, fit = "global", partial(_fit_global, counts=counts)
     held_out = cross_predict(fit)
     if by_group or "longitude" in rows:
         fit_local = partial(_fit_local, by_group=by_group, clustered=clustered)
         local = cross_predict(fit_local)
         if compare(held_out, local).low > 0:
-            method, fit, held_out = "local", fit_local, local  # type: ignore[assignment]
-    gain = compare(p, held_out, confidence=1 - LEVEL)
+            method, fit, held_out = "local", fit_local, local
+    gain = compare(p, held_out)
     result = {
         "method": method,
         "brier": brier_score(y, held_out, sample_weight=weight),
@@ -64,8 +71,9 @@ def try_repairs(rows: pd.DataFrame, dependence: Dependence, by_group: bool) -> R
     return Repair(result, held_out, partial(fit, shuffled.head(_MOST_ROWS)))
 
 
-def _fit_global(rows: pd.DataFrame) -> Predict:
-    fitted = calibration.BetaCalibrator().fit(rows["p"], rows["y"], rows.get("weight"))
+def _fit_global(rows: pd.DataFrame, *, counts: bool) -> Predict:
+    fitted = calibration.BetaCalibrator(frequency_weights=counts)
+    fitted.fit(rows["p"], rows["y"], rows.get("weight"))
     return lambda new: fitted.predict(new["p"])
 
 

@@ -1,33 +1,43 @@
 """Everything that `calcourse score` finds out about a file."""
 
 from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any
 
 import pandas as pd
 
 from course.scoring import _sentences
-from course.scoring._dependence import OtherColumns, describe
-from course.scoring._figures import LEVEL, Binning, Result, figures, group_figures
-from course.scoring._read import ForecastFile
+from course.scoring._dependence import OtherColumns
+from course.scoring._read import MAX_GROUPS, ForecastFile, group_labels
 from course.scoring._repair import Repair, try_repairs
+from course.scoring._sentences import Result
+from stemflow_ext import calibration
 from stemflow_ext.metrics import Dependence, brier_score, compare_forecasts
+
+_LEVEL = 0.05
 
 
 @dataclass(frozen=True)
 class Scored:
-    """One forecast column: its scored rows, with `p`, and the `result` that is printed."""
+    """One forecast column's scored rows, with `p`, and what was found.
+
+    The `remarks` are printed below the `calibration_report`, and `result` holds both for JSON.
+    """
 
     rows: pd.DataFrame
     dependence: Dependence
+    report: Any
     repair: Repair | None
+    remarks: list[str]
     result: Result
 
 
 def score_forecasts(
-    file: ForecastFile, bins: int = 10, quantile: bool = False
+    file: ForecastFile, bins: int = 10, strategy: str = "auto"
 ) -> dict[str, Scored]:
-    clues, binning = OtherColumns(file), Binning(bins, "quantile" if quantile else "uniform")
+    others = OtherColumns(file)
     scored = {
-        name: _score(file.rows.assign(p=p).dropna(subset=["y", "p"]), clues, binning)
+        name: _score(file, file.rows.assign(p=p).dropna(subset=["y", "p"]), others, bins, strategy)
         for name, p in file.forecasts.items()
     }
     if len(scored) > 1:
@@ -35,27 +45,40 @@ def score_forecasts(
     return scored
 
 
-def _score(rows: pd.DataFrame, clues: OtherColumns, binning: Binning) -> Scored:
-    n_groups = rows["group"].nunique() if "group" in rows else 0
-    dependence = clues.dependence(rows)
-    result = figures(rows, dependence, binning)
+def _score(
+    file: ForecastFile, rows: pd.DataFrame, others: OtherColumns, bins: int, strategy: str
+) -> Scored:
+    dependence, counts = others.dependence(rows), file.columns.frequency_weights
+    judge = partial(calibration.calibration_report, rows["y"], rows["p"], blocks=dependence)
+    judge = partial(judge, sample_weight=rows.get("weight"), frequency_weights=counts)
+    groups, found, remarks = rows.get("group"), dependence.group_column, []
+    if found and (groups is None or found != file.table.column(file.columns.by or "")):
+        remarks.append(
+            f"Calibration differs between the groups in '{found}', which matters if they are "
+            f"known when a forecast is made. To judge new groups, pass --blocks '{found}'."
+        )
+        labels = group_labels(file.table, found)
+        if groups is None and len(labels.cat.categories) <= MAX_GROUPS:
+            groups = labels.loc[rows.index]
+    report = judge(by=groups, n_bins=bins, strategy=strategy)
+    faulty = any(group.fault for group in report.group_reports.values())
+    # Only a column that the user named may feed a repair: any other may hold part of the outcome.
+    repair = try_repairs(rows, dependence, "group" in rows and faulty, counts)
+    result = report.to_dict() | {"repair": repair and repair.result}
     result["dependence"] = {
         "kind": dependence.kind,
         "column": dependence.column,
-        "sentence": describe(dependence),
+        "group_column": found,
+        "sentence": dependence.describe(),
     }
-    groups = group_figures(rows, dependence, binning) if n_groups else {}
-    for group in groups.values():
-        group["verdict"] = _sentences.verdict(group)
-    if groups:
-        result["groups"] = groups
-    by_group = n_groups > 1 and any(group["fault"] for group in groups.values())
-    repair = try_repairs(rows, dependence, by_group)
-    result["repair"] = repair and repair.result
+    remarks.append(_sentences.on_repair(result["repair"], report.brier))
     if repair:
-        repair.result["sentence"] = _sentences.on_repair(result)
-    result["verdict"] = _sentences.verdict(result)
-    return Scored(rows, dependence, repair, result)
+        repair.result["sentence"] = remarks[-1]
+        if repair.result["gain_low"] > 0 and not (report.fault or faulty):
+            where = "from place to place" if repair.result["method"] == "local" else "after all"
+            remarks.append(f"That gain shows that the forecasts are miscalibrated {where}.")
+            result["verdict"] = " ".join([report.verdict, *remarks[-2:]])
+    return Scored(rows, dependence, report, repair, remarks, result)
 
 
 def _compare_with_best(file: ForecastFile, scored: dict[str, Scored]) -> None:
@@ -70,9 +93,11 @@ def _compare_with_best(file: ForecastFile, scored: dict[str, Scored]) -> None:
 
     best, *others = sorted(scored, key=brier)
     # The best was picked after the fact, so every pair that might have been compared counts.
-    confidence = 1 - LEVEL / (len(scored) * (len(scored) - 1) / 2)
+    confidence = 1 - _LEVEL / (len(scored) * (len(scored) - 1) / 2)
     for name in others:
-        comparison = _compare(scored[name], scored[best], confidence)
+        comparison = _compare(
+            scored[name], scored[best], confidence, file.columns.frequency_weights
+        )
         sentence = _sentences.on_comparison(name, best, comparison)
         scored[name].result["comparison"] = {
             "with": best,
@@ -81,7 +106,7 @@ def _compare_with_best(file: ForecastFile, scored: dict[str, Scored]) -> None:
         }
 
 
-def _compare(first: Scored, second: Scored, confidence: float) -> Result | None:
+def _compare(first: Scored, second: Scored, confidence: float, counts: bool) -> Result | None:
     # Dependence belongs to the outcomes, so what either forecast revealed holds for both.
     known, other = sorted([first, second], key=lambda one: one.dependence.n_blocks / len(one.rows))
     shared = known.rows.index.isin(other.rows.index)
@@ -92,7 +117,6 @@ def _compare(first: Scored, second: Scored, confidence: float) -> Result | None:
     if blocks.n_blocks < 2:
         return None
     a, b = (one.rows["p"].loc[rows.index] for one in (first, second))
-    compared = compare_forecasts(
-        rows["y"], a, b, blocks=blocks, sample_weight=rows.get("weight"), confidence=confidence
-    )
+    compare = partial(compare_forecasts, sample_weight=rows.get("weight"), frequency_weights=counts)
+    compared = compare(rows["y"], a, b, blocks=blocks, confidence=confidence)
     return {"rows": len(rows), **asdict(compared)}

@@ -18,17 +18,26 @@ def score(
         str | None, typer.Option(metavar="COL", help="Also score each group in this column.")
     ] = None,
     weight: Annotated[
-        str | None, typer.Option(metavar="COL", help="How much each row matters.")
+        str | None,
+        typer.Option(metavar="COL", help="How much each row matters. Only ratios count."),
     ] = None,
+    frequency_weights: Annotated[
+        bool,
+        typer.Option("--frequency-weights", help="Each weight is a count of independent rows."),
+    ] = False,
     bins: Annotated[int, typer.Option(min=1, max=100, help="The number of bins.")] = 10,
     quantile: Annotated[
-        bool, typer.Option("--quantile", help="Bins of equal counts, not of equal width.")
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--quantile/--uniform",
+            help="Bins of equal counts (the default for rare events), or of equal width.",
+        ),
+    ] = None,
     blocks: Annotated[
         str | None,
         typer.Option(
             metavar="COL|ROWS",
-            help="Rows that share their luck: by label, or in runs. Found unaided if left out.",
+            help="Correlated rows, by label or in runs. By default, repeated events or times.",
         ),
     ] = None,
     drop_ties: Annotated[
@@ -58,16 +67,19 @@ def score(
 
     from course import scoring
 
-    columns = scoring.ForecastColumns(outcome, forecast, by, weight, blocks, longitude, latitude)
+    columns = scoring.ForecastColumns(
+        outcome, forecast, by, weight, blocks, longitude, latitude, frequency_weights
+    )
     read = scoring.read_forecasts(
         file, columns, percent=percent, drop_ties=drop_ties, decimal=decimal
     )
     for note in read.notes:
         typer.echo(note, err=True)
-    scored = scoring.score_forecasts(read, bins, quantile)
+    strategy = {None: "auto", True: "quantile", False: "uniform"}[quantile]
+    scored = scoring.score_forecasts(read, bins, strategy)
     if repaired is not None:
         typer.echo(scoring.write_repaired(read, scored, repaired, percent), err=True)
     if plot is not None:
-        scoring.save_diagram(scored, plot)
+        scoring.save_diagram(scored, plot, frequency_weights)
     results = {name: one.result for name, one in scored.items()}
-    typer.echo(json.dumps(results, indent=2) if as_json else scoring.as_text(results))
+    typer.echo(json.dumps(results, indent=2) if as_json else scoring.as_text(scored))

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.signal import lfilter
-from scipy.special import ndtr
+from scipy.special import expit, logit, ndtr
 
-NO_FAULT = "no more than chance"
+NO_FAULT = "consistent with calibration"
 
 
 def races(n_races=36, seed=0):
@@ -40,6 +40,28 @@ def test_repeated_events_count_once(scores, file, table, column):
 def test_events_that_no_column_names_are_said_to_be_taken_as_independent(scores, file):
     result = scores(file(races()[["y", "p"]].sample(frac=1, random_state=0)), "y", ["p"])["p"]
     assert result["dependence"]["sentence"] == "Rows were taken as independent."
+
+
+def test_regions_that_are_too_high_are_named_and_do_not_excuse_the_error(scores, file):
+    rng = np.random.default_rng(0)
+    p, region = rng.uniform(0.1, 0.9, 4000), rng.choice(list("ABCDEFGH"), 4000)
+    y = rng.binomial(1, expit(logit(p) - 1.2 * np.isin(region, list("ABC"))))
+    table = pd.DataFrame({"y": y, "p": p, "region": region})
+    alone = scores(file(table[["y", "p"]]), "y", ["p"])["p"]
+    for rows, options in ((table.sort_values("region"), []), (table, ["--by", "region"])):
+        result = scores(file(rows), "y", ["p"], *options)["p"]
+        assert (result["fault"], result["pvalue"]) == ("too high", pytest.approx(alone["pvalue"]))
+        assert {name for name, group in result["groups"].items() if group["fault"]} == set("ABC")
+        assert "not shown to carry over to new groups" in result["verdict"]
+    assert scores(file(table), "y", ["p"], "--blocks", "region")["p"]["fault"] is None
+
+
+def test_a_season_and_a_team_name_an_event(scores, file):
+    table = races(90).assign(season=2016 + np.arange(5400) % 90 // 30, day=np.arange(5400) // 90)
+    table["team"] = [f"team {n % 30}" for n in range(5400)]
+    result = scores(file(table.drop(columns="race")), "y", ["p"])["p"]
+    assert (result["dependence"]["column"], result["independent_units"]) == ("season + team", 90)
+    assert NO_FAULT in result["verdict"]
 
 
 def test_a_few_events_support_no_claim_overall_or_by_group(scores, file):

@@ -21,7 +21,7 @@ def test_the_file_earns_the_gain_that_was_stated(scores, file, tmp_path):
     assert "would lower" in result["repair"]["sentence"]
 
 
-def test_honest_forecasts_are_promised_nothing_and_left_alone(scores, file, tmp_path):
+def test_calibrated_forecasts_are_promised_nothing_and_left_alone(scores, file, tmp_path):
     result = scores(
         file(BOLD.assign(p=CHANCE, y=np.random.default_rng(1).binomial(1, CHANCE))),
         "y",

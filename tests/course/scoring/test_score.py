@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import brier_score_loss
 
+from stemflow_ext.calibration import calibration_report
 from stemflow_ext.metrics import compare_forecasts, expected_calibration_error
 
 
@@ -13,8 +14,8 @@ from stemflow_ext.metrics import compare_forecasts, expected_calibration_error
 def forecasters(tmp_path_factory):
     rng = np.random.default_rng(3)
     p = rng.uniform(0.25, 0.75, 4000)
-    table = pd.DataFrame({"y": rng.binomial(1, p), "honest": p, "high": p + 0.1, "low": p - 0.1})
-    table = table.assign(bold=2 * p - 0.5, timid=p / 3 + 1 / 3, half=np.repeat(["a", "b"], 2000))
+    table = pd.DataFrame({"y": rng.binomial(1, p), "true": p, "high": p + 0.1, "low": p - 0.1})
+    table = table.assign(bold=2 * p - 0.5, cautious=p / 3 + 1 / 3, half=np.repeat(["a", "b"], 2000))
     table["cancelled"] = rng.binomial(1, np.where(table["half"] == "a", p - 0.1, p + 0.1))
     table["twin"] = p + rng.normal(0, 0.002, 4000)
     path = tmp_path_factory.mktemp("score") / "f.csv"
@@ -64,16 +65,16 @@ def test_a_case_worked_by_hand(scores, file, text, options):
 
 def test_the_verdict_names_the_fault(scores, forecasters):
     expected = {
-        "honest": "no more than chance would explain;",
+        "true": "consistent with calibration",
         "high": "too high",
         "low": "too low",
         "bold": "overconfident",
-        "timid": "underconfident",
+        "cautious": "underconfident",
     }
     results = scores(forecasters, "y", expected)
     for name, words in expected.items():
         assert words in results[name]["verdict"]
-    assert "better than always" in results["honest"]["verdict"]
+    assert "better than always" in results["true"]["verdict"]
 
 
 def test_groups_are_scored_on_their_own_rows(scores, forecasters):
@@ -84,19 +85,18 @@ def test_groups_are_scored_on_their_own_rows(scores, forecasters):
 
 
 def test_errors_that_cancel_overall_are_in_the_verdict(scores, forecasters):
-    result = scores(forecasters, "cancelled", ["honest"], "--by", "half")["honest"]
+    result = scores(forecasters, "cancelled", ["true"], "--by", "half")["true"]
     assert result["pvalue"] > 0.05
     for words in ("cancel overall", "too high for 'a'", "too low for 'b'"):
         assert words in result["verdict"]
     assert result["repair"]["method"] == "local"
     assert result["repair"]["gain"] == pytest.approx(0.01, abs=0.004)
     assert (
-        "No single group"
-        in scores(forecasters, "y", ["honest"], "--by", "half")["honest"]["verdict"]
+        "No single group" in scores(forecasters, "y", ["true"], "--by", "half")["true"]["verdict"]
     )
 
 
-def test_the_luck_of_many_groups_is_no_fault_but_a_real_error_in_one_is(scores, file):
+def test_the_noise_of_many_groups_is_no_fault_but_a_real_error_in_one_is(scores, file):
     rng = np.random.default_rng(0)
     p, site = rng.uniform(0.3, 0.7, 6000), np.arange(6000) % 60
     y = rng.binomial(1, p + 0.3 * (site == 7))
@@ -108,11 +108,11 @@ def test_the_luck_of_many_groups_is_no_fault_but_a_real_error_in_one_is(scores, 
 
 
 def test_the_best_column_is_compared_with_each_other(run, scores, forecasters):
-    results, table = scores(forecasters, "y", ["bold", "honest"]), pd.read_csv(forecasters)
-    expected = compare_forecasts(table["y"], table["bold"], table["honest"])
+    results, table = scores(forecasters, "y", ["bold", "true"]), pd.read_csv(forecasters)
+    expected = compare_forecasts(table["y"], table["bold"], table["true"])
     assert results["bold"]["comparison"]["low"] == pytest.approx(expected.low)
-    assert results["bold"]["comparison"]["sentence"].startswith("honest is better than bold")
-    text = run(forecasters, "--outcome", "y", "--forecast", "twin", "--forecast", "honest").stdout
+    assert results["bold"]["comparison"]["sentence"].startswith("true is better than bold")
+    text = run(forecasters, "--outcome", "y", "--forecast", "twin", "--forecast", "true").stdout
     assert "The data cannot tell whether" in text
 
 
@@ -139,18 +139,50 @@ def test_weights_and_quantile_bins(run, scores, file):
     assert result["ece"] == pytest.approx(ece)
 
 
+def test_weights_are_counts_only_on_request(scores, file, tmp_path):
+    p = np.arange(1, 10).repeat(2) / 10
+    table = pd.DataFrame({"y": [1, 0] * 9, "p": p})
+    table["n"] = np.rint(1000 * np.where(table["y"], 0.8 * p, 1 - 0.8 * p))
+    repeated = table.loc[table.index.repeat(table["n"])]
+    expected = scores(file(repeated), "y", ["p"], "--blocks", 1)["p"]
+    options = ["--weight", "n", "--frequency-weights", "--plot", tmp_path / "d.png"]
+    counted = scores(file(table), "y", ["p"], *options)["p"]
+    for key in ("slope", "chance_ece", "standard_error", "fault"):
+        assert counted[key] == pytest.approx(expected[key])
+    assert counted["repair"]["gain"] == pytest.approx(expected["repair"]["gain"], rel=0.1)
+    assert scores(file(table), "y", ["p"], "--weight", "n")["p"]["fault"] is None
+    with pytest.raises(ValueError, match="line 2 has a fractional count"):
+        scores(file("y,p,n\n1,0.5,1.5\n"), "y", ["p"], *options)
+
+
+def test_questions_without_a_yes_or_no_are_dropped_and_named(run, file):
+    outcomes = ["YES", "AMBIGUOUS", "no", "annulled", "", "AMBIGUOUS"]
+    path = file(pd.DataFrame({"Resolution": outcomes, "Forecast (scale = 0-1)": 0.8}))
+    result = run(path, "--outcome", "Resolution", "--forecast", "Forecast (scale = 0-1)", "--json")
+    (scored,) = json.loads(result.stdout).values()
+    assert scored["brier"] == pytest.approx((0.04 + 0.64) / 2)
+    assert "Dropped 2 of 6 rows whose outcome is 'AMBIGUOUS' (lines 3" in result.stderr
+    assert "Dropped 1 of 6 rows whose outcome is 'annulled' (line 5)" in result.stderr
+
+
+def test_rare_events_get_quantile_bins_unless_refused(scores, file):
+    table = pd.DataFrame({"y": np.arange(500) % 50 == 0, "p": np.linspace(0.001, 0.04, 500)})
+    assert len(scores(file(table), "y", ["p"])["p"]["table"]) == 10
+    assert len(scores(file(table), "y", ["p"], "--uniform")["p"]["table"]) == 1
+
+
 def test_ties_are_dropped_on_request_and_reported(run, file):
     path = file("y;p\n1;0,5\n0,5;0,9\n0;0,5\n")
     result = run(path, "--outcome", "y", "--forecast", "p", "--drop-ties")
     assert result.stderr == "Dropped 1 of 3 rows whose outcome is a tie (line 3).\n"
-    assert "Brier score       0.2500" in result.stdout
+    assert re.search("Brier score +0.2500", result.stdout)
 
 
 def test_percent_is_refused_for_probabilities_but_not_for_tiny_percentages(
     scores, file, forecasters
 ):
     with pytest.raises(ValueError, match="Leave out --percent"):
-        scores(forecasters, "y", ["honest"], "--percent")
+        scores(forecasters, "y", ["true"], "--percent")
     tiny = scores(file("y,p\n1,0.5\n" + "0,0.5\n" * 199), "y", ["p"], "--percent")
     assert tiny["p"]["mean_forecast"] == pytest.approx(0.005)
 
@@ -161,11 +193,11 @@ def test_lines_that_are_not_rows_are_named(run, file):
 
 
 def test_text_and_diagram(run, forecasters, tmp_path):
-    options = ["--outcome", "y", "--forecast", "honest", "--forecast", "bold", "--by", "half"]
+    options = ["--outcome", "y", "--forecast", "true", "--forecast", "bold", "--by", "half"]
     text = run(forecasters, *options, "--plot", tmp_path / "d.png").stdout
     table = pd.read_csv(forecasters)
-    assert f"Brier score       {brier_score_loss(table['y'], table['bold']):.4f}" in text
-    for words in ["chance alone gives", "observed rate", "overconfident", "Side by side"]:
+    assert f"bold: {calibration_report(table['y'], table['bold'], by=table['half'])}\n" in text
+    for words in ["if calibrated", "observed rate", "overconfident", "Side by side"]:
         assert words in text
     assert (tmp_path / "d.png").read_bytes().startswith(b"\x89PNG")
 
