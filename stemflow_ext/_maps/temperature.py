@@ -39,7 +39,7 @@ class TemperatureCalibrator(SoftmaxMap):
     Attributes
     ----------
     temperature_ : float
-        T. Above 1, the forecasts were overconfident.
+        T, with log T in [-10, 10]. Above 1, the forecasts were overconfident.
     eps_ : float
         What is added to probabilities.
     n_classes_ : int
