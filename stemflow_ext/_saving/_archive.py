@@ -20,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted
 from . import _objects
 from ._names import PUBLIC_MODULE
 
-KIND, FORMAT = "stemflow_ext model", 2
+KIND, FORMAT = "stemflow_ext model", 3
 _DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, json.JSONDecodeError)
 
 

@@ -159,8 +159,8 @@ def test_wrong_class_later_format_and_damage_are_named(saved):
         STEMRegressor.load(path)
     later = path.with_name("later.zip")
     with zipfile.ZipFile(later, "w") as archive:
-        archive.writestr("manifest.json", json.dumps({"kind": "stemflow_ext model", "format": 3}))
-    with pytest.raises(ValueError, match=r"format 3.*Upgrade"):
+        archive.writestr("manifest.json", json.dumps({"kind": "stemflow_ext model", "format": 99}))
+    with pytest.raises(ValueError, match=r"format 99.*Upgrade"):
         AdaSTEMClassifier.load(later)
     path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(ValueError, match="damaged"):

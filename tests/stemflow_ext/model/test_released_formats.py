@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 
-from stemflow_ext.calibration import LocalCalibrator
+from stemflow_ext import calibration, tuning
 from stemflow_ext.model import StixelCalibratedClassifier
 from stemflow_ext.model.AdaSTEM import AdaSTEM
 from stemflow_ext.model.Hurdle import Hurdle, Hurdle_for_AdaSTEM
@@ -19,21 +19,29 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.Inconsistent
 
 ARCHIVES = sorted(Path(__file__).parent.glob("format*/*.zip"))
 KINDS = {
-    k.__name__: k for k in (Hurdle, Hurdle_for_AdaSTEM, LocalCalibrator, StixelCalibratedClassifier)
+    kind.__name__: kind
+    for kind in (
+        Hurdle,
+        Hurdle_for_AdaSTEM,
+        StixelCalibratedClassifier,
+        tuning.SelfTuningClassifier,
+    )
 }
 
 
 def load(path):
     with zipfile.ZipFile(path) as archive:
         name = json.loads(archive.read("manifest.json"))["class"]
-    model = KINDS.get(name, AdaSTEM).load(path)
+    model = getattr(calibration, name, KINDS.get(name, AdaSTEM)).load(path)
     assert type(model).__name__ == name
     return model
 
 
 def answers(model, rows):
-    if isinstance(model, LocalCalibrator):
+    if isinstance(model, calibration.LocalCalibrator):
         return model.predict(rows["forecast"], rows)
+    if type(model).__name__.endswith("Calibrator"):
+        return model.predict(rows["forecast"])
     return model.predict_proba(rows)[:, 1] if hasattr(model, "classes_") else model.predict(rows)
 
 
