@@ -9,6 +9,7 @@ from ._folds.space_time import SpatioTemporalKFold as SpatioTemporalKFold
 from ._folds.space_time import space_time_blocks as space_time_blocks
 from ._groups import calibration_bins as calibration_bins
 from ._groups import calibration_by_group as calibration_by_group
+from ._groups import calibration_report as calibration_report
 from ._groups import calibration_scores as calibration_scores
 from ._local.calibrator import LocalCalibrator as LocalCalibrator
 from ._maps.affine import AffineCalibrator as AffineCalibrator
