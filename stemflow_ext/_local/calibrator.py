@@ -12,13 +12,7 @@ from scipy.special import expit
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from stemflow_ext._inputs.checks import (
-    check_aligned,
-    check_between,
-    check_outcomes,
-    check_pairs,
-    check_probabilities,
-)
+from stemflow_ext._inputs.checks import check_aligned, check_between, check_forecasts, check_weights
 from stemflow_ext._inputs.frames import as_pandas
 from stemflow_ext._inputs.weights import effective_counts
 from stemflow_ext._maps.base import CalibrationMap
@@ -77,16 +71,14 @@ class LocalCalibrator(CalibrationMap):
 
     Examples
     --------
-    Forecasts of one half everywhere, for an event that is commoner in the east:
+    Forecasts of one half everywhere, for an event that is commoner in the east. The third new
+    place is far from every training row, and gets the global map:
 
     >>> import numpy as np, pandas as pd
     >>> rng = np.random.default_rng(0)
     >>> X = pd.DataFrame(rng.uniform(-20, 20, (5000, 2)), columns=["longitude", "latitude"])
     >>> y = rng.random(5000) < np.where(X["longitude"] > 0, 0.8, 0.2)
     >>> local = LocalCalibrator().fit(np.full(5000, 0.5), y, X)
-
-    The third place is far from every row, and gets the global map:
-
     >>> new = pd.DataFrame({"longitude": [-14, 14, 120], "latitude": 0})
     >>> local.predict([0.5, 0.5, 0.5], new).round(1)
     array([0.2, 0.8, 0.5])
@@ -124,8 +116,7 @@ class LocalCalibrator(CalibrationMap):
             How much each row counts.
         """
         table = _as_table(X)
-        outcomes, forecasts, weight = check_pairs(y, p, sample_weight)
-        outcomes, forecasts = check_outcomes(outcomes), check_probabilities(forecasts)
+        (outcomes, forecasts, _), weight = check_forecasts(y, p), check_weights(sample_weight)
         given = X if isinstance(X, pd.DataFrame) else range(len(table))
         check_aligned(p=p, y=y, X=given, groups=groups, sample_weight=sample_weight)
         counts = effective_counts(weight, outcomes, frequency_weights=self.frequency_weights)
@@ -163,8 +154,8 @@ class LocalCalibrator(CalibrationMap):
         self.neighbourhood_ = draw_scale(rng, splits.nearby, grids=4)
         self.known_places_ = np.empty(0, dtype=np.int64)
         if found.mixing[0] > found.mixing[1]:
-            keys = pd.unique(cell_keys(self.neighbourhood_, rows.positions).ravel())
-            self.known_places_ = keys[keys != NO_CELL]
+            keys = cell_keys(self.neighbourhood_, rows.positions)
+            self.known_places_ = pd.unique(keys[keys != NO_CELL])
         return self
 
     def predict(self, p: ArrayLike, X: Any) -> np.ndarray:
@@ -207,9 +198,8 @@ class LocalCalibrator(CalibrationMap):
         """
         positions, axes = self._locate(X), self.axes_
         columns = dict(zip(axes["place"], coordinates_at(positions.place, axes), strict=False))
-        return pd.DataFrame(
-            columns | ({} if axes["time"] is None else {axes["time"]: positions.time})
-        )
+        time = {} if axes["time"] is None else {axes["time"]: positions.time}
+        return pd.DataFrame(columns | time)
 
     def summary(self) -> str:
         """What was found, which columns were used, and what was assumed."""
@@ -269,12 +259,9 @@ def _centre(plain: np.ndarray, typical: float) -> np.ndarray:
 
 
 def _notes(table: pd.DataFrame, axes: Axes, splits: Splits) -> list[str]:
-    used = {name: str(name) for name in columns_of(axes)}
-    notes = []
+    used, notes = {name: str(name) for name in columns_of(axes)}, []
     if unused := shorten(", ".join(str(name) for name in table if name not in used), 300):
-        notes.append(
-            f"Not used as place (Spatio1, Spatio2), time (Temporal1) or categories: {unused}."
-        )
+        notes.append(f"Not used as Spatio1, Spatio2, Temporal1 or categories: {unused}.")
     if axes["seam"] is not None:
         used[axes["place"][0]] += " (in degrees)"
     if axes["period"]:

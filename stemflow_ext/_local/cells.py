@@ -60,16 +60,14 @@ def cell_keys(scale: Scale, positions: Positions) -> np.ndarray:
         parts = list(codes)
         if scale["width"]:
             cos, sin = np.cos(angle * np.pi / 2), np.sin(angle * np.pi / 2)
-            parts += [_floor(cos * x + sin * y + x_shift), _floor(cos * y - sin * x + y_shift)]
+            parts += [cos * x + sin * y + x_shift, cos * y - sin * x + y_shift]
         if scale["length"]:
-            parts.append(_floor(time + time_shift))
+            parts.append(np.floor(time + time_shift))
             if scale["period"]:
                 parts[-1] %= round(scale["period"] / scale["length"])
-        key = keys[grid]
-        key[:] = grid + 1
+        keys[grid] = grid + 1
         for part in parts:
-            key *= _MIXER
-            key += part
+            keys[grid] = keys[grid] * _MIXER + np.floor(part).astype(np.int64)
     keys[:, missing] = NO_CELL
     return keys.T
 
@@ -108,10 +106,8 @@ def _widths(positions: Positions, rng: np.random.Generator) -> tuple[list[float]
     """
     sites = number_squares(positions, SITE, rng).max() + 1
     widths: list[float] = []
-    width, before = 0.5, 1
-    while (
-        width > SITE and (cells := number_squares(positions, width, rng).max() + 1) < 0.95 * sites
-    ):
+    width, before, most = 0.5, 1, 0.95 * sites
+    while width > SITE and (cells := number_squares(positions, width, rng).max() + 1) < most:
         # Between clusters that lie far apart, halving the width changes nothing for a while.
         if 1.3 * before < cells <= 0.7 * sites and len(widths) < _MOST_WIDTHS:
             widths.append(width)
@@ -119,7 +115,3 @@ def _widths(positions: Positions, rng: np.random.Generator) -> tuple[list[float]
         width /= 2
     repeated = 1 < sites < 0.7 * int(np.isfinite(positions.place[0]).sum())
     return widths, [min(width / 2, 1 / 512)] * int(repeated)
-
-
-def _floor(values: np.ndarray) -> np.ndarray:
-    return np.floor(values, out=values).astype(np.int64)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from stemflow_ext._inputs.checks import as_vector
+from stemflow_ext._inputs.frames import category_codes
 
 _YEAR = 366.0
 _LONGITUDE = re.compile("lon|lng", re.IGNORECASE)
@@ -140,32 +141,13 @@ def _holds_dates(column: pd.Series) -> bool:
 
 
 def _codes(column: pd.Series, levels: list) -> np.ndarray:
-    """Each value's position among the levels, or -1. The number 7 and the text "7" match."""
-    codes, distinct = pd.factorize(column)
-    values, known = _plain(distinct), levels
-    if values and levels and _kinds(values) != _kinds(levels):
-        values, known = [*map(_as_number, values)], [*map(_as_number, levels)]
-        if len(set(known)) < len(known) or not _kinds(values) & _kinds(known):
-            raise ValueError(
-                f"The column {column.name!r} holds values such as {values[0]!r}, but its "
-                f"categories in training were {levels[:5]}. Code it as it was then."
-            )
-    position = {level: code for code, level in enumerate(known)}
-    return np.array([*(position.get(value, -1) for value in values), -1])[codes]
+    """Each value's position among the levels, or -1. True matches 1, as it does in Python."""
+    codes, distinct = pd.factorize(column) if levels else (np.full(len(column), -1), [])
+    known, asked = ([value * 1 for value in values] for values in (levels, _plain(distinct)))
+    return np.append(category_codes(column.name, pd.Index(known), pd.Series(asked)), -1)[codes]
 
 
 def _plain(values: Any) -> list:
     """Categories as numbers or text, so that they can be saved and 1 still equals 1.0."""
     values = (v.item() if isinstance(v, np.generic) else v for v in np.asarray(values, object))
     return [value if isinstance(value, Real) else str(value) for value in values]
-
-
-def _kinds(values: list) -> set[bool]:
-    return {isinstance(value, str) for value in values}
-
-
-def _as_number(value: Any) -> Any:
-    try:
-        return pd.to_numeric(value)
-    except ValueError:
-        return value

@@ -46,17 +46,20 @@ class _Score(NamedTuple):
 class _Validation:
     """Scores each row by the fit that did not see it, in one split."""
 
-    def __init__(self, rows: LocalRows, split: Split, first_fit: int) -> None:
+    def __init__(self, rows: LocalRows, fits: Fits, split: Split, first_fit: int) -> None:
         self._rows, self._clusters, self._repeats = rows, split.clusters, split.repeats
-        self._first_fit, self._fit = first_fit, split.folds + first_fit
+        self._fits, self._first_fit, self._fit = fits, first_fit, split.folds + first_fit
 
-    def forecasts(self, fits: Fits) -> np.ndarray:
-        return expit(np.take_along_axis(fits.log_odds, self._fit[:, None], 1)[:, 0].astype(float))
+    def forecasts(self) -> np.ndarray:
+        return expit(self._fits.log_odds[np.arange(len(self._fit)), self._fit].astype(float))
+
+    def mix(self, plain: np.ndarray, weight: float) -> np.ndarray:
+        return ((1 - weight) * plain + weight * self.forecasts()).clip(0, 1)
 
     def loss(self, p: np.ndarray) -> float:
         return log_loss(self._rows.y, p, sample_weight=self._rows.weight)
 
-    def scores(self, fits: Fits, cells: Cells, totals: Derivatives) -> list[_Score]:
+    def scores(self, cells: Cells, totals: Derivatives) -> list[_Score]:
         """A step's score under each ridge, allowing for an individual's rows in other folds.
 
         Each such row adds about 1 to the gradient per effective parameter, which is subtracted (a
@@ -65,7 +68,7 @@ class _Validation:
         at = cells.of_row.T * totals.gradient.shape[1] + self._fit
         own = Derivatives(totals.gradient.take(at), totals.curvature.take(at))
         factor = 1 if totals.centre is None else self._rows.centred - totals.centre.take(at)
-        p, curvature, scores = self.forecasts(fits), totals.curvature[:, self._first_fit], []
+        p, curvature, scores = self.forecasts(), totals.curvature[:, self._first_fit], []
         for ridge in _RIDGES:
             score = self._score(p, (own.newton(ridge) * factor).mean(axis=0))
             parameters = float((curvature / (curvature + ridge)).sum()) / len(at)
@@ -74,10 +77,10 @@ class _Validation:
             scores.append(_Score(gradient, score.curvature, variance))
         return scores
 
-    def mixing_weight(self, plain: np.ndarray, corrected: np.ndarray) -> float:
+    def mixing_weight(self, plain: np.ndarray) -> float:
         """The corrected forecast's best weight, shrunk to 0 as its gain loses significance."""
-        best = min(_MIXING_WEIGHTS, key=lambda w: self.loss(_mix(plain, corrected, w)))
-        mixed = _mix(plain, corrected, best)
+        best = min(_MIXING_WEIGHTS, key=lambda w: self.loss(self.mix(plain, w)))
+        mixed = self.mix(plain, best)
         change = (log_odds(mixed) - log_odds(plain)).clip(-_LARGEST_CHANGE, _LARGEST_CHANGE)
         # The variance comes from the corrected residuals, or miscalibration would inflate it.
         gradient = self._score(plain, change).gradient
@@ -97,14 +100,12 @@ class _Validation:
 
 def search(rows: LocalRows, scales: list[Scale], splits: Splits) -> Findings:
     """Boost a correction in every fold at once, scale by scale, with the steps that validate."""
-    checks: list[_Validation] = []
-    trains: list[np.ndarray] = []
-    for split in filter(None, (*splits.required, splits.areas)):
-        checks.append(_Validation(rows, split, len(trains)))
-        trains += list(split.trains.T)
+    used = [*splits.required, *filter(None, [splits.areas])]
+    fits, plain = Fits(rows, np.hstack([split.trains for split in used])), expit(rows.log_odds)
+    starts = np.cumsum([0, *(split.trains.shape[1] for split in used)])
+    checks = [_Validation(rows, fits, *pair) for pair in zip(used, starts, strict=False)]
     required, areas = checks[: len(splits.required)], checks[-1] if splits.areas else None
-    fits, first, plain = Fits(rows, np.column_stack(trains)), checks[0], expit(rows.log_odds)
-    loss = at_first = max(first.loss(plain), EPS)
+    loss = at_first = max(checks[0].loss(plain), EPS)
     chosen, gains = [], []
     for scale in scales:
         cells, before = Cells(scale, rows.positions), loss
@@ -113,14 +114,14 @@ def search(rows: LocalRows, scales: list[Scale], splits: Splits) -> Findings:
             if not (shift.length or slope.length):
                 break
             chosen.append((scale, shift, slope))
-            last, loss = loss, first.loss(first.forecasts(fits))
+            last, loss = loss, checks[0].loss(checks[0].forecasts())
             if last - loss < _AGAIN_ABOVE * at_first:
                 break
         gains.append((before - loss) / at_first)
-    weights = [check.mixing_weight(plain, check.forecasts(fits)) for check in checks]
+    weights = [check.mixing_weight(plain) for check in checks]
     if not (known := min(weights[: len(required)])):
         return Findings([], [0.0] * len(scales), (0.0, 0.0), 0.0)
-    loss = max(check.loss(_mix(plain, check.forecasts(fits), known)) for check in required)
+    loss = max(check.loss(check.mix(plain, known)) for check in required)
     return Findings(chosen, gains, (known, min(weights)), 1 - loss / at_first)
 
 
@@ -129,12 +130,12 @@ def _step(
 ) -> Step:
     """Take the step that gains most, among those that every split allows."""
     totals = fits.derivatives(cells, slope)
-    scores = required[0].scores(fits, cells, totals)
+    scores = required[0].scores(cells, totals)
     lengths = np.minimum([score.length for score in scores], _LONGEST_STEP)
     if not lengths.any():
         return Step()
     confirmed = np.zeros(len(_RIDGES))
-    for i, far in enumerate(areas.scores(fits, cells, totals) if areas else []):
+    for i, far in enumerate(areas.scores(cells, totals) if areas else []):
         # Small cells hardly reach held-out areas, so they are allowed a standard error.
         small = far.curvature < scores[i].curvature / 4
         margin = far.variance**0.5 if small else 0
@@ -142,14 +143,10 @@ def _step(
         confirmed[i] = 0 if small else far.length
     for check in required[1:]:
         # Other areas hold other individuals too, so success there serves as well.
-        allowed = [score.length for score in check.scores(fits, cells, totals)]
+        allowed = [score.length for score in check.scores(cells, totals)]
         lengths = np.minimum(lengths, np.maximum(allowed, confirmed))
     gradient, curvature, _ = np.transpose(scores)
     best = int(np.argmax(lengths * gradient - lengths**2 * curvature / 2))
     step = Step(_RIDGES[best], float(lengths[best]))
     fits.advance(cells, totals, step)
     return step
-
-
-def _mix(plain: np.ndarray, corrected: np.ndarray, weight: float) -> np.ndarray:
-    return ((1 - weight) * plain + weight * corrected).clip(0, 1)

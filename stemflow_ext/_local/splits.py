@@ -20,7 +20,7 @@ _PERIODS = 26  # Fortnights, if the rows span a year.
 _FEWEST_TIMES = 4  # With fewer years or periods, a fold learns from too few of the others.
 _FEWEST_CLUSTERS = 8  # With fewer, a cluster-robust variance is unreliable, so areas count too.
 _WIDEST_AREA, _AREAS_WANTED = 1 / 10, 24  # Wide enough for new places, and about five a fold.
-_ROWS_PER_INDIVIDUAL = 10  # Assumed without groups. benchmarks/local.md shows the trade-off.
+_ROWS_PER_INDIVIDUAL = 12  # Assumed without groups. With 10, real panels lost over 1% at times.
 _CONFOUNDED = 0.2  # R squared of season on area: 0 for scheduled flights, 0.6 for a trawl survey.
 
 

@@ -113,10 +113,8 @@ def fit_steps(rows: LocalRows, chosen: list[tuple[Scale, Step, Step]]) -> list[F
         shift = fits.advance(cells, fits.derivatives(cells, for_slope=False), shift_step)
         totals = fits.derivatives(cells, for_slope=True)
         slope = fits.advance(cells, totals, slope_step)
-        shift, slope, centre = np.array([shift, slope, totals.centre])[..., 0]
-        fitted.append(
-            FittedScale(scale=scale, keys=cells.keys, shift=shift, slope=slope, centre=centre)
-        )
+        keys, (shift, slope, centre) = cells.keys, np.array([shift, slope, totals.centre])[..., 0]
+        fitted.append(FittedScale(scale=scale, keys=keys, shift=shift, slope=slope, centre=centre))
     return fitted
 
 

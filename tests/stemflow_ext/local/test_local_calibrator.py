@@ -265,7 +265,13 @@ def test_categories_work_alone_and_unseen_ones_get_the_global_map():
 
 @pytest.mark.parametrize(
     ("fitted", "asked"),
-    [([1, 2], ["1", "2"]), (["1", "2"], [1, 2]), ([1, 2], ["1.0", "02"]), (["01", "02"], [1.0, 2])],
+    [
+        ([1, 2], ["1", "2"]),
+        (["1", "2"], [1, 2]),
+        ([1, 2], ["1.0", "02"]),
+        (["01", "02"], [1.0, 2]),
+        ([True, False], [1.0, 0.0]),
+    ],
 )
 def test_a_code_matches_whether_it_is_a_number_or_text(fitted, asked):
     rows = table(2000, 0, lambda rows: 2.0 * (rows["team"] < "c"))
@@ -285,6 +291,11 @@ def test_categories_coded_in_another_way_are_refused(fitted, asked):
     local = fit(table(50, 0, code=fitted * 25), categories=["code"])
     with pytest.raises(ValueError, match=r"'code' holds values such as.*Code it as it was"):
         local.correction(table(2, 0, code=asked))
+
+
+def test_a_category_that_was_always_missing_takes_any_value():
+    local = fit(table(50, 0, code=None), categories=["code"])
+    assert not local.correction(table(2, 0, code=[1, 2])).any()
 
 
 def test_the_summary_says_which_columns_were_used_and_which_were_not(rows):
