@@ -27,8 +27,10 @@ _PRIORS = np.array(
         [0.04, 1.0, 0.6, 2.0, 2.5],  # anything
     ]
 )
-_MOST_COMPONENTS = 12
-_MOST_CLASSES_WITH_COMPONENTS = 100
+# The cost of the terms between classes grows with the square of the number of components, and that
+# of finding the components with the cube of the number of classes.
+_MOST_COMPONENTS, _MOST_CLASSES_WITH_COMPONENTS = 12, 100
+_LEAST_VARIANCE = 1e-3  # Keeps the components of nearly constant forecasts from being magnified.
 # The optimiser stops when every gradient is below this, in units of the posterior's spread.
 _GRADIENT_TOLERANCE, _MOST_STEPS = 0.05, 100
 
@@ -83,16 +85,11 @@ class _Regression:
             information, moment = information + variance @ count, moment + variance * z @ count
         self.centres = moment / information
         self.components, self.component_means = _principal_components(floored, counts)
-        self._chunks = [
-            (
-                chunk,
-                z,
-                np.vstack(
-                    [np.ones(z.shape[1]), self.components @ z - self.component_means[:, None]]
-                ),
-            )
-            for chunk, z in zip(chunks, floored, strict=True)
-        ]
+        self._chunks = []
+        for chunk, z in zip(chunks, floored, strict=True):
+            scores = self.components @ z - self.component_means[:, None]
+            common = np.vstack([np.ones(z.shape[1]), scores])  # the predictors of every class
+            self._chunks.append((chunk, z, common))
 
     def _logits(
         self, coefficients: np.ndarray, x: np.ndarray, z: np.ndarray, common: np.ndarray
@@ -149,7 +146,7 @@ def _principal_components(
     centring = np.eye(n_classes) - 1 / n_classes  # Only differences between logits matter.
     variances, vectors = np.linalg.eigh(centring @ covariance @ centring)
     kept = slice(-min(_MOST_COMPONENTS, n_classes - 1), None)
-    components = vectors.T[kept] @ centring / np.sqrt(abs(variances[kept].sum()) + 1e-3)
+    components = vectors.T[kept] @ centring / np.sqrt(abs(variances[kept].sum()) + _LEAST_VARIANCE)
     return components, components @ mean
 
 

@@ -1,12 +1,10 @@
 """The default map for three or more classes."""
 
-from typing import Any, Self
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from stemflow_ext._maps.matrix_scaling import fit_matrix_scaling
-from stemflow_ext._maps.softmax_map import Chunk, SoftmaxMap, softmax
+from stemflow_ext._maps.softmax_map import Chunk, SoftmaxMap, column_names, softmax
 from stemflow_ext._maps.temperature import as_logits, choose_eps, fit_temperature
 
 # The values of eps to choose from. The larger suit models whose small probabilities are too small.
@@ -62,26 +60,9 @@ class MulticlassCalibrator(SoftmaxMap):
         self.logits = logits
         self.frequency_weights = frequency_weights
 
-    def fit(
-        self,
-        P: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        *,
-        labels: Any = None,
-    ) -> Self:
-        """Learn the map from held-out forecasts, with a column per class, and their outcomes.
-
-        Classes are matched to columns as in `brier_score`; ``labels=model.classes_`` states the
-        match. A vector P is the second of two classes.
-        """
-        super().fit(P, y, sample_weight, labels=labels)
-        self.columns_ = _column_names(P)
-        return self
-
     def predict(self, P: ArrayLike) -> np.ndarray:
         """Calibrated probabilities, in the shape of P, whose columns must be ordered as in fit."""
-        mapped, names = super().predict(P), _column_names(P)
+        mapped, names = super().predict(P), column_names(P)
         if names and self.columns_ and names != self.columns_:
             raise ValueError(f"P has the columns {names}, but had {self.columns_} in fit.")
         return mapped
@@ -109,7 +90,3 @@ class MulticlassCalibrator(SoftmaxMap):
         z = np.maximum(x, self.floor_)
         between_classes = self.loadings_.T @ (self.components_ @ z)
         return x + self.intercepts_[:, None] + self.slopes_[:, None] * z + between_classes
-
-
-def _column_names(P: Any) -> list[Any]:
-    return list(getattr(P, "column_names", getattr(P, "columns", [])))

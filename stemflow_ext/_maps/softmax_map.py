@@ -53,7 +53,7 @@ class SoftmaxMap(CalibrationMap):
         if not (counted := counts > 0).all():
             values, outcomes, counts = values[counted], outcomes[counted], counts[counted]
         self._fit([Chunk(values[at].T, outcomes[at], counts[at]) for at in _slices(values)])
-        self.n_classes_ = values.shape[1]
+        self.n_classes_, self.columns_ = values.shape[1], column_names(P)
         return self
 
     def predict(self, P: ArrayLike) -> np.ndarray:
@@ -98,6 +98,10 @@ def softmax(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     total = np.exp(odds, out=odds).sum(axis=0)
     odds /= total
     return odds, largest + np.log(total)
+
+
+def column_names(P: Any) -> list[Any]:
+    return list(getattr(P, "column_names", getattr(P, "columns", [])))
 
 
 def _slices(values: np.ndarray) -> list[slice]:

@@ -44,6 +44,8 @@ class TemperatureCalibrator(SoftmaxMap):
         What is added to probabilities.
     n_classes_ : int
         The number of columns.
+    columns_ : list
+        The names of the columns, if P was a data frame.
 
     Examples
     --------
