@@ -204,7 +204,7 @@ def quality(folder: Path, n_rows: int) -> None:
     print("### Held-out quality beside stemflow\n")
     print_quality(rows)
     print(
-        "The standard error is over three seeds. With so few, chance alone puts a difference "
+        "The standard error is over three seeds. With so few, sampling variation puts a difference "
         "beyond 4.3 standard errors one time in twenty.\n"
     )
 

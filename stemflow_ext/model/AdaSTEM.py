@@ -332,7 +332,7 @@ class AdaSTEMClassifier(ClassifierMixin, AdaSTEM):
         Members, and how many must cover a row for it to be predicted: by default 70% of them,
         and at most 7.
     grid_len_upper_threshold, grid_len_lower_threshold : float
-        Largest and smallest side of a cell, in coordinate units.
+        Largest and smallest side of a cell, in coordinate units. The smallest wins a conflict.
     points_lower_threshold : int
         A cell splits if each quarter holds more rows than this, and is dropped with fewer.
     stixel_training_size_threshold : int, optional
@@ -340,7 +340,8 @@ class AdaSTEMClassifier(ClassifierMixin, AdaSTEM):
     temporal_start, temporal_end, temporal_step, temporal_bin_interval : float
         The range in which windows begin, the distance between them, and their length.
     temporal_period : float, optional
-        Length of a year that wraps, such as 366. Windows then go once round it.
+        Length of a year that wraps, such as 366. Windows then go once round it. Leave it out if
+        X holds copies of rows shifted by a year.
     temporal_bin_start_jitter, spatio_bin_jitter_magnitude : float or "adaptive"
         A fixed backward shift of the windows, and the half-range of the grid's random offset.
     completely_random_rotation, ensemble_bootstrap : bool
@@ -352,7 +353,7 @@ class AdaSTEMClassifier(ClassifierMixin, AdaSTEM):
     use_temporal_to_train, subset_x_names : bool
         Use time as a predictor; drop predictors that are constant within a stixel.
     sample_weights_for_classifier : bool
-        Balance the classes within each stixel. This pulls probabilities towards one half, so it
+        Balance the classes within each stixel. This biases probabilities towards one half, so it
         is off by default and refused with a calibrated base model.
     min_class_sample : int
         With fewer rows of the rarer class, a stixel answers its commoner class.
@@ -362,7 +363,7 @@ class AdaSTEMClassifier(ClassifierMixin, AdaSTEM):
     lazy_loading, lazy_loading_dir : bool, path
         Keep stixel models on disk, in a private folder inside this one.
     max_mem : str
-        DuckDB's memory budget for reading files.
+        DuckDB's memory budget. A table within a sixteenth of it is read once, not per window.
     verbosity : int
         Above 0, show progress bars.
     save_gridding_plot, plot_xlims, plot_ylims, plot_empty

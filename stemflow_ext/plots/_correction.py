@@ -1,9 +1,11 @@
-"""The map of what a `LocalCalibrator` changes."""
+"""A geographic map of what a `LocalCalibrator` changes."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+from ._map_panels import UNSUPPORTED_GREY
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -45,27 +47,26 @@ def plot_correction(
     from matplotlib.figure import Figure
     from scipy.spatial import KDTree
 
-    from stemflow_ext._local.positions import columns_of, coordinates_at
-
-    positions, axes = calibrator._locate(X), calibrator.axes_
-    placed = positions.place[:, ~np.isnan(positions.place[0])]
+    read, axes = calibrator.coordinates(X), calibrator.axes_
+    names, extent = [name for name, _ in axes["levels"]], np.c_[axes["extent"]]
+    placed = read[axes["place"]].dropna().to_numpy().T
     if not placed.size:
         raise ValueError("A map needs rows with coordinates, and a calibrator fitted with them.")
-    if unknown := set(categories or ()) - {name for name, _ in axes["levels"]}:
+    if unknown := set(categories or ()) - set(names):
         raise ValueError(f"{unknown.pop()!r} is not one of the calibrator's categories.")
     if times is None:
-        seasonal = any(step["scale"]["length"] for step in calibrator.steps_)
-        known = positions.time[~np.isnan(positions.time)]
         times = [np.nan]
-        if seasonal and known.size:
+        seasonal = calibrator.scales_.query("gain != 0")["length"].notna().any()
+        if seasonal and len(known := read[axes["time"]].dropna()):
             times = np.unique(np.quantile(known, np.arange(1, 8, 2) / 8, method="lower")).tolist()
 
+    placed = placed / extent
     low, high = np.quantile(placed, [0.001, 0.999], axis=1) + np.c_[[-_REACH, _REACH]]
     pixel = (high - low).max() / _PIXELS
     grid = np.array(np.meshgrid(*(np.arange(*ends, pixel) for ends in zip(low, high, strict=True))))
     near = KDTree(placed.T).query(np.moveaxis(grid, 0, -1), distance_upper_bound=_REACH)[0] < np.inf
-    x, y = coordinates_at(grid, axes)
-    columns = dict.fromkeys(columns_of(axes), np.nan) | dict(categories or {})
+    x, y = grid * extent[..., None]
+    columns = dict.fromkeys(names, np.nan) | dict(categories or {})
     columns |= dict(zip(axes["place"], (x[near], y[near]), strict=True))
     panels = np.full((len(times), *near.shape), np.nan)
     for panel, time in zip(panels, times, strict=True):
@@ -78,7 +79,7 @@ def plot_correction(
     figure = Figure(figsize=size, layout="compressed")
     subplots = figure.subplots(down, across, sharex=True, sharey=True, squeeze=False).ravel()
     limit = max(float(np.nanmax(np.abs(panels))), 1)
-    colours = colormaps["RdBu_r"].with_extremes(bad="#d9d9d9")
+    colours = colormaps["RdBu_r"].with_extremes(bad=UNSUPPORTED_GREY)
     for ax, panel, time in zip(subplots, panels, times, strict=False):
         mesh = ax.pcolormesh(x, y, panel, cmap=colours, vmin=-limit, vmax=limit, rasterized=True)
         ax.set(aspect=axes["extent"][0] / axes["extent"][1])
