@@ -16,7 +16,9 @@ _WEEKDAY_OR_ORDINAL = re.compile(
 _COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)(?:\.0+|[ t]?\d{6}z?)?")
 # Days as spreadsheets count them, or Unix seconds with any number of thousandths.
 _COUNT = re.compile(r"(?:(\d{5})|(\d{9,10})(?:\d{3}){0,3})(?:[.,]\d+)?")
-_MONTH = r"(?:\d\d?|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_MONTHS = "january february march april may june july august september october november december"
+_ABBREVIATIONS = {name[:n]: name[:3] for name in _MONTHS.split() for n in (3, 4, len(name))}
+_MONTH = rf"(?:\d\d?|{'|'.join(_ABBREVIATIONS)})"
 _THREE_FIELDS = re.compile(rf"\d{{4}}-{_MONTH}-\d\d?|{_MONTH}-{_MONTH}-(?:\d\d){{1,2}}")
 _PLAIN_FORMATS = ["%Y-%m-%d", "%Y-%b-%d", "%d-%b-%Y", "%b-%d-%Y", "%d-%b-%y", "%b-%d-%y"]
 _FORMATS_BY_ORDER = {
@@ -84,7 +86,7 @@ def _standard_day(text: str) -> str | None:
     if compact := _COMPACT.fullmatch(text):
         return "-".join(compact.groups())
     fields = re.findall(r"[0-9]+|[a-z]+", text)
-    day = "-".join(field if field.isdigit() else field[:3] for field in fields)
+    day = "-".join(_ABBREVIATIONS.get(field, field) for field in fields)
     return day if _THREE_FIELDS.fullmatch(day) else None
 
 

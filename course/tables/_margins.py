@@ -26,7 +26,8 @@ def count_label_rows(rows: list[list[str]]) -> int:
     for row in rows[:count]:
         pairs = [pair for pair in zip(row, rows[count], strict=False) if not is_missing(pair[0])]
         bare = [(cell, below) for cell, below in pairs if cell[0] not in "(["]
-        if not pairs or any(_is_outcome(cell) or _kind(below) == "text" for cell, below in bare):
+        is_data = any(_is_outcome(cell) or _kind(below) == "text" for cell, below in bare)
+        if is_data or not any(is_figures(below) for _, below in pairs):
             return 0
     return count
 

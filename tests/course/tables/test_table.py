@@ -181,6 +181,12 @@ def test_a_date_is_the_day_as_written(table_of, cell):
     assert table_of(one_column([cell])).dates("x").tolist() == [pd.Timestamp("2024-01-31")]
 
 
+@pytest.mark.parametrize("cell", ["today", "now", "3 marraskuuta 2024", "0001-01-01", "2024-01"])
+def test_what_is_no_english_date_is_refused(table_of, cell):
+    with pytest.raises(ValueError, match=r"line 3 .* not a date"):
+        table_of(one_column(["2024-01-31", cell])).dates("x")
+
+
 def test_one_order_of_day_and_month_holds_for_the_column(table_of):
     def first(cells, **options):
         return str(table_of(one_column(cells), **options).dates("x").iloc[0].date())
