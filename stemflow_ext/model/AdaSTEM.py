@@ -136,8 +136,10 @@ class AdaSTEM(StixelEnsemble):
                 else memmap_reader(table, schema, rows, workers.share_a_disk())
             ) as reader:
                 record = self._record_training(schema, points.coordinates, reader)
-                work = (partition, points, y, reader, len(schema.names), learner, workers)
-                fitted = self._fit_stixels(*work, allow_empty=allow_empty, **per_row)
+                width = len(schema.names)
+                fitted = self._fit_stixels(
+                    partition, points, y, reader, width, learner, workers, allow_empty, **per_row
+                )
         # Nothing is set until here, so a fit that fails leaves the earlier one whole.
         for stale in ("classes_", "feature_importances_"):
             self.__dict__.pop(stale, None)

@@ -49,7 +49,7 @@ def plot_reliability(
         ``"auto"`` takes uniform bins, or quantile bins for rare events, where 95% of the
         forecasts are at most 0.25. Log bins get log axes.
     bands, counts : bool
-        Draw the rates that an honest forecaster would see, and a strip of the bins' sizes.
+        Draw the rates that a calibrated forecaster would see, and a strip of the bins' sizes.
     ax : Axes, optional
         Where to draw. By default, a new figure.
     """

@@ -154,8 +154,8 @@ class StixelEnsemble(EnsembleSettings, Saveable):
         width: int,
         learner: Learner,
         workers: Workers,
-        *,
         allow_empty: bool = False,
+        /,
         **per_row: np.ndarray,
     ) -> tuple[Stixels, float]:
         """The fitted stixels, and the share of the training rows that they cover."""

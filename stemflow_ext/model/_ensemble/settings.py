@@ -62,8 +62,14 @@ class EnsembleSettings:
             raise ValueError(
                 f"The smallest cell is larger than the largest: {self._grid_lengths()}."
             )
-        counts = {"enough": self.points_lower_threshold, "trainable": self._fewest_rows}
-        return partial(adaptive_grid, upper=upper, lower=lower, fewest=fewest, **counts)
+        return partial(
+            adaptive_grid,
+            upper=upper,
+            lower=lower,
+            enough=self.points_lower_threshold,
+            fewest=fewest,
+            trainable=self._fewest_rows,
+        )
 
     def _grid_lengths(self) -> str:
         """The settings that give cell sizes, for messages."""
