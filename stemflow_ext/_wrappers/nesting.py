@@ -132,8 +132,8 @@ def for_ensemble(estimator: Any) -> Any:
         return estimator
     estimator = clone(estimator)
     for wrapper in filter(_has_automatic_map, _wrappers(estimator)):
-        eps: Any = getattr(wrapper.get_params(deep=False)["calibrator"], "eps", "auto")
-        wrapper.set_params(calibrator=BetaCalibrator("ensemble", eps))
+        chosen = wrapper.get_params(deep=False)["calibrator"] or BetaCalibrator()
+        wrapper.set_params(calibrator=clone(chosen).set_params(ridge="ensemble"))
     return estimator
 
 

@@ -1,13 +1,15 @@
 """A rare event's rate must survive class weights, and follow sampling weights."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.utils.class_weight import compute_sample_weight
 
-from stemflow_ext.calibration import ConstantClassifier
+from stemflow_ext.calibration import BetaCalibrator, ConstantClassifier
 from stemflow_ext.calibration import CrossValidatedCalibratedClassifier as Calibrated
+from stemflow_ext.model import STEMClassifier
 from stemflow_ext.tuning import SelfTuningClassifier
 
 rng = np.random.default_rng(0)
@@ -73,3 +75,13 @@ def test_weights_that_merely_go_with_the_outcome_are_honoured():
     weights = EFFORT * np.exp(X[:, 0])
     p = Calibrated(LOGISTIC).fit(X, y, weights).predict_proba(X)[:, 1]
     assert np.average(p, weights=weights) == pytest.approx(np.average(y, weights=weights), rel=0.1)
+
+
+def test_an_ensemble_keeps_the_settings_of_its_stixels_map():
+    table = pd.DataFrame(X[:900], columns=["longitude", "latitude"]).assign(
+        DOY=9, rain=EFFORT[:900]
+    )
+    base = Calibrated(LOGISTIC, BetaCalibrator(eps=0.01, frequency_weights=True))
+    model = STEMClassifier(base, ensemble_fold=2, temporal_end=20, random_state=0)
+    fitted = next(iter(model.fit(table, X[900:1800, 0] > 0).model_dict.values())).calibrator_
+    assert (fitted.ridge, fitted.eps, fitted.frequency_weights) == ("ensemble", 0.01, True)
