@@ -25,6 +25,7 @@ SCRIPTS = [
     "recipe.py",
     "engine.py speed tuned quality hurdle rest workers memory",
     "engine.py speed tuned --rows 200000",
+    "wrappers.py",
     "audit.py",
 ]
 

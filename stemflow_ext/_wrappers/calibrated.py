@@ -76,13 +76,12 @@ class _CrossValidatedCalibrated(Wrapper):
                 "For a stixel model, enlarge its stixels or use smaller blocks in cv."
             )
         validated = np.concatenate([held for _, held in folds.pairs])[answered]
-        p, known = predictions[answered], rows._replace(X=X, options={}).take(validated)
+        p, y = predictions[answered], rows.y[validated]
+        weights, groups = (None if v is None else v[validated] for v in (rows.weights, rows.groups))
         if isinstance(calibrator, LocalCalibrator):
-            self.calibrator_ = clone(calibrator).fit(
-                p, known.y, known.X, groups=known.groups, sample_weight=known.weights
-            )
+            self.calibrator_ = clone(calibrator).fit(p, y, take_rows(X, validated), groups, weights)
         else:
-            self.calibrator_ = fit_map(calibrator, p, known.y, known.weights)
+            self.calibrator_ = fit_map(calibrator, p, y, weights)
         self.fold_models_ = models if self.ensemble else [fitted[0][0]]
         self.fold_support_ = [
             {**fold_support(*pair, events), "estimator_status": getattr(model, "status_", "fitted")}

@@ -126,6 +126,14 @@ def test_a_saved_wrapper_predicts_as_before(model, target, tmp_path):
     assert_array_equal(answers(loaded.fit(X, target, groups=PEOPLE)), answers(model))
 
 
+def test_requests_for_metadata_are_saved(routing, tmp_path):
+    model = Calibrated(clone(TREES).set_fit_request(sample_weight=False))
+    model.set_fit_request(sample_weight=True).fit(X, y, WEIGHTS).save(tmp_path / "model.zip")
+    assert_array_equal(
+        answers(Calibrated.load(tmp_path / "model.zip").fit(X, y, WEIGHTS)), answers(model)
+    )
+
+
 def test_a_search_over_distributions_opens_once_they_are_trusted(tmp_path):
     spread = loguniform(0.1, 10)
     model = SelfTuningRegressor(Ridge(), {"alpha": spread}).fit(X, AMOUNT)
