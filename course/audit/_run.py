@@ -78,8 +78,8 @@ def run_audit(
         tell("\n".join(notes))
         p, scores, diagnostics = {}, [], {}
         training = X, survey.y[~test], hold_out.training_units
-        for name, p[name], fitted in forecasts(names, training, X_test, grid, settings, tell):
-            contest.p[name] = p[name][common]
+        for name, forecast, fitted in forecasts(names, training, X_test, grid, settings, tell):
+            p[name], contest.p[name] = forecast, forecast[common]
             found = calibration_scores(contest.y, contest.p[name], n_bins=N_BINS)[0]
             counts = {"model": name, "coverage": np.isfinite(p[name]).mean(), "n": common.sum()}
             scores.append(counts | {score: found[score] for score in _SCORES})
@@ -88,10 +88,9 @@ def run_audit(
                 diagnostics[name] = fitted.calibration_diagnostics(
                     X_test, y_test, scored, n_bins=N_BINS
                 )
-                tally = [
-                    f"{n:,} {s}" for s, n in fitted.ensemble_df["status"].value_counts().items()
-                ]
-                notes.append(f"Stixels of '{title(name)}' by status: {', '.join(tally)}.")
+                statuses = fitted.ensemble_df["status"].value_counts()
+                tally = ", ".join(f"{n:,} {status}" for status, n in statuses.items())
+                notes.append(f"Stixels of '{title(name)}' by status: {tally}.")
 
         tell("Drawing the figures")
         years = None if survey.years is None else survey.years[test]
