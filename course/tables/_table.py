@@ -18,6 +18,7 @@ from course.tables._numbers import OUTCOME_WORDS, CellError, is_missing, is_numb
 from course.tables._source import read_parquet
 
 MAX_MEGABYTES = 250
+_TO_SPACE = str.maketrans("\n\xa0", "  ")  # A no-break space must not make a new category.
 _SAMPLE_CELLS = 50  # From these, the kind of a column is told.
 
 
@@ -153,7 +154,7 @@ class Table:
         if cells.hasnans or pd.api.types.infer_dtype(cells) != "string":
             cells = self._body.as_written(place).reindex(cells.index)
         codes, distinct = pd.factorize(cells)
-        trimmed = (cell.strip().replace("\n", " ") for cell in distinct.tolist())
+        trimmed = (cell.strip().translate(_TO_SPACE) for cell in distinct.tolist())
         return codes, [unicodedata.normalize("NFC", cell) for cell in trimmed]
 
     def _convert(self, name: str, parse: Callable[..., np.ndarray], *options: Any) -> pd.Series:

@@ -77,6 +77,10 @@ def test_rows_are_indexed_by_their_line(table_of):
     assert table.text("id").to_dict() == {4: "007", 6: "008"}
 
 
+def test_a_no_break_space_makes_no_new_category(table_of):
+    assert set(table_of("town,p\nNew York,0.1\nNew\xa0York,0.2\n").text("town")) == {"New York"}
+
+
 def test_a_category_called_average_is_not_a_summary(table_of):
     assert len(table_of("risk,p\nlow,0.1\naverage,0.4\naverage,0.5\n")) == 3
 
