@@ -150,7 +150,7 @@ def _distribution(
         label = f"{name} ({len(part):,})"
         ax.step(np.sort(part[metric]), share, where="post", color=color, label=label)
         if chance and len(part):
-            label = "by chance alone"
+            label = "if calibrated"
             ax.step(np.sort(part[chance]), share, ":", where="post", color=color, label=label)
     ax.set(ylim=(0, 1.02), ylabel="Share of stixels at or below")
     ax.legend(loc="lower right", fontsize="small", edgecolor="none")
