@@ -258,7 +258,7 @@ def test_geojson_outlines_hold_their_training_rows(small, recorder, train):
     for feature in features:
         about, (ring,) = feature["properties"], feature["geometry"]["coordinates"]
         during = X[X["DOY"].between(about["DOY_start"], about["DOY_end"])]
-        held = Path(ring).contains_points(during[["longitude", "latitude"]])
+        held = Path(ring).contains_points(during[["longitude", "latitude"]], radius=1e-9)
         assert held.sum() == about["training_n"]
 
 
