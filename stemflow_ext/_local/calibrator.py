@@ -12,14 +12,14 @@ from scipy.special import expit
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from stemflow_ext._inputs.checks import check_aligned, check_between, check_forecasts, check_weights
+from stemflow_ext._inputs.checks import check_aligned, check_forecasts, check_weights
 from stemflow_ext._inputs.frames import as_pandas
 from stemflow_ext._inputs.weights import effective_counts
 from stemflow_ext._maps.base import CalibrationMap
 from stemflow_ext._maps.beta import BetaCalibrator
 
 from .cells import NO_CELL, Scale, cell_keys, draw_scale, scales_to_try
-from .positions import Axes, Positions, columns_of, coordinates_at, find_axes, find_years, locate
+from .positions import Axes, columns_of, find_axes, find_years, locate
 from .search import search
 from .splits import Splits, plan_splits
 from .steps import EPS, LocalRows, apply_steps, fit_steps, log_odds
@@ -160,7 +160,8 @@ class LocalCalibrator(CalibrationMap):
 
     def predict(self, p: ArrayLike, X: Any) -> np.ndarray:
         """Calibrated probabilities. A row is corrected by whichever of its columns are known."""
-        positions, mapped = self._locate(X), self.global_map_.predict(p)
+        check_is_fitted(self)
+        positions, mapped = locate(_as_table(X), self.axes_), self.global_map_.predict(p)
         check_aligned(p=p, X=X if isinstance(X, pd.DataFrame) else positions.time)
         plain = log_odds(mapped)
         change = apply_steps(self.steps_, positions, _centre(plain, self.typical_log_odds_))
@@ -192,14 +193,12 @@ class LocalCalibrator(CalibrationMap):
         return pd.DataFrame(self.tried_, columns=["scale", "width", "length", "gain"])
 
     def coordinates(self, X: Any) -> pd.DataFrame:
-        """The place and time of each row of X, as the calibrator reads them.
-
-        Longitudes run on across the date line, and dates become days of the year.
-        """
-        positions, axes = self._locate(X), self.axes_
-        columns = dict(zip(axes["place"], coordinates_at(positions.place, axes), strict=False))
-        time = {} if axes["time"] is None else {axes["time"]: positions.time}
-        return pd.DataFrame(columns | time)
+        """X's place and time, with longitudes unbroken by the date line, and days for dates."""
+        check_is_fitted(self)
+        axes, (place, time, _) = self.axes_, locate(_as_table(X), self.axes_)
+        x, y = place * np.c_[axes["extent"]] + np.c_[axes["centre"]]
+        columns = dict(zip(axes["place"], (x + (axes["seam"] or 0), y), strict=False))
+        return pd.DataFrame(columns | ({} if axes["time"] is None else {axes["time"]: time}))
 
     def summary(self) -> str:
         """What was found, which columns were used, and what was assumed."""
@@ -216,10 +215,6 @@ class LocalCalibrator(CalibrationMap):
             found += " They hardly carried over to new places, which stay close to the global map."
         return "\n".join([found, *getattr(self, "notes_", [])])
 
-    def _locate(self, X: Any) -> Positions:
-        check_is_fitted(self)
-        return locate(_as_table(X), self.axes_)
-
     def _find_axes(self, table: pd.DataFrame) -> Axes:
         names = self.categories
         categories = [names] if isinstance(names, str) else [] if names is None else list(names)
@@ -231,8 +226,6 @@ class LocalCalibrator(CalibrationMap):
         if categories and place == ["longitude", "latitude"] and not {*place} & {*table}:
             place = []
         time = None if self.Temporal1 == "DOY" and "DOY" not in table else self.Temporal1
-        if self.temporal_period not in ("auto", None):
-            check_between(self.temporal_period, "temporal_period", 0, np.inf)
         if not (place or categories or time is not None):
             raise ValueError("There is no place, time or category to go by. Use BetaCalibrator.")
         return find_axes(table, place, time, self.temporal_period, categories)

@@ -62,12 +62,13 @@ def cell_keys(scale: Scale, positions: Positions) -> np.ndarray:
             cos, sin = np.cos(angle * np.pi / 2), np.sin(angle * np.pi / 2)
             parts += [cos * x + sin * y + x_shift, cos * y - sin * x + y_shift]
         if scale["length"]:
-            parts.append(np.floor(time + time_shift))
+            parts.append(np.floor(time + time_shift).astype(np.int64))
             if scale["period"]:
                 parts[-1] %= round(scale["period"] / scale["length"])
         keys[grid] = grid + 1
         for part in parts:
-            keys[grid] = keys[grid] * _MIXER + np.floor(part).astype(np.int64)
+            keys[grid] *= _MIXER
+            keys[grid] += np.floor(part).astype(np.int64)
     keys[:, missing] = NO_CELL
     return keys.T
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypedDict, cast
 import numpy as np
 import pandas as pd
 
-from stemflow_ext._inputs.checks import as_vector
+from stemflow_ext._inputs.checks import as_vector, check_between
 from stemflow_ext._inputs.frames import category_codes
 
 _YEAR = 366.0
@@ -54,12 +54,6 @@ def locate(X: pd.DataFrame, axes: Axes) -> Positions:
     return Positions(place, _times(X, axes["time"]), codes.reshape(len(codes), len(X)))
 
 
-def coordinates_at(place: np.ndarray, axes: Axes) -> tuple[np.ndarray, np.ndarray]:
-    """The reverse of `locate`. Longitudes run on across the date line."""
-    x, y = (place[side] * axes["extent"][side] + axes["centre"][side] for side in (0, 1))
-    return x + (axes["seam"] or 0), y
-
-
 def find_years(X: pd.DataFrame, axes: Axes) -> np.ndarray | None:
     """Each row's year, from its date or from a column of that name that is not calibrated by."""
     if axes["time"] is not None and _holds_dates(X[axes["time"]]):
@@ -90,13 +84,14 @@ def _measure_place(place: np.ndarray, names: list) -> tuple[float | None, list, 
 
 def _measure_time(time: np.ndarray, period: Any) -> tuple[float | None, float]:
     """The period and the span."""
-    time = time[~np.isnan(time)]
-    if not len(time):
+    if period not in ("auto", None):
+        period = check_between(period, "temporal_period", 0, np.inf)
+    if not len(time := time[~np.isnan(time)]):
         return None, 0.0
     if period == "auto":
         period = _YEAR if time.min() >= 0 and time.max() <= _YEAR + 1 else None
     if period is not None:
-        time, period = (time - _seam(time, period)) % period, float(period)
+        time = (time - _seam(time, period)) % period
     return period, float(np.ptp(np.quantile(time, _BULK)))
 
 

@@ -11,6 +11,7 @@ from .cells import NO_CELL, Scale, cell_keys
 from .positions import Positions
 
 EPS = 1e-12
+_BATCH = 20_000  # Rows whose cells are looked up at once, within the processor's cache.
 _LARGEST_STEP = 4.0  # In log odds. Where events are rare, a bare Newton step overshoots.
 _LEAST_SLOPE = 0.05  # Above 0, so that at any one place a higher forecast stays higher.
 
@@ -49,14 +50,11 @@ class Cells:
         self.of_row = codes.reshape(keys.shape)
         inside = (self.keys != NO_CELL).astype(np.float32)[codes]
         starts = np.arange(0, keys.size + 1, keys.shape[1])
-        self._members = csr_array((inside, codes, starts), shape=(len(keys), len(self.keys)))
-
-    def total(self, by_row: np.ndarray) -> np.ndarray:
-        return self._members.T @ by_row
+        self.members = csr_array((inside, codes, starts), shape=(len(keys), len(self.keys)))
 
     def spread(self, by_cell: np.ndarray) -> np.ndarray:
         """Each row's mean over the grids."""
-        return self._members @ (by_cell / np.float32(self.of_row.shape[1]))
+        return self.members @ (by_cell / np.float32(self.of_row.shape[1]))
 
 
 class Derivatives(NamedTuple):
@@ -80,15 +78,15 @@ class Fits:
         self.log_odds = np.tile(start, trains.shape[1])
 
     def derivatives(self, cells: Cells, for_slope: bool) -> Derivatives:
-        p = expit(self.log_odds)
+        p, total = expit(self.log_odds), cells.members.T  # A product with it sums over each cell.
         residual, variance = (self._y - p) * self._weight, p * (1 - p) * self._weight
-        gradient, curvature = cells.total(residual), cells.total(variance)
+        gradient, curvature = total @ residual, total @ variance
         if not for_slope:
             return Derivatives(gradient, curvature)
         variance *= self._centred
-        centre = cells.total(variance) / (curvature + 1e-6)
-        spread = cells.total(variance * self._centred) - centre**2 * curvature
-        gradient = cells.total(residual * self._centred) - centre * gradient
+        centre = total @ variance / (curvature + 1e-6)
+        spread = total @ (variance * self._centred) - centre**2 * curvature
+        gradient = total @ (residual * self._centred) - centre * gradient
         return Derivatives(gradient, spread.clip(0), centre)
 
     def advance(self, cells: Cells, totals: Derivatives, step: Step) -> np.ndarray:
@@ -126,8 +124,9 @@ def apply_steps(steps: list[FittedScale], positions: Positions, centred: np.ndar
         table = np.c_[step["shift"] - slope * step["centre"], slope, size * step["centre"], size]
         # Unknown cells are at position -1, and so read the last row, which is zero.
         table = np.vstack([table, np.zeros(4)]) / len(step["scale"]["draws"])
-        for keys in cell_keys(step["scale"], positions).T:
-            terms += table.take(known.get_indexer(keys), axis=0)
+        for rows in (slice(start, start + _BATCH) for start in range(0, len(terms), _BATCH)):
+            keys = cell_keys(step["scale"], Positions(*(v[..., rows] for v in positions))).T
+            terms[rows] += table.take(known.get_indexer(keys.ravel()).reshape(keys.shape), 0).sum(0)
     shift, slope, pivot, size = terms.T
     excess = np.maximum(_LEAST_SLOPE - 1 - slope, 0)
     return shift + slope * centred + excess * (centred - pivot / np.maximum(size, EPS))

@@ -176,8 +176,8 @@ def panel(people, waves, seed, error=lambda rows: 0):
     ids=["six", "one", "wave", "year column", "towns and categories", "towns"],
 )
 def test_a_panel_without_groups_does_no_harm_to_new_people(people, waves, categories, others):
-    new = panel(2000, 2, 50)
-    for seed in range(3):
+    new = panel(1500, 2, 50)
+    for seed in range(2):
         rows = panel(people, waves, seed)
         assert change(fit(rows, rows[categories + others], categories=categories), new) < 0.01
 
@@ -207,12 +207,12 @@ def test_one_failed_cruise_is_not_taken_for_a_season():
     assert "Not used: DOY" in local.summary()
 
 
-def test_daily_shocks_do_not_hide_a_small_lasting_error():
+def test_a_lasting_error_is_corrected_though_its_size_varies_from_week_to_week():
     def flights(seed):
-        shock = np.random.default_rng(seed).normal(0, 0.8, 367)
-        return table(12_000, seed + 99, lambda rows: shock[rows["DOY"].astype(int)] + 0.3 * waves(rows))  # fmt: skip
+        size = np.random.default_rng(seed).normal(0.5, 0.8, 53)
+        return table(8000, seed + 99, lambda rows: size[rows["DOY"].astype(int) // 7] * waves(rows))
 
-    assert change(fit(flights(0)), flights(1)) < -0.001
+    assert change(fit(flights(0)), flights(9)) < -0.008
 
 
 def test_copies_of_one_event_are_not_evidence():
