@@ -72,15 +72,42 @@ def calibration_by_group(
         A label per row; label columns; names with their row positions or masks, which may
         overlap; or pairs of (dict of labels, row positions).
     n_bins : int
-        The number of uniform bins, and of quantile bins.
+        The number of uniform bins, and of quantile bins. Times the groups, at most 50 million.
     include_bins : bool
         False leaves ``bins`` empty, which is quicker.
     common_bin_edges : array-like, optional
         Edges from 0 to 1 for the ``common`` strategy; by default 0, then 65 from 1e-8 to 1.
     sample_weight : array-like, optional
-        How much each row matters in rates and scores. Counts stay counts of rows.
+        How much each row matters in rates and scores; only the ratios count. Counts stay counts
+        of rows, and rows of zero weight belong to no group.
     support_min_events, support_min_samples : int
         What a group needs, of each outcome and of rows, to be flagged ``supported``.
+
+    Returns
+    -------
+    scores : DataFrame
+        The labels (``group``, or the given columns; a missing label is a group too), and:
+
+        - ``n_total``, ``n_valid``, ``coverage``: rows, those with y and p, and their ratio.
+        - ``detections``, ``non_detections``, ``observed_rate``, ``predicted_rate``.
+        - ``bias_pp``, ``rate_ratio``: predicted minus observed in points, and over observed.
+        - ``Brier``, ``log_loss`` (clipped at 1e-12), ``AUC``, ``average_precision``.
+        - ``ECE_pp``, ``quantile_ECE_pp``: in points. Prefer the second for rare events.
+        - ``chance_ECE_pp``, ``chance_quantile_ECE_pp``: their means for calibrated forecasts of
+          independent rows.
+        - ``ECE_relative``, ``quantile_ECE_relative``, ``quantile_relative_floor_1e8``: as in
+          `relative_calibration_error`. Few events make them huge even for a correct model.
+        - ``uniform_zero_event_mass``, ``quantile_zero_event_mass``: the share of rows in bins
+          without an event.
+        - ``supported``. It selects on the outcomes, so never compare on it alone.
+    bins : DataFrame
+        The labels, ``strategy`` (uniform, quantile or common), ``bin``, and:
+
+        - ``n``, ``weight``: rows, and their share of the group.
+        - ``detections``, ``expected_detections``, ``observed``, ``predicted``: sums, then means.
+        - ``observed_wilson_low``, ``observed_wilson_high``: a 95% interval for independent rows.
+        - ``probability_no_detections_independent``: the product of ``1 - p``.
+        - ``weighted_abs_log_ratio``: the bin's term in the log of the relative ECE.
 
     Examples
     --------

@@ -68,13 +68,14 @@ def brier_score(
 ) -> float:
     """The mean of ``(p - y) ** 2`` (Brier, 1950). 0 is perfect; always saying 0.5 scores 0.25.
 
-    With three or more classes the squares are summed over them, so the worst score is 2.
+    With three or more classes the squares are summed over them, so the worst score is 2. Two
+    columns score as the second alone.
 
     Parameters
     ----------
     y, p : array-like
         Outcomes, each 0 or 1, and the probability that each is 1. Or classes, and a column of
-        probabilities per class.
+        probabilities per class; each row must sum to 1, up to rounding.
     sample_weight : array-like, optional
         How much each row counts; a weight of 2 equals a repeated row.
     labels : array-like, optional
