@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 from timing import markdown_table
 
@@ -181,12 +182,14 @@ def score(rows: pd.DataFrame, folder: str, *options: str) -> dict:
 def rates(name: str, draw: Draw, runs: int, **fault: float) -> list[str]:
     """The shares of files found at fault if rows count as independent, and by the command."""
     rng, counts = np.random.default_rng(list(name.encode())), np.zeros(3)
-    with tempfile.TemporaryDirectory() as folder:
+    # The repair takes most of the time, and has no part in the test.
+    no_repair = patch("course.scoring._score.try_repairs", return_value=None)
+    with tempfile.TemporaryDirectory() as folder, no_repair:
         for _ in range(runs):
             rows = distorted(draw(rng), **fault) if fault else draw(rng)
             result = score(rows, folder)["p"]
             counts += [
-                calibration_test(rows["y"], rows["p"]).pvalue < 0.05,
+                calibration_test(rows["y"], rows["p"], n_draws=199).pvalue <= 0.05,
                 result["fault"] is not None,
                 result["dependence"]["kind"] != "none",
             ]

@@ -6,6 +6,7 @@ from typing import Any
 _HOMES = {
     "AffineCalibrator": "_maps.affine",
     "BetaCalibrator": "_maps.beta",
+    "CalibrationReport": "_groups",
     "ColumnsWithheld": "_wrappers.nesting",
     "ConstantClassifier": "_base_models.constant",
     "CrossValidatedCalibratedClassifier": "_wrappers.calibrated",

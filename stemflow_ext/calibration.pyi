@@ -7,6 +7,7 @@ from ._diagnostics import stixel_calibration_diagnostics as stixel_calibration_d
 from ._folds.space_time import InsufficientSplitError as InsufficientSplitError
 from ._folds.space_time import SpatioTemporalKFold as SpatioTemporalKFold
 from ._folds.space_time import space_time_blocks as space_time_blocks
+from ._groups import CalibrationReport as CalibrationReport
 from ._groups import calibration_bins as calibration_bins
 from ._groups import calibration_by_group as calibration_by_group
 from ._groups import calibration_report as calibration_report

@@ -56,7 +56,7 @@ def try_repairs(
     method, fit = "global", partial(_fit_global, counts=counts)
     held_out = cross_predict(fit)
     if by_group or "longitude" in rows:
-        fit_local = partial(_fit_local, by_group=by_group, clustered=clustered, counts=counts)
+        fit_local = partial(_fit_local, by_group=by_group, counts=counts)
         local = cross_predict(fit_local)
         if compare(held_out, local).low > 0:
             method, fit, held_out = "local", fit_local, local
@@ -77,8 +77,7 @@ def _fit_global(rows: pd.DataFrame, *, counts: bool) -> Predict:
     return lambda new: fitted.predict(new["p"])
 
 
-def _fit_local(rows: pd.DataFrame, *, by_group: bool, clustered: bool, counts: bool) -> Predict:
+def _fit_local(rows: pd.DataFrame, *, by_group: bool, counts: bool) -> Predict:
     fitted = calibration.LocalCalibrator(categories=["group"] * by_group, frequency_weights=counts)
-    blocks = rows["block"] if clustered else None
-    fitted.fit(rows["p"], rows["y"], rows, blocks, rows.get("weight"))
+    fitted.fit(rows["p"], rows["y"], rows, rows["block"], rows.get("weight"))
     return lambda new: fitted.predict(new["p"], new)

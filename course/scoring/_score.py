@@ -2,7 +2,6 @@
 
 from dataclasses import asdict, dataclass
 from functools import partial
-from typing import Any
 
 import pandas as pd
 
@@ -11,7 +10,7 @@ from course.scoring._dependence import OtherColumns
 from course.scoring._read import MAX_GROUPS, ForecastFile, group_labels
 from course.scoring._repair import Repair, try_repairs
 from course.scoring._sentences import Result
-from stemflow_ext import calibration
+from stemflow_ext.calibration import CalibrationReport, calibration_report
 from stemflow_ext.metrics import Dependence, brier_score, compare_forecasts
 
 _LEVEL = 0.05
@@ -21,12 +20,12 @@ _LEVEL = 0.05
 class Scored:
     """One forecast column's scored rows, with `p`, and what was found.
 
-    The `remarks` are printed below the `calibration_report`, and `result` holds both for JSON.
+    The `remarks` are printed below the `report`, and `result` holds both for JSON.
     """
 
     rows: pd.DataFrame
     dependence: Dependence
-    report: Any
+    report: CalibrationReport
     repair: Repair | None
     remarks: list[str]
     result: Result
@@ -49,7 +48,7 @@ def _score(
     file: ForecastFile, rows: pd.DataFrame, others: OtherColumns, bins: int, strategy: str
 ) -> Scored:
     dependence, counts = others.dependence(rows), file.columns.frequency_weights
-    judge = partial(calibration.calibration_report, rows["y"], rows["p"], blocks=dependence)
+    judge = partial(calibration_report, rows["y"], rows["p"], blocks=dependence)
     judge = partial(judge, sample_weight=rows.get("weight"), frequency_weights=counts)
     groups, found, remarks = rows.get("group"), dependence.group_column, []
     if found and (groups is None or found != file.table.column(file.columns.by or "")):
@@ -71,7 +70,7 @@ def _score(
         "group_column": found,
         "sentence": dependence.describe(),
     }
-    remarks.append(_sentences.on_repair(result["repair"], report.brier))
+    remarks.append(_sentences.on_repair(repair.result if repair else None, report.brier))
     if repair:
         repair.result["sentence"] = remarks[-1]
         if repair.result["gain_low"] > 0 and not (report.fault or faulty):

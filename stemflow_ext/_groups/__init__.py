@@ -1,6 +1,12 @@
 """Every calibration score for many groups of rows at once, and the report on them."""
 
-from ._report import calibration_report
+from ._report import CalibrationReport, calibration_report
 from ._tables import calibration_bins, calibration_by_group, calibration_scores
 
-__all__ = ["calibration_bins", "calibration_by_group", "calibration_report", "calibration_scores"]
+__all__ = [
+    "CalibrationReport",
+    "calibration_bins",
+    "calibration_by_group",
+    "calibration_report",
+    "calibration_scores",
+]

@@ -88,7 +88,7 @@ def compare_forecasts(
     if weight is not None and not (counted := weight > 0).all():
         outcomes, hit, p, a, b, weight = (x[counted] for x in (outcomes, hit, p, a, b, weight))
         dependence = dependence and dependence.take(counted)
-    sample = weighted_sample(hit, p, weight, frequency_weights, dependence and dependence.blocks)
+    sample = weighted_sample(hit, p, weight, frequency_weights, dependence)
     if sample.n_units < 2:
         raise ValueError("A comparison needs at least 2 rows with weight, in at least 2 blocks.")
 

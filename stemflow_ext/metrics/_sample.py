@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from stemflow_ext._inputs.checks import as_vector, check_forecasts
 from stemflow_ext._inputs.weights import effective_counts
 
-from ._dependence.blocks import MIN_BLOCKS
+from ._dependence.blocks import MIN_BLOCKS, Dependence
 from ._dependence.find import read_blocks
 from ._dependence.measures import renumber, residuals
 
@@ -114,7 +114,7 @@ def read_sample(
     dependence = read_blocks(blocks, y, [p], MIN_BLOCKS)
     if dependence is not None and weight is not None:
         dependence = dependence.take(as_vector(sample_weight, "sample_weight") > 0)
-    return weighted_sample(outcomes, forecasts, weight, frequency, dependence and dependence.blocks)
+    return weighted_sample(outcomes, forecasts, weight, frequency, dependence)
 
 
 def weighted_sample(
@@ -122,10 +122,10 @@ def weighted_sample(
     p: np.ndarray,
     weight: np.ndarray | None,
     frequency_weights: bool = False,
-    blocks: np.ndarray | None = None,
+    dependence: Dependence | None = None,
 ) -> Sample:
     """The one rule for weights: only their ratios count, unless they are stated to be counts."""
-    ones = np.ones(len(y))
+    ones, blocks = np.ones(len(y)), None if dependence is None else dependence.blocks
     if weight is None or frequency_weights:
         count = effective_counts(weight, y, frequency_weights=frequency_weights)
         return Sample(y, p, count, count, p, ones, blocks)
