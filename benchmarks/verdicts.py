@@ -36,6 +36,11 @@ def shuffled(rng: Generator, rows: pd.DataFrame) -> pd.DataFrame:
     return rows.sample(frac=1, random_state=rng)
 
 
+def tenths(rng: Generator) -> pd.DataFrame:
+    p = rng.integers(11, size=1600) / 10
+    return pd.DataFrame({"y": rng.binomial(1, p), "p": p})
+
+
 def with_results(rng: Generator) -> pd.DataFrame:
     """Independent matches, with columns that tell the outcome or bear on it."""
     rows = days(rng)
@@ -131,7 +136,7 @@ def regions(rng: Generator) -> pd.DataFrame:
 
 INDEPENDENT: dict[str, Draw] = {
     "Independent rows": days,
-    "Independent, sorted by forecast": lambda rng: days(rng).round(1).sort_values(["p", "y"]),
+    "Independent, sorted by forecast": lambda rng: tenths(rng).sort_values(["p", "y"]),
     "Independent, sorted by outcome": lambda rng: days(rng).sort_values("y"),
     "Independent, with dates, teams and results": with_results,
     "Independent, sorted by team and outcome": lambda rng: with_results(rng).sort_values(
@@ -147,7 +152,9 @@ DEPENDENT: dict[str, Draw] = {
     "Races with a row for each side": lambda rng: both_sides(drifting(rng)),
     "Playoffs, by season and team": playoffs,
     "A crowd answers 50 questions": crowd,
-    "Matches with a row for each side": lambda rng: both_sides(days(rng, n=800)),
+    "Matches with a row for each side": lambda rng: both_sides(
+        days(rng, n=800).reset_index(names="match")
+    ),
     "Fields of eight with one winner": horses,
     "Days, autocorrelation 0.3": partial(days, memory=0.3),
     "Days, autocorrelation 0.8": partial(days, memory=0.8),

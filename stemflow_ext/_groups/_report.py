@@ -206,8 +206,7 @@ def _summarise(
     mean_forecast, base_rate = (float(np.average(each, weights=weight)) for each in (p, y))
     variance = sample.variance.sum()
     if sample.blocks is not None:
-        sums, modelled = sample.block_sums(np.zeros(len(y), dtype=np.intp), np.eye(1))
-        variance = max(np.square(sums).sum(), modelled.item())
+        variance = np.max(sample.covariances(np.zeros(len(y), dtype=np.intp)))
     return CalibrationReport(
         rows=len(y),
         independent_units=sample.n_units,

@@ -135,8 +135,8 @@ def _one_more_outcome(sample: Sample, swing: np.ndarray) -> float:
     variance = sample.variance @ np.square(swing)
     if sample.blocks is not None:
         # In a block, such outcomes come together.
-        share, sizes = sample.correlation, np.bincount(sample.blocks, sample.count)
-        together = np.bincount(sample.blocks, swing * np.sqrt(sample.count * sample.variance))
+        (share, deviation), sizes = sample.shared, np.bincount(sample.blocks, sample.count)
+        together = np.bincount(sample.blocks, swing * deviation)
         variance += share * max(together @ together - variance, 0)
         variance *= 1 + share * (sizes[sample.blocks] @ information / information.sum() - 1)
     return float(variance / max(information.sum(), 1) / sample.weight.sum() ** 2)

@@ -61,7 +61,20 @@ class Sample:
         return self.count * self.scale**2 * self.null_p * (1 - self.null_p)
 
     @cached_property
-    def correlation(self) -> float:
+    def shared(self) -> tuple[float, np.ndarray]:
+        """The correlation within blocks, and each row's standard deviation with a sign.
+
+        The rows of a block may share the outcome or, like the two sides of a match, whether the
+        favourite won. The stronger correlation is used, and the signs are those that it implies.
+        """
+        deviation, outsider = np.sqrt(self.count * self.variance), self.null_p < 0.5
+        direct = self._correlation(self.y, self.null_p)
+        folded = self._correlation(self.y ^ outsider, np.abs(self.null_p - outsider))
+        if folded > direct:
+            return folded, np.where(outsider, -deviation, deviation)
+        return direct, deviation
+
+    def _correlation(self, y: np.ndarray, p: np.ndarray) -> float:
         """The largest plausible correlation of two outcomes in a block.
 
         It is the upper end of a 90% likelihood interval in a beta-binomial model. With few events
@@ -72,7 +85,7 @@ class Sample:
         assert self.blocks is not None
         trials, events, expected = (
             np.bincount(self.blocks, self.count * each)[:: 1 + self.n_units // _ENOUGH_BLOCKS]
-            for each in (1, self.y, self.null_p)
+            for each in (1, y, p)
         )
         # Forecasts that are too high or too low everywhere are not evidence of correlation.
         shift = np.diff(
@@ -83,22 +96,18 @@ class Sample:
         likelihood = (betaln(a + events, b + trials - events) - betaln(a, b)).sum(axis=1)
         return _CORRELATIONS[likelihood >= likelihood.max() - _LIKELIHOOD_DROP].max()
 
-    def block_sums(self, cells: np.ndarray, basis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Two accounts of the covariance of the residuals, summed by ``basis[cells]``.
+    def covariances(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Two estimates, for rows in blocks, of the covariance of the cells' summed residuals.
 
-        The first is each block's sums, whose outer products are the cluster-robust estimate. The
-        second is the covariance if all outcomes in a block have the same `correlation`.
+        The first is cluster-robust. The second follows from the `shared` correlation.
         """
-        from scipy.sparse import coo_array
+        from scipy.sparse import csr_array
 
-        deviation = np.sqrt(self.count * self.variance)
-        sums, deviations = (
-            coo_array((each, (self.blocks, cells)), (self.n_units, len(basis))) @ basis
-            for each in (self.residual, deviation)
-        )
-        independent = basis.T * np.bincount(cells, self.variance, len(basis)) @ basis
-        share = self.correlation
-        return sums, (1 - share) * independent + share * deviations.T @ deviations
+        correlation, deviation = self.shared
+        sums = (csr_array((each, (self.blocks, cells))) for each in (self.residual, deviation))
+        robust, together = ((each.T @ each).toarray() for each in sums)
+        independent = np.diag(np.bincount(cells, self.variance))
+        return robust, independent + correlation * (together - independent)
 
     @cached_property
     def n_units(self) -> int:

@@ -118,10 +118,10 @@ def _pvalue_in_blocks(sample: Sample, cells: np.ndarray, bases: list[np.ndarray]
     from scipy.special import betainc, chdtrc
 
     n_blocks, pvalues = sample.n_units, []
+    sums, covariances = np.bincount(cells, sample.residual), sample.covariances(cells)
     for basis in (basis for basis in bases if basis.shape[1] < n_blocks):
-        sums, modelled = sample.block_sums(cells, basis)
-        score, freedom = sums.sum(axis=0), basis.shape[1]
-        robust, model = (score @ np.linalg.pinv(each) @ score for each in (sums.T @ sums, modelled))
+        score, freedom = sums @ basis, basis.shape[1]
+        robust, model = (score @ np.linalg.pinv(basis.T @ c @ basis) @ score for c in covariances)
         tail = betainc((n_blocks - freedom) / 2, freedom / 2, np.clip(1 - robust / n_blocks, 0, 1))
         pvalues.append(max(tail, chdtrc(freedom, model)))
     return max(_combined(pvalues or [1]).item(), least_pvalue(n_blocks))

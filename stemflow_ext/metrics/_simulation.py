@@ -62,8 +62,7 @@ def _draw_blocks(
 
     A Gaussian copula gives the bins the correlation that their blocks show.
     """
-    sums, modelled = sample.block_sums(bins, np.eye(bins.max() + 1))
-    robust, weight = sums.T @ sums, sample.count * sample.scale
+    (robust, modelled), weight = sample.covariances(bins), sample.count * sample.scale
     variance = np.maximum(robust.diagonal(), modelled.diagonal())
     total = np.bincount(bins, weight).clip(_TINY)
     rate = (np.bincount(bins, weight * sample.null_p) / total).clip(0, 1)

@@ -75,6 +75,8 @@ def test_favourites_that_all_won_are_no_alarm_however_often_they_were_quoted():
     y, p = race % 2, np.where(race % 2, 0.95, 0.05) + race / 1000
     assert calibration_test(y, p).pvalue < 0.001
     assert calibration_test(y, p, blocks=race).pvalue > 0.2
+    both_sides = calibration_test(np.r_[y, 1 - y], np.r_[p, 1 - p], blocks=np.r_[race, race])
+    assert both_sides.pvalue > 0.2
 
 
 @pytest.mark.parametrize("blocks", [None, 40])
