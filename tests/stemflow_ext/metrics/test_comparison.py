@@ -36,20 +36,21 @@ def test_it_is_the_difference_of_the_scores_either_way_round(name, score, blocks
     )
 
 
-@pytest.mark.parametrize("n_blocks", [4, 25])
+@pytest.mark.parametrize("n_blocks", [4, 50])
 def test_blocks_give_the_cluster_robust_standard_error(n_blocks):
-    """Equal blocks whose sums have one size, so that no degree of freedom is lost."""
-    block = np.arange(20_000) * 2 * n_blocks // 20_000
-    y = np.arange(20_000) % 2
+    """Equal blocks whose sums have one size keep every degree of freedom. With three classes,
+    nothing is added to the variance for rare outcomes."""
+    block, y = np.arange(600) * n_blocks // 600, np.arange(600) % 3
     # The first forecast is better in every other block, by the same amount.
-    a, b = np.abs(y - np.where(block % 2, 0.4, 0.55)), np.full(len(y), 0.5)
-    gaps = (a - y) ** 2 - (b - y) ** 2
+    right = np.where(block % 2, 0.5, 0.25)[:, None]
+    a, b = np.where(np.eye(3)[y], right, (1 - right) / 2), np.full((600, 3), 1 / 3)
+    gaps = ((a - np.eye(3)[y]) ** 2 - (b - np.eye(3)[y]) ** 2).sum(axis=1)
     theirs = sm.OLS(gaps, np.ones(len(y))).fit(
         cov_type="cluster", cov_kwds={"groups": block}, use_t=True
     )
     ours = compare_forecasts(y, a, b, blocks=block)
-    assert (ours.high - ours.low) == pytest.approx(np.ptp(theirs.conf_int()), rel=0.002)
-    assert ours.pvalue == pytest.approx(theirs.pvalues[0], rel=0.02)
+    assert (ours.high - ours.low) == pytest.approx(np.ptp(theirs.conf_int()), rel=1e-6)
+    assert ours.pvalue == pytest.approx(theirs.pvalues[0])
 
 
 def test_the_pvalue_is_the_confidence_at_which_the_interval_reaches_zero():
