@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -227,3 +228,27 @@ def test_the_model_conclusion_holds_the_table_that_the_study_prints(capsys):
     assert len(printed) == 15
     assert numbers(conclusion.source) == pytest.approx(printed, abs=0.002)
     assert sum(cell.grading.get("points", 0) for cell in cells) == 100
+
+
+def test_validate_skips_the_study_and_still_reports_a_wrong_answer(course):
+    def validate(*edits):
+        notebook = json.loads(course.solved(*edits, lab=LAB))
+        for cell in notebook["cells"]:
+            if cell["cell_type"] == "code":
+                record = f"print({cell['id']!r}, file=open('ran.txt', 'a'), flush=True)\n"
+                cell["source"] = record + "".join(cell["source"])
+        path = course.hand_in("ada", notebook, lab=LAB)
+        printed = course.nbgrader("validate", path, "--Validator.ignore_checksums=True")
+        ran = path.with_name("ran.txt").read_text().split()
+        skipped = [
+            c["id"] for c in notebook["cells"] if c["cell_type"] == "code" and c["id"] not in ran
+        ]
+        return printed, skipped
+
+    printed, skipped = validate()
+    assert "Success" in printed
+    assert skipped == ["display-26", "study-global", "study-local", "study-table", "display-28"]
+
+    printed, _ = validate(MISTAKES["regions: bias reversed"])
+    assert "VALIDATION FAILED" in printed
+    assert "bias reversed" in printed
