@@ -10,7 +10,6 @@ _LONGEST_HOLIDAY = 14
 _FRIDAY, _SUNDAY = 4, 6
 # Midnight from Greenwich to New Zealand, and in India, as minutes of the day in UTC.
 _MIDNIGHTS_IN_UTC = [0, *range(11 * 60, 24 * 60, 60), 18 * 60 + 30]
-_SPLITS = [(5, 4), (4, 3), (3, 2), (5, 2), *((n, 1) for n in (*range(2, 9), 10, 15, 20, 25, 50))]
 
 
 def daily_prices(table: Table, date_column: str, closes: pd.Series) -> tuple[pd.Series, list[str]]:
@@ -97,14 +96,11 @@ def _check_moves(table: Table, quotes: pd.DataFrame) -> list[str]:
     # A split stands out from the days around it, as a move in a panic or a bubble does not.
     usual = sizes.rolling(21, min_periods=1, center=True).median()
     jumps = sizes[sizes > (usual**10).clip(1.2, 1.8)]
-    remarks = []
-    for line, size in jumps.nlargest(3).sort_index().items():
-        more, fewer = min(_SPLITS, key=lambda split: abs(np.log(size * split[1] / split[0])))
-        split = f"{more}-for-{fewer}" if ratios[line] < 1 else f"{fewer}-for-{more}"
-        remarks.append(
-            f"The jump of {ratios[line] - 1:+.0%} on {quotes['date'][line].date()} (line {line}) "
-            f"may be a {split} split that was not adjusted for."
-        )
+    remarks = [
+        f"The jump of {ratios[line] - 1:+.0%} on {quotes['date'][line].date()} (line {line}) "
+        "may be a split that was not adjusted for."
+        for line in sorted(jumps.nlargest(3).index)
+    ]
     if len(jumps) > 3:
         remarks.append(f"There are {len(jumps):,} such jumps in all.")
     return remarks

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from course.tables._layout import SAMPLE_ROWS, SHIFTED_CELLS, Layout
-from course.tables._lines import list_lines, pair_quotes, split_cells, split_lines
+from course.tables._layout import SAMPLE_ROWS, SHIFTED_CELLS, Layout, csv_reader
+from course.tables._lines import join_quoted_lines, list_lines, split_lines
 from course.tables._margins import (
     MAX_LABEL_ROWS,
     count_closing_rows,
@@ -47,7 +47,7 @@ def text_body(
     names, separator, header = layout.names, layout.separator, layout.header_lines
     every_line = split_lines(text)
     check_cell_count(len(every_line) * len(names), file_name)
-    quotes = pair_quotes(every_line, header.stop, separator, len(names))
+    continued = join_quoted_lines(every_line, layout, file_name)
     lines = pd.Series(every_line, range(1, len(every_line) + 1), dtype=object)
     stripped = map(str.strip, every_line, repeat(f' \t"{separator}'))
     lines = lines[np.fromiter(map(bool, stripped), bool)]
@@ -56,12 +56,8 @@ def text_body(
         if len(numbers):
             notes.append(sentence.format(list_lines(numbers)))
 
-    def refuse(numbers: Sequence[int], problem: str) -> None:
-        if len(numbers):
-            raise ValueError(f"{file_name}, line {numbers[0]} {problem}")
-
     def cells_of(some: pd.Series) -> list[list[str]]:
-        return list(split_cells(some, separator))
+        return [[cell.strip() for cell in row] for row in csv_reader(some, separator)]
 
     note("Passed over what stands above the header ({}).", lines.loc[: header.start].index)
     lines = lines.loc[header.stop + 1 :]
@@ -70,7 +66,9 @@ def text_body(
         lines = lines[~is_header]
     if lines.empty:
         raise ValueError(f"{file_name} has a header but no rows.")
-    if _has_row_names(lines.head(SAMPLE_ROWS), separator, len(names)):
+    first_lines = lines.head(SAMPLE_ROWS)
+    is_quoted = first_lines.str.startswith('"').all()
+    if _has_row_names(cells_of(first_lines), is_quoted, separator, len(names)):
         notes.append("The header is one name short, so the first column is taken as row names.")
         names = ["", *names]
     n_labels = count_label_rows(cells_of(lines.head(MAX_LABEL_ROWS + 1)))
@@ -84,21 +82,20 @@ def text_body(
     if has_summary_label(last_rows[-1]):
         sentence = "The last row ({}) is labelled like a summary but reads like data, and is used."
         note(sentence, lines.index[-1:])
-    note("A quote mark with no partner in its row was read as text ({}).", quotes.stray)
-    note("A quoted cell runs on from the line above, so {} began no new row.", quotes.continued)
+    note("A quoted cell runs on from the line above, so {} began no new row.", continued)
 
-    refuse([n for n in quotes.unclosed if n in lines.index], "opens a quote that never closes.")
-    wide = lines[
-        np.fromiter(map(str.count, lines.to_numpy(), repeat(separator)), int) >= len(names)
-    ]
-    for number, row in zip(wide.index, split_cells(wide, separator), strict=False):
-        check_cell_count(len(row) * len(lines), file_name)  # pandas pads all rows to the widest.
-        if any(row[len(names) :]):
-            refuse([number], SHIFTED_CELLS)
+    counts = np.fromiter(map(str.count, lines.to_numpy(), repeat(separator)), int)
+    wide = lines[counts >= len(names)]
+    for number, row in zip(wide.index, csv_reader(wide.to_numpy(), separator), strict=False):
+        if len(row) > len(names):
+            check_cell_count(len(row) * len(lines), file_name)  # pandas pads rows to the widest.
+            if "".join(row[len(names) :]).strip():
+                raise ValueError(f"{file_name}, line {number} {SHIFTED_CELLS}")
     # An interrupted download ends without a line break, in a row shorter than the others.
     *widths, last_width = map(len, last_rows)
     if last_width < min([*widths, len(names)]) and lines.index[-1] == len(every_line):
-        refuse(lines.index[-1:], "stops in the middle of a row. Complete it, or delete it.")
+        problem = "stops in the middle of a row. Complete it, or delete it."
+        raise ValueError(f"{file_name}, line {len(every_line)} {problem}")
 
     decimal = decimal or _usual_decimal(cells_of(lines.head(SAMPLE_ROWS)), separator)
     parse = _parser(lines, separator, len(names), file_name)
@@ -137,22 +134,20 @@ def _parser(lines: pd.Series, separator: str, width: int, file_name: str) -> Cal
     return parse
 
 
-def _has_row_names(lines: pd.Series, separator: str, n_names: int) -> bool:
+def _has_row_names(rows: list[list[str]], is_quoted: bool, separator: str, n_names: int) -> bool:
     """Whether R's `write.table` wrote the rows: each opens with a name that the header lacks."""
-    rows = list(split_cells(lines, separator))
     if any(len(row) != n_names + 1 for row in rows) or not any(row[-1] for row in rows):
         return False
     row_names = {row[0] for row in rows}
     # Between commas, a cell too many may be an unquoted decimal comma instead.
     is_numbered = separator != "," and all(map(str.isdigit, row_names))
-    return len(row_names) == len(rows) and (is_numbered or lines.str.startswith('"').all())
+    return len(row_names) == len(rows) and (is_numbered or is_quoted)
 
 
 def _usual_decimal(rows: list[list[str]], separator: str) -> str | None:
     """The mark that the first rows prove; failing proof, the point that goes with commas."""
-    for some in (rows[:10], rows):
-        cells = {cell for row in some for cell in row}
-        if marks := decimal_marks(cells):
-            return marks.pop() if len(marks) == 1 else None
+    cells = {cell for row in rows for cell in row}
+    if marks := decimal_marks(cells):
+        return marks.pop() if len(marks) == 1 else None
     has_commas = any("," in cell and is_number(cell) for cell in cells)
     return "." if separator == "," and not has_commas else None

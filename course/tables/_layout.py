@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from course.tables._dates import is_date
 from course.tables._source import MEGABYTE, TableText, read_texts
@@ -56,6 +57,10 @@ def is_figures(cell: str) -> bool:
     return _FIGURES.fullmatch(cell) is not None or is_date(cell)
 
 
+def csv_reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", strict=strict)
+
+
 def open_table(
     path: Path, expect: Iterable[str], max_megabytes: int
 ) -> tuple[TableText, Layout, list[str]]:
@@ -99,9 +104,7 @@ def _best_layout(head: str, separators: str, expected: set[str]) -> Layout | Non
     ranked = []
     # A separator that never occurs gives one column, and one try at that is enough.
     for separator in [one for one in separators if one in head] or separators[0]:
-        reader = csv.reader(
-            io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=separator != " "
-        )
+        reader = csv_reader(io.StringIO(head, newline=""), separator)
         rows, ends = [], [0]
         with suppress(csv.Error):  # A quote that never closes is reported later, with its line.
             for row in islice(reader, SAMPLE_ROWS):

@@ -2,20 +2,12 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
-from course.tables._layout import is_figures
-
-
-class QuoteProblems(NamedTuple):
-    """Line numbers, by what a quote mark without a partner on its line turned out to be."""
-
-    stray: list[int]  # It would have swallowed other rows, and was taken as text.
-    continued: list[int]  # These lines went on with a quoted cell, and were joined to its row.
-    unclosed: list[int]  # It never closes, and the line is no whole row without it.
+from course.tables._layout import Layout, csv_reader, is_figures
 
 
 def list_lines(lines: Sequence[int]) -> str:
@@ -32,45 +24,32 @@ def split_lines(text: str) -> list[str]:
     return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
 
-def split_cells(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    for row in csv.reader(lines, delimiter=separator, skipinitialspace=separator != " "):
-        yield [cell.strip() for cell in row]
+def join_quoted_lines(lines: list[str], layout: Layout, file_name: str) -> list[int]:
+    """Join in place the lines that a quoted cell spans, and return the numbers of the later ones.
 
-
-def pair_quotes(lines: list[str], first: int, separator: str, width: int) -> QuoteProblems:
-    """From `lines[first]` on, rewrite the lines in place so that each closes its own quotes."""
-    problems, done = QuoteProblems([], [], []), first
-    for place in [place for place, line in enumerate(lines) if '"' in line]:
-        line = lines[place]
-        # Two ditto marks side by side would pair up, and leave their row a cell short.
-        pieces = line.split(separator)
-        has_dittos = len(pieces) == width and line.count('"') == pieces.count('"') > 1
-        if place < done or not (has_dittos or line.count('"') % 2):
+    A quote mark that would swallow other cells or rows, as a ditto mark does, is refused.
+    """
+    separator, width, done = layout.separator, len(layout.names), layout.header_lines.stop
+    lone, continued = f'{separator}"{separator}', []
+    for place, line in enumerate(lines):
+        if '"' not in line or place < done or not (line.count('"') % 2 or lone in separator + line):
             continue
-        alone = pieces if has_dittos else _split_leniently(line, separator)
-        row, done = _quoted_row(lines, place, separator)
-        swallowed = (_split_leniently(later, separator) for later in lines[place + 1 : done])
-        is_stray = row is None or any(_alike(alone, other) for other in swallowed)
-        if has_dittos or (is_stray and len(alone) == width):
-            problems.stray.append(place + 1)
-            row, done = alone, place + 1
-        elif row is None:
-            problems.unclosed.append(place + 1)
-            row = alone
-        problems.continued.extend(range(place + 2, done + 1))
-        quoted = ('"' + cell.replace('"', '""').replace("\n", " ") + '"' for cell in row)
-        lines[place:done] = [separator.join(quoted)] + [""] * (done - place - 1)
-    return problems
-
-
-def _quoted_row(lines: list[str], place: int, separator: str) -> tuple[list[str] | None, int]:
-    """The row that starts here by the rules of CSV, if any, and the place after its end."""
-    rest = (lines[later] + "\n" for later in range(place, len(lines)))
-    reader = csv.reader(rest, delimiter=separator, skipinitialspace=separator != " ", strict=True)
-    try:
-        return next(reader), place + reader.line_num
-    except csv.Error:
-        return None, place + 1
+        rest = (lines[later] + "\n" for later in range(place, len(lines)))
+        reader, row = csv_reader(rest, separator, strict=True), []
+        with suppress(csv.Error):
+            row = next(reader)
+        done = place + reader.line_num
+        alone, *later = (_split_leniently(one, separator) for one in lines[place:done])
+        takes_cells = len(row) < width == line.count(separator) + 1
+        takes_rows = len(alone) == width and any(_alike(alone, other) for other in later)
+        if not row or takes_cells or takes_rows:
+            raise ValueError(
+                f"{file_name}, line {place + 1} has a quote mark with no partner, which would "
+                "swallow the next cells or rows. Close it, or remove it."
+            )
+        continued += range(place + 2, done + 1)
+        lines[place:done] = [" ".join(lines[place:done])] + [""] * len(later)
+    return continued
 
 
 def _split_leniently(line: str, separator: str) -> list[str]:

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 
 MISSING = frozenset(
     ["", "na", "n/a", "n.a.", "#n/a", "#n/a n/a", "<na>", "nan", "nat", "null", "none"]
@@ -26,8 +27,9 @@ _NUMBER = {
 # A currency is a code such as USD, or a sign or short word that ASCII lacks: R$, €, zł, руб.
 _WORD = re.compile(r"[^\W\d\0-\x7f]{1,3}")
 _SIGN = rf"[A-Za-z]{{0,2}}(?:[$¢£¥\u20a0-\u20bf]|{_WORD.pattern}\.?)"
-_CURRENCY = re.compile(rf"^([-+]?)(?:{_SIGN}|[A-Z]{{3}} |')|(?:{_SIGN}| [A-Z]{{3}})$")
+_CURRENCY = re.compile(rf"(?m)^([-+]?)(?:{_SIGN}|[A-Z]{{3}} |') *| *(?:{_SIGN}| [A-Z]{{3}})$")
 _SPACING = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))|(?<=[-+]) | (?=%)")
+_SAME_DIGIT = str.maketrans("23456789", "1" * 8)
 
 
 class CellError(ValueError):
@@ -53,11 +55,13 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
 
 def parse_numbers(cells: list[str], decimal: str | None, usual: str | None) -> np.ndarray:
     """Read one column's cells with the mark `decimal`, else their own, else the `usual` one."""
-    filled = {place: _bare(cell) for place, cell in enumerate(cells) if not is_missing(cell)}
+    texts = pd.Series(cells, dtype=object)
+    texts = texts[~texts.str.lower().isin(MISSING)]
+    # Of cells that differ only in their digits, it is enough to check the first.
+    filled = dict(texts[~texts.str.translate(_SAME_DIGIT).duplicated()].map(_bare).items())
     mark = decimal or next((one for one in map(_marks, filled.values()) if len(one) == 1), usual)
     # A word may also be a multiplier, as in 3万, so all cells must have the same one.
     first_word = next((_WORD.findall(cells[place]) for place in filled), None)
-    values = np.full(len(cells), np.nan)
     for place, number in filled.items():
         if not (marks := _marks(number)):
             raise CellError(place, "is not a number. Correct it, or leave the cell empty.")
@@ -71,15 +75,16 @@ def parse_numbers(cells: list[str], decimal: str | None, usual: str | None) -> n
                 place,
                 "may have a decimal mark or a thousands mark. Pass --decimal . or --decimal ,",
             )
-        digits = number.replace(_OTHER_MARK[mark or "."], "").replace(",", ".")
-        values[place] = float(digits[:-1]) / 100 if digits.endswith("%") else float(digits)
-    return values
+    digits = _bare("\n".join(texts.tolist())).replace(_OTHER_MARK[mark or "."], "")
+    numbers = digits.replace(",", ".").split()
+    values = [float(one[:-1]) / 100 if one[-1] == "%" else float(one) for one in numbers]
+    return pd.Series(values, texts.index, float).reindex(range(len(cells))).to_numpy()
 
 
 def _bare(cell: str) -> str:
-    """The cell without its currency and spaces."""
+    """The cell, or a cell on each line, without its currency and spaces."""
     plain = unicodedata.normalize("NFKC", cell).replace("−", "-").strip()
-    return _SPACING.sub("", _CURRENCY.sub(r"\1", plain).strip())
+    return _SPACING.sub("", _CURRENCY.sub(r"\1", plain))
 
 
 def _marks(bare: str) -> str:

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from course.tables._layout import SHIFTED_CELLS, find_column, open_table
-from course.tables._lines import pair_quotes, split_lines
+from course.tables._lines import join_quoted_lines, split_lines
 from course.tables._numbers import decimal_marks, is_number, parse_numbers
 
 MAX_MEGABYTES = 20
@@ -64,11 +64,7 @@ def read_sheet(path: Path, *, expect: Iterable[str] = ()) -> Sheet:
     """Read a file for filling in. `expect` is as for `read_table`."""
     source, layout, notes = open_table(path, expect, MAX_MEGABYTES)
     text, width = source.text, len(layout.names)
-    if stray := pair_quotes(split_lines(text), 0, layout.separator, width).stray:
-        raise ValueError(
-            f"{path.name}, line {stray[0]} has a quote mark with no partner, which would "
-            "swallow the next rows; check its quotes."
-        )
+    join_quoted_lines(split_lines(text), layout, path.name)  # Only to refuse stray quote marks.
     # Spaces belong to their cell, unless the header shows that they pad every separator.
     padded = all(
         f"{layout.separator} {name}" in text or f'{layout.separator} "{name}' in text

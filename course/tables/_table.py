@@ -18,7 +18,6 @@ from course.tables._numbers import OUTCOME_WORDS, CellError, is_missing, is_numb
 from course.tables._source import read_parquet
 
 MAX_MEGABYTES = 250
-_TO_SPACE = str.maketrans("\n\xa0", "  ")  # A no-break space must not make a new category.
 _SAMPLE_CELLS = 50  # From these, the kind of a column is told.
 
 
@@ -154,7 +153,8 @@ class Table:
         if cells.hasnans or pd.api.types.infer_dtype(cells) != "string":
             cells = self._body.as_written(place).reindex(cells.index)
         codes, distinct = pd.factorize(cells)
-        trimmed = (cell.strip().translate(_TO_SPACE) for cell in distinct.tolist())
+        # A no-break space must not make a new category.
+        trimmed = (one.strip().replace("\n", " ").replace("\xa0", " ") for one in distinct.tolist())
         return codes, [unicodedata.normalize("NFC", cell) for cell in trimmed]
 
     def _convert(self, name: str, parse: Callable[..., np.ndarray], *options: Any) -> pd.Series:

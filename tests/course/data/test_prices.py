@@ -115,18 +115,15 @@ def test_rows_without_a_price_are_reported(read):
 def test_a_hole_and_a_likely_split_are_reported(read):
     note = read(PLAIN + "2024-06-03,250\n").attrs["note"]
     assert "gap of 130 days before 2024-06-03" in note
-    assert "jump of -75% on 2024-06-03 (line 14) may be a 4-for-1 split" in note
+    assert "jump of -75% on 2024-06-03 (line 14) may be a split" in note
 
 
-@pytest.mark.parametrize(
-    ("factor", "split"),
-    [(2 / 3, "3-for-2"), (1.08 / 2, "2-for-1"), (0.8, "5-for-4"), (10, "1-for-10")],
-)
-def test_a_split_is_named(read, factor, split):
+@pytest.mark.parametrize("factor", [2 / 3, 1.08 / 2, 0.8, 10])
+def test_a_split_is_named(read, factor):
     prices = load_spy().iloc[:400].copy()
     prices.iloc[200:] *= factor
     note = read(prices.to_csv()).attrs["note"]
-    assert f"{prices.index[200]:%F} (line 202) may be a {split} split" in note
+    assert f"{prices.index[200]:%F} (line 202) may be a split" in note
 
 
 def test_a_real_history_draws_no_remark(read):

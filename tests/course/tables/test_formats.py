@@ -28,6 +28,13 @@ def assert_is_the_frame(table):
     ("encoding", "towns"),
     [
         ("cp1252", ["Köln", "Kåln", "Besançon"]),
+        pytest.param(
+            "cp1251",
+            ["Пермь", "Тверь", "Казань"],
+            marks=pytest.mark.xfail(
+                strict=True, reason="Offered Windows-1251, chardet takes Müller for Cyrillic."
+            ),
+        ),
         ("cp1252", ["Müller"]),
         ("cp1252", ["José García", "Zoë", "Søren", "O’Brien"]),
         ("utf-16", ["Köln", "Тверь", "東京"]),

@@ -12,25 +12,31 @@ from course.tables import list_lines
 
 
 @pytest.mark.parametrize(
-    "cities",
+    ("cities", "line"),
     [
-        ["Oslo", '"', '"', '"', '"', "Bern"],
-        ["Oslo", '"', "Bern", "Riga"],
-        ['"damp', "dry", "dry", '3" of snow', "dry"],
-        ['"damp', "dry", 'wet"'],
+        (["Oslo", '"', '"', '"', '"', "Bern"], 3),
+        (["Oslo", '"', "Bern", "Riga"], 3),
+        (['"damp', "dry", "dry", '3" of snow', "dry"], 2),
+        (['"damp', "dry", 'wet"'], 2),
     ],
 )
-def test_stray_quotes_swallow_no_row(table_of, cities):
-    table = table_of("city,p\n" + "".join(f"{city},0.{n}\n" for n, city in enumerate(cities, 1)))
-    assert table.text("city").tolist() == cities
-    assert table.numbers("p").to_dict() == {n + 1: n / 10 for n in range(1, len(cities) + 1)}
-    assert "quote mark" in table.notes[0]
+def test_a_quote_that_would_swallow_rows_is_refused_by_line(table_of, cities, line):
+    with pytest.raises(ValueError, match=f"line {line} has a quote mark with no partner"):
+        table_of("city,p\n" + "".join(f"{city},0.{n}\n" for n, city in enumerate(cities, 1)))
 
 
-def test_ditto_marks_side_by_side_shift_no_cell(table_of):
-    table = table_of('land,town,street,p\nCH,Bern,A,0.1\n",",B,0.2\n",",",0.3\n",Biel,C,0.4\n')
-    assert table.numbers("p").tolist() == [0.1, 0.2, 0.3, 0.4]
-    assert "lines 3, 4, 5" in table.notes[0]
+@pytest.mark.parametrize(
+    "row", ['",",B,0.2', 'CH,",",0.2', '",",",0.2', '",Biel,B,"', 'CH,Biel,","']
+)
+def test_ditto_marks_shift_no_cell(table_of, row):
+    with pytest.raises(ValueError, match="line 3 has a quote mark with no partner"):
+        table_of(f"land,town,street,p\nCH,Bern,A,0.1\n{row}\nCH,Biel,C,0.4\n")
+
+
+def test_inch_marks_and_a_quoted_separator_are_text(table_of):
+    table = table_of('note,p\n3" of snow,0.1\n",",0.2\n5" of snow,0.3\n')
+    assert table.text("note").tolist() == ['3" of snow', ",", '5" of snow']
+    assert table.notes == []
 
 
 def test_a_cell_of_several_lines_is_one_cell_and_later_lines_keep_their_numbers(table_of):
