@@ -1,36 +1,21 @@
 """Maps, calibrated wrappers, blocked folds and diagnostics. Each loads when it is first used."""
 
+import ast
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
+# The stub lists the names once, for type checkers and for this module, as in Scientific Python's
+# SPEC 1 (lazy loading).
+_STUB = ast.parse(Path(__file__).with_suffix(".pyi").read_text(encoding="utf-8"))
 _HOMES = {
-    "AffineCalibrator": "_maps.affine",
-    "BetaCalibrator": "_maps.beta",
-    "CalibrationReport": "_groups",
-    "ColumnsWithheld": "_wrappers.nesting",
-    "ConstantClassifier": "_base_models.constant",
-    "CrossValidatedCalibratedClassifier": "_wrappers.calibrated",
-    "CrossValidatedCalibratedRegressor": "_wrappers.calibrated",
-    "InsufficientSplitError": "_folds.space_time",
-    "LocalCalibrator": "_local.calibrator",
-    "MulticlassCalibrator": "_maps.multiclass",
-    "NotHeldOutWarning": "_diagnostics",
-    "SomeClassesModel": "_base_models.some_classes",
-    "SpatioTemporalKFold": "_folds.space_time",
-    "TemperatureCalibrator": "_maps.temperature",
-    "beta_map": "_maps.beta_formula",
-    "beta_penalty": "_maps.beta_formula",
-    "calibration_bins": "_groups",
-    "calibration_by_group": "_groups",
-    "calibration_report": "_groups",
-    "calibration_scores": "_groups",
-    "fit_beta": "_maps.beta_formula",
-    "plot_calibration_diagnostics": "plots",
-    "space_time_blocks": "_folds.space_time",
-    "stixel_calibration_diagnostics": "_diagnostics",
+    name.name: line.module
+    for line in _STUB.body
+    if isinstance(line, ast.ImportFrom)
+    for name in line.names
 }
 
-__all__ = list(_HOMES)
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

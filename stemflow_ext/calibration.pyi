@@ -1,4 +1,4 @@
-# The types of the names that calibration.py loads on first use.
+# The names that calibration.py loads on first use.
 
 from ._base_models.constant import ConstantClassifier as ConstantClassifier
 from ._base_models.some_classes import SomeClassesModel as SomeClassesModel

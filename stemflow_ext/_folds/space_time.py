@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
-from functools import cache
+from dataclasses import dataclass
 from inspect import signature
 from numbers import Integral
 from typing import Any, Literal, Self
@@ -89,6 +89,7 @@ def fold_support(
     }
 
 
+@dataclass(eq=False, repr=False)
 class SpatioTemporalKFold(BaseCrossValidator):
     """K folds that keep each block of space and time together.
 
@@ -139,40 +140,26 @@ class SpatioTemporalKFold(BaseCrossValidator):
     [[4, 5], [2, 3], [0, 1]]
     """
 
-    def __init__(
-        self,
-        n_splits: int = 3,
-        Spatio1: str = "longitude",
-        Spatio2: str = "latitude",
-        Temporal1: str = "DOY",
-        Spatio_blocks_count: int = 5,
-        Temporal_blocks_count: int = 5,
-        random_state: int | None = 42,
-        max_trials: int = 10,
-        min_pos: int = 1,
-        min_neg: int = 1,
-        rare_policy: str = "allow",
-        period: float | Literal["auto"] | None = "auto",
-    ) -> None:
-        self.n_splits = n_splits
-        self.Spatio1 = Spatio1
-        self.Spatio2 = Spatio2
-        self.Temporal1 = Temporal1
-        self.Spatio_blocks_count = Spatio_blocks_count
-        self.Temporal_blocks_count = Temporal_blocks_count
-        self.random_state = random_state
-        self.max_trials = max_trials
-        self.min_pos = min_pos
-        self.min_neg = min_neg
-        self.rare_policy = rare_policy
-        self.period = period
+    n_splits: int = 3
+    Spatio1: str = "longitude"
+    Spatio2: str = "latitude"
+    Temporal1: str = "DOY"
+    Spatio_blocks_count: int = 5
+    Temporal_blocks_count: int = 5
+    random_state: int | None = 42
+    max_trials: int = 10
+    min_pos: int = 1
+    min_neg: int = 1
+    rare_policy: str = "allow"
+    period: float | Literal["auto"] | None = "auto"
+
+    def __post_init__(self) -> None:
         self._check_settings()
         self._draw_seed()
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The settings, so that a wrapper's ``set_params(cv__n_splits=4)`` and searches work."""
-        kind: type = type(self)
-        return {name: getattr(self, name) for name in _parameter_names(kind)}
+        return {name: getattr(self, name) for name in signature(type(self)).parameters}
 
     def set_params(self, **params: Any) -> Self:
         """Change settings. If any is wrong, none changes."""
@@ -279,11 +266,6 @@ class SpatioTemporalKFold(BaseCrossValidator):
             check_between(self.period, "period", 0, np.inf)
         if self.rare_policy not in ("allow", "raise"):
             raise ValueError(f"rare_policy must be 'allow' or 'raise', not {self.rare_policy!r}.")
-
-
-@cache
-def _parameter_names(kind: Any) -> list[str]:
-    return list(signature(kind).parameters)
 
 
 def _events(y: Any) -> np.ndarray | None:

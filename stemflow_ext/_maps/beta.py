@@ -1,5 +1,6 @@
 """The map for the probability of one of two classes."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from stemflow_ext._maps.beta_auto import choose_clip, fit_beta_by_evidence
 from stemflow_ext._maps.beta_formula import beta_map, fit_beta
 
 
+@dataclass(eq=False, repr=False)
 class BetaCalibrator(CalibrationMap):
     """The increasing map ``sigmoid(a log p - b log(1 - p) + c)`` of Kull et al. (2017).
 
@@ -61,18 +63,10 @@ class BetaCalibrator(CalibrationMap):
     array([0.25, 0.75])
     """
 
-    frequency_weights = False  # Maps saved in formats 1 and 2 do not store it.
-
-    def __init__(
-        self,
-        ridge: float | Literal["auto", "ensemble"] = "auto",
-        eps: float | Literal["auto"] = "auto",
-        *,
-        frequency_weights: bool = False,
-    ) -> None:
-        self.ridge = ridge
-        self.eps = eps
-        self.frequency_weights = frequency_weights
+    ridge: float | Literal["auto", "ensemble"] = "auto"
+    eps: float | Literal["auto"] = "auto"
+    _: KW_ONLY
+    frequency_weights: bool = False
 
     def fit(self, p: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the map from held-out forecasts and their 0/1 outcomes."""

@@ -29,7 +29,7 @@ class SoftmaxMap(CalibrationMap):
     """A map from a column per class to a column per class. Subclasses supply the new logits."""
 
     logits: bool
-    frequency_weights = False  # Maps saved in format 2 do not store it.
+    frequency_weights: bool
 
     def fit(
         self,

@@ -1,5 +1,6 @@
 """Temperature scaling: one number for the probabilities, or logits, of any number of classes."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ _SMALLEST_EPS = 1e-12  # What scikit-learn's temperature scaling adds to probabi
 _LARGEST_LOG_TEMPERATURE = 10.0  # scikit-learn's bound too.
 
 
+@dataclass(eq=False, repr=False)
 class TemperatureCalibrator(SoftmaxMap):
     """The map ``softmax(logits / T)`` of Guo et al. (2017), with the T of least log loss.
 
@@ -56,18 +58,11 @@ class TemperatureCalibrator(SoftmaxMap):
     array([[0.5 , 0.25, 0.25]])
     """
 
-    def __init__(
-        self,
-        logits: bool = False,
-        *,
-        ridge: float = 1.0,
-        eps: float | Literal["auto"] = "auto",
-        frequency_weights: bool = False,
-    ) -> None:
-        self.logits = logits
-        self.ridge = ridge
-        self.eps = eps
-        self.frequency_weights = frequency_weights
+    logits: bool = False
+    _: KW_ONLY
+    ridge: float = 1.0
+    eps: float | Literal["auto"] = "auto"
+    frequency_weights: bool = False
 
     def _fit(self, chunks: list[Chunk]) -> None:
         ridge = check_ridge(self.ridge)

@@ -195,8 +195,6 @@ class Wrapper(FoldUser, Saveable):
         if not hasattr(self, "status_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         X, columns = self._find_inputs(as_table(X))
-        if self._array_columns is not None and is_numeric(X):
-            return self.predict_array(_select(as_float32(X), columns))
         inputs = _select(X, columns)
         if self._array_columns is not None and is_numeric(inputs):
             return self.predict_array(as_float32(inputs))

@@ -1,5 +1,6 @@
 """Estimators whose predictions pass through a map fitted on out-of-fold predictions."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -22,27 +23,15 @@ from stemflow_ext._wrappers.scores import as_probabilities, fit_score_line
 from stemflow_ext._wrappers.training_rows import Rows
 
 
+@dataclass(eq=False, repr=False)
 class _CrossValidatedCalibrated(Wrapper):
-    score_line_: np.ndarray
-    n_jobs: int | None = None  # These two are absent from wrappers that were saved in format 2.
-    ensemble = True
-
-    def __init__(
-        self,
-        estimator: Any,
-        calibrator: Any = None,
-        cv: Any = None,
-        exclude_features: Any = None,
-        *,
-        n_jobs: int | None = None,
-        ensemble: bool = True,
-    ) -> None:
-        self.estimator = estimator
-        self.calibrator = calibrator
-        self.cv = cv
-        self.exclude_features = exclude_features
-        self.n_jobs = n_jobs
-        self.ensemble = ensemble
+    estimator: Any
+    calibrator: Any = None
+    cv: Any = None
+    exclude_features: Any = None
+    _: KW_ONLY
+    n_jobs: int | None = None
+    ensemble: bool = True
 
     def _fit(self, estimator: Any, rows: Rows, folds: Folds, X: Any) -> None:
         events = rows.y == 1 if self._classifier and not self._many_classes else None

@@ -12,6 +12,7 @@ from sklearn.model_selection import ParameterGrid, ParameterSampler
 Loss = Callable[[dict[str, Any]], float]
 
 _STARTUP_TRIALS = 3
+_LOG_LOCK = threading.Lock()
 
 
 def space_parts(space: Any) -> list[Mapping]:
@@ -42,56 +43,6 @@ def optuna_search(
     loss: Loss, parts: list[Mapping], n_trials: int, seed: int, current: Mapping, verbose: bool
 ) -> list[dict]:
     """Seeded TPE, which starts from the `current` settings if they all lie in the space."""
-    optuna, (space,) = _import_optuna(), parts
-    # Optuna accepts only plain choices, so any other is offered by its position.
-    offered = {
-        name: list(values) if all(map(_is_plain, values)) else list(range(len(values)))
-        for name, values in space.items()
-        if not hasattr(values, "rvs")
-    }
-    trials: list[dict] = []
-    known: dict[tuple, float] = {}
-
-    def suggest(trial: Any, name: str) -> Any:
-        if name in offered:
-            choice = trial.suggest_categorical(name, offered[name])
-            return choice if all(map(_is_plain, space[name])) else space[name][choice]
-        value = space[name].ppf(trial.suggest_float(name, 1e-6, 1 - 1e-6))
-        return int(value) if hasattr(space[name], "pmf") else float(value)
-
-    def objective(trial: Any) -> float:
-        params = {name: suggest(trial, name) for name in space}
-        key = tuple(map(repr, trial.params.values()))
-        if key not in known:
-            known[key] = loss(params)
-        trials.append({"params": params, "loss": known[key]})
-        return known[key]
-
-    start = {
-        name: choice
-        for name, choices in offered.items()
-        for choice, value in zip(choices, space[name], strict=True)
-        if name in current and _same(value, current[name])
-    }
-    with _OPTUNA_LOG.held(verbose):
-        sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=_STARTUP_TRIALS)
-        study = optuna.create_study(direction="minimize", sampler=sampler)
-        if len(start) == len(space):
-            study.enqueue_trial(start)
-        study.optimize(objective, n_trials=n_trials)
-    return trials
-
-
-def _is_plain(value: Any) -> bool:
-    return value is None or isinstance(value, bool | int | float | str)
-
-
-def _same(first: Any, second: Any) -> bool:
-    equal = first == second
-    return isinstance(equal, bool | np.bool_) and bool(equal)
-
-
-def _import_optuna() -> Any:
     try:
         import optuna
     except ImportError as error:
@@ -99,33 +50,53 @@ def _import_optuna() -> Any:
             "search='optuna' needs Optuna: pip install 'calibration-course[tuning]', "
             "or use search='random'."
         ) from error
-    return optuna
+
+    (space,) = parts
+    with _log_level(optuna, verbose):
+        sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=_STARTUP_TRIALS)
+        study = optuna.create_study(direction="minimize", sampler=sampler)
+    start = {
+        name: position
+        for name, values in space.items()
+        if name in current and not hasattr(values, "rvs")
+        for position, value in enumerate(values)
+        if _same(value, current[name])
+    }
+    if len(start) == len(space):
+        study.enqueue_trial(start)
+    trials, known = [], {}
+    for number in range(n_trials):
+        trial = study.ask()
+        params = {name: _suggest(trial, name, values) for name, values in space.items()}
+        if (key := tuple(trial.params.values())) not in known:
+            known[key] = loss(params)
+        study.tell(trial, known[key])
+        trials.append({"params": params, "loss": known[key]})
+        with _log_level(optuna, verbose) as log:
+            log.info("Trial %d finished with value %g: %s", number, known[key], params)
+    return trials
 
 
-class _SharedLogLevel:
-    """Optuna has one level for the process, so the last search of all threads restores it."""
+def _suggest(trial: Any, name: str, values: Any) -> Any:
+    """Optuna accepts only plain choices, so it picks a list's position or a quantile."""
+    if not hasattr(values, "rvs"):
+        return list(values)[trial.suggest_categorical(name, range(len(values)))]
+    value = values.ppf(trial.suggest_float(name, 1e-6, 1 - 1e-6))
+    return int(value) if hasattr(values, "pmf") else float(value)
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._searches = 0
-        self._before = logging.NOTSET
 
-    @contextmanager
-    def held(self, verbose: bool) -> Iterator[None]:
-        log = _import_optuna().logging
-        with self._lock:
-            if not self._searches:
-                self._before = log.get_verbosity()
-            self._searches += 1
-            louder, quieter = min(self._before, logging.INFO), max(self._before, logging.WARNING)
-            log.set_verbosity(louder if verbose else quieter)
+def _same(first: Any, second: Any) -> bool:
+    equal = first == second
+    return isinstance(equal, bool | np.bool_) and bool(equal)
+
+
+@contextmanager
+def _log_level(optuna: Any, verbose: bool) -> Iterator[logging.Logger]:
+    """Optuna has one level for the process, so one thread at a time may change it."""
+    with _LOG_LOCK:
+        before = optuna.logging.get_verbosity()
+        optuna.logging.set_verbosity(logging.INFO if verbose else logging.WARNING)
         try:
-            yield
+            yield logging.getLogger("optuna")
         finally:
-            with self._lock:
-                self._searches -= 1
-                if not self._searches:
-                    log.set_verbosity(self._before)
-
-
-_OPTUNA_LOG = _SharedLogLevel()
+            optuna.logging.set_verbosity(before)

@@ -1,6 +1,7 @@
 """Estimators that choose their own hyperparameters by cross-validation."""
 
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,28 +23,17 @@ def check_search(search: Any) -> None:
         raise ValueError(f"search must be 'random' or 'optuna', not {search!r}.")
 
 
+@dataclass(eq=False, repr=False)
 class _SelfTuning(Wrapper):
-    def __init__(
-        self,
-        estimator: Any,
-        param_distributions: Any,
-        cv: Any = None,
-        n_trials: int = 4,
-        random_state: Any = 42,
-        search: str = "random",
-        search_estimator_params: dict[str, Any] | None = None,
-        exclude_features: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        self.estimator = estimator
-        self.param_distributions = param_distributions
-        self.cv = cv
-        self.n_trials = n_trials
-        self.random_state = random_state
-        self.search = search
-        self.search_estimator_params = search_estimator_params
-        self.exclude_features = exclude_features
-        self.verbose = verbose
+    estimator: Any
+    param_distributions: Any
+    cv: Any = None
+    n_trials: int = 4
+    random_state: Any = 42
+    search: str = "random"
+    search_estimator_params: dict[str, Any] | None = None
+    exclude_features: Any = None
+    verbose: bool = False
 
     def _fit(self, estimator: Any, rows: Rows, folds: Folds, X: Any) -> None:
         parts = self._checked_space()
@@ -90,53 +80,40 @@ class _SelfTuning(Wrapper):
 
     def _loss(self, estimator: Any, rows: Rows, folds: Folds) -> Loss:
         """The function from a candidate's settings to its loss, pooled over the validated rows."""
-        sides = [_TrialRows(rows.take(train), rows.take(held).X) for train, held in folds.pairs]
+        sides: list = [(rows.take(train), rows.take(held).X, {}) for train, held in folds.pairs]
         validated = np.concatenate([held for _, held in folds.pairs])
         y, weights = rows.y[validated], None if rows.weights is None else rows.weights[validated]
 
         def loss(params: dict[str, Any]) -> float:
             candidate = _with_settings(estimator, params)
-            predicted = np.concatenate([self._predict_held_out(candidate, fold) for fold in sides])
+            predicted = np.concatenate([self._predict_held_out(candidate, *fold) for fold in sides])
             if not np.isfinite(predicted).all():
                 return float("inf")
-            if self._many_classes:
-                losses = log_losses(np.ones(len(y), dtype=bool), predicted[np.arange(len(y)), y])
+            if self._classifier:
+                losses = log_losses(y if self._many_classes else y == 1, predicted)
             else:
-                losses = log_losses(y == 1, predicted) if self._classifier else (y - predicted) ** 2
+                losses = (y - predicted) ** 2
             return float(np.average(losses, weights=weights))
 
         return loss
 
-    def _predict_held_out(self, candidate: Any, fold: "_TrialRows") -> np.ndarray:
-        """What a candidate, fitted on a fold's training rows, predicts for its other rows."""
-        train = fold.training
+    def _predict_held_out(self, candidate: Any, train: Rows, held: Any, shared: dict) -> np.ndarray:
+        """A candidate's predictions. XGBoost's trials on one fold keep their matrix in `shared`."""
         is_plain = train.options.keys() <= {"sample_weight", "groups"} and not self._many_classes
         if is_plain and hasattr(candidate, "fit_trial"):
             weights = train.options.get("sample_weight")
-            model = clone(candidate).fit_trial(train.X, train.y, weights, fold.matrices)
+            model = clone(candidate).fit_trial(train.X, train.y, weights, shared)
             if array_columns(model) is not None:
-                return model.predict_array(fold.held_array).astype(float)
+                return model.predict_array(as_float32(held)).astype(float)
         else:
             model = self._fit_inner(candidate, train)
-        return predict_values(model, fold.held, self._classifier)
+        return predict_values(model, held, self._classifier)
 
     def _models(self) -> list:
         return [self.estimator_]
 
     def _combine(self, predictions: list[np.ndarray], X: Any) -> np.ndarray:
         return np.asarray(predictions[0], dtype=float)
-
-
-class _TrialRows:
-    """One fold's rows, and the conversions of them that all trials of XGBoost share."""
-
-    def __init__(self, training: Rows, held: Any) -> None:
-        self.training, self.held = training, held
-        self.matrices: dict = {}
-
-    @cached_property
-    def held_array(self) -> np.ndarray:
-        return as_float32(self.held)
 
 
 def _with_settings(estimator: Any, params: dict[str, Any]) -> Any:

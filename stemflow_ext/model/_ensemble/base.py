@@ -160,9 +160,10 @@ class StixelEnsemble(EnsembleSettings, Saveable):
     ) -> tuple[Stixels, float]:
         """The fitted stixels, and the share of the training rows that they cover."""
         fewest, store = self._fewest_rows, self._new_store()
-        stixels, covering = fit_stixels(
+        stixels = fit_stixels(
             partition, points, y, reader, width, learner, fewest, store, workers, **per_row
         )
+        covering = stixels.covering(points)
         coverage = float((covering >= self._members_required).mean())
         if coverage < LOW_COVERAGE:
             cause = likeliest_cause(self, points, stixels, covering)

@@ -101,8 +101,8 @@ def fit_stixels(
     models: Store,
     workers: Workers,
     **per_row: np.ndarray,
-) -> tuple[Stixels, np.ndarray]:
-    """Fit every stixel that has enough rows. Also gives the members that cover each row.
+) -> Stixels:
+    """Fit every stixel that has enough rows.
 
     The learner gets the stixel's part of each array in `per_row` as a keyword.
     """
@@ -112,8 +112,6 @@ def fit_stixels(
     constant = np.full(n_stixels, np.nan)
     coefficients = np.full((n_stixels, len(COEFFICIENTS)), np.nan)
     columns = np.ones((n_stixels, width), dtype=bool)
-    has_model = np.zeros(n_stixels, dtype=bool)
-    covering, last_member = np.zeros(len(points), dtype=int), np.full(len(points), -1)
     lazy = isinstance(models, DiskStore)
 
     def tasks() -> Iterator[Task]:
@@ -136,16 +134,12 @@ def fit_stixels(
                 status[stixel], constant[stixel] = fit.status, fit.constant
                 training_n[stixel], target_sum[stixel] = n_rows, total
                 coefficients[stixel] = fit.coefficients
-                has_model[stixel] = fit.status not in NO_MODEL
                 if fit.columns is not None:
                     columns[stixel] = fit.columns
                 if fit.model is not None:
                     models[stixel] = fit.model
-            rows = window.rows[has_model[window.stixels]]
-            covering[rows] += last_member[rows] != window.member
-            last_member[rows] = window.member
     learned = (np.array(status), training_n, target_sum, constant, coefficients, columns)
-    return Stixels(partition, models, *learned), covering
+    return Stixels(partition, models, *learned)
 
 
 def _fit_window(

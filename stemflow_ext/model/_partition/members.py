@@ -116,7 +116,7 @@ class Partition:
         """One member's pairs of stixel and row, sorted."""
         pairs = [np.empty((2, 0), dtype=int)]
         for window in self.window_rows(number, points, wanted):
-            order = _stable_order(window.stixels)
+            order = window.stixels.argsort(kind="stable")
             pairs.append(np.array([window.stixels[order], window.rows[order]]))
         stixels, rows = np.hstack(pairs)
         return stixels, rows
@@ -229,13 +229,7 @@ class PartitionDesign:
 
 def group_by_stixel(stixels: np.ndarray) -> list[tuple[int, np.ndarray]]:
     """Each stixel that occurs, with the ascending positions at which it does."""
-    order = _stable_order(stixels)
+    order = stixels.argsort(kind="stable")
     ordered = stixels[order]
     edges = [0, *(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1).tolist(), len(order)]
     return [(int(ordered[start]), order[start:end]) for start, end in pairwise(edges)]
-
-
-def _stable_order(stixels: np.ndarray) -> np.ndarray:
-    # NumPy sorts integers of up to 16 bits by radix, in linear time.
-    relative = stixels - stixels.min()
-    return relative.astype(np.min_scalar_type(relative.max())).argsort(kind="stable")

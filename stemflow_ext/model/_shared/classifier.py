@@ -194,7 +194,7 @@ class StixelCalibratedClassifier(ClassifierMixin, StixelEnsemble):
         for held in fold == np.unique(fold)[:, None]:
             known, new = (Points(points.coordinates[:, at], points.period) for at in (~held, held))
             read, own = p[~held, None].__getitem__, {k: v[~held] for k, v in per_row.items()}
-            stixels, _ = fit_stixels(
+            stixels = fit_stixels(
                 few, known, y[~held], read, 1, learner, self._fewest_rows, {}, workers, **own
             )
             members = stixels.member_values(new, p[held, None].__getitem__, learner, workers, False)
