@@ -13,7 +13,6 @@ MAX_GROUPS = 500
 # How forecasting sites such as Fatebook and Metaculus mark a question without a yes or a no.
 _UNRESOLVED = "ambiguous annulled cancel canceled cancelled pending unresolved void"
 _TIE = r"0?[.,]50*"
-_PLACE_NAMES = {"longitude": ("longitude", "lon", "long", "lng"), "latitude": ("latitude", "lat")}
 
 
 @dataclass(frozen=True)
@@ -101,7 +100,11 @@ def read_forecasts(
     known = forecasts[rows["y"].notna()].notna()
     if (known.any(axis=1) != known.all(axis=1)).any():
         notes.append("The columns are scored on different rows, and compared on those they share.")
-    rows = rows.assign(**_place(table, columns))
+    if columns.longitude and columns.latitude:
+        rows["longitude"] = table.numbers(columns.longitude)
+        rows["latitude"] = table.numbers(columns.latitude)
+    elif columns.longitude or columns.latitude:
+        raise ValueError("Give both --longitude and --latitude, or neither.")
     return ForecastFile(table, columns, rows, forecasts, [*table.notes, *notes])
 
 
@@ -184,18 +187,3 @@ def _blocks(table: Table, name: str, lines: pd.Index) -> pd.Series:
             f"has nothing under '{labels.name}'. --blocks needs a label in each row.",
         )
     return pd.Series(labels.factorize()[0], lines)
-
-
-def _place(table: Table, columns: ForecastColumns) -> dict[str, pd.Series]:
-    """The coordinates that the user named, or else those with the usual names."""
-    given = {role: getattr(columns, role) for role in _PLACE_NAMES}
-    if all(given.values()):
-        return {role: table.numbers(name) for role, name in given.items()}
-    if any(given.values()):
-        raise ValueError("Give both --longitude and --latitude, or neither.")
-    try:
-        found = {role: table.find(*names) for role, names in _PLACE_NAMES.items()}
-        place = {role: table.numbers(name) for role, name in found.items() if name}
-    except ValueError:
-        return {}  # Nobody asked for these columns, so they must not stop the scoring.
-    return place if len(place) == 2 else {}

@@ -45,7 +45,7 @@ def join_quoted_lines(lines: list[str], layout: Layout, file_name: str) -> list[
         if not row or takes_cells or takes_rows:
             raise ValueError(
                 f"{file_name}, line {place + 1} has a quote mark with no partner, which would "
-                "swallow the next cells or rows. Close it, or remove it."
+                "swallow the next cells or rows; check its quotes."
             )
         continued += range(place + 2, done + 1)
         lines[place:done] = [" ".join(lines[place:done])] + [""] * len(later)

@@ -27,8 +27,10 @@ _NUMBER = {
 # A currency is a code such as USD, or a sign or short word that ASCII lacks: R$, €, zł, руб.
 _WORD = re.compile(r"[^\W\d\0-\x7f]{1,3}")
 _SIGN = rf"[A-Za-z]{{0,2}}(?:[$¢£¥\u20a0-\u20bf]|{_WORD.pattern}\.?)"
-_CURRENCY = re.compile(rf"(?m)^([-+]?)(?:{_SIGN}|[A-Z]{{3}} |') *| *(?:{_SIGN}| [A-Z]{{3}})$")
-_SPACING = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))|(?<=[-+]) | (?=%)")
+_CURRENCY = re.compile(
+    rf"(?m)(?![\d.,%\n])(?:^([-+]?)(?:{_SIGN}|[A-Z]{{3}} |') *| *(?:{_SIGN}| [A-Z]{{3}})$)"
+)
+_SPACING = re.compile(r"[ '’](?:(?<=\d.)(?=\d{3}(?!\d))|(?<=[-+] )|(?<= )(?=%))")
 _SAME_DIGIT = str.maketrans("23456789", "1" * 8)
 
 
@@ -56,9 +58,10 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
 def parse_numbers(cells: list[str], decimal: str | None, usual: str | None) -> np.ndarray:
     """Read one column's cells with the mark `decimal`, else their own, else the `usual` one."""
     texts = pd.Series(cells, dtype=object)
-    texts = texts[~texts.str.lower().isin(MISSING)]
+    texts = texts[[cell.lower() not in MISSING for cell in cells]]
     # Of cells that differ only in their digits, it is enough to check the first.
-    filled = dict(texts[~texts.str.translate(_SAME_DIGIT).duplicated()].map(_bare).items())
+    shapes = pd.Index("\n".join(texts.tolist()).translate(_SAME_DIGIT).split("\n")[: len(texts)])
+    filled = dict(texts[~shapes.duplicated()].map(_bare).items())
     mark = decimal or next((one for one in map(_marks, filled.values()) if len(one) == 1), usual)
     # A word may also be a multiplier, as in 3万, so all cells must have the same one.
     first_word = next((_WORD.findall(cells[place]) for place in filled), None)

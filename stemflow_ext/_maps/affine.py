@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
 
 from stemflow_ext._inputs.checks import as_vector, check_finite, check_pairs
 from stemflow_ext._maps.base import CalibrationMap, check_ridge
@@ -57,6 +58,6 @@ class AffineCalibrator(CalibrationMap):
 
     def predict(self, p: ArrayLike) -> np.ndarray:
         """Calibrated point predictions."""
-        self._check_fitted("theta_")
+        check_is_fitted(self, "theta_")
         mapped = self.theta_[0] * check_finite(as_vector(p, "p"), "p") + self.theta_[1]
         return np.maximum(mapped, 0) if self.non_negative_ else mapped

@@ -5,10 +5,11 @@ from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
 
 from stemflow_ext._inputs.checks import as_vector, check_forecasts, check_probabilities
 from stemflow_ext._inputs.weights import effective_counts
-from stemflow_ext._maps.base import CalibrationMap, check_eps, check_ridge, is_auto
+from stemflow_ext._maps.base import CalibrationMap, check_eps, check_ridge
 from stemflow_ext._maps.beta_auto import choose_clip, fit_beta_by_evidence
 from stemflow_ext._maps.beta_formula import beta_map, fit_beta
 
@@ -72,7 +73,7 @@ class BetaCalibrator(CalibrationMap):
         """Learn the map from held-out forecasts and their 0/1 outcomes."""
         outcomes, forecasts, weight = check_forecasts(y, p, sample_weight)
         counts = effective_counts(weight, outcomes, frequency_weights=self.frequency_weights)
-        if is_auto(self.eps):
+        if self.eps == "auto":
             clip = choose_clip(forecasts, outcomes, counts)
         else:
             clip = (check_eps(self.eps),) * 2
@@ -124,7 +125,7 @@ class BetaCalibrator(CalibrationMap):
         )
 
     def _clip(self) -> tuple[float, float]:
-        self._check_fitted("theta_")
+        check_is_fitted(self, "theta_")
         # Maps saved in format 1 have no eps_.
         low, high = getattr(self, "eps_", (self.eps, self.eps))
         return float(low), float(high)

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
 
 from stemflow_ext._inputs.checks import check_aligned, check_weights
 from stemflow_ext._inputs.classes import check_class_probabilities, class_columns
@@ -58,7 +59,7 @@ class SoftmaxMap(CalibrationMap):
 
     def predict(self, P: ArrayLike) -> np.ndarray:
         """Calibrated probabilities, in the shape of P."""
-        self._check_fitted("n_classes_")
+        check_is_fitted(self, "n_classes_")
         values = self._checked(P)
         if values.shape[1] != self.n_classes_:
             raise ValueError(f"P has {values.shape[1]} columns, but had {self.n_classes_} in fit.")

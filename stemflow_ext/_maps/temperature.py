@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from stemflow_ext._maps.base import check_eps, check_ridge, is_auto
+from stemflow_ext._maps.base import check_eps, check_ridge
 from stemflow_ext._maps.softmax_map import Chunk, SoftmaxMap, softmax
 
 # Stands for a logit of minus infinity, which would give NaN when multiplied by 0.
@@ -66,7 +66,7 @@ class TemperatureCalibrator(SoftmaxMap):
 
     def _fit(self, chunks: list[Chunk]) -> None:
         ridge = check_ridge(self.ridge)
-        eps = choose_eps(chunks, self.logits) if is_auto(self.eps) else check_eps(self.eps)
+        eps = choose_eps(chunks, self.logits) if self.eps == "auto" else check_eps(self.eps)
         self.eps_, self.temperature_, _ = fit_temperature(chunks, self.logits, eps, ridge)
 
     def _calibrated_logits(self, values: np.ndarray) -> np.ndarray:

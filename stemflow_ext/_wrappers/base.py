@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.sparse import issparse
 from sklearn import get_config
 from sklearn.base import ClassifierMixin, RegressorMixin, clone
-from sklearn.exceptions import NotFittedError
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.validation import check_is_fitted
 from sklearn_compat.utils import get_tags
 
 from stemflow_ext._base_models.calls import (
@@ -192,8 +192,7 @@ class Wrapper(FoldUser, Saveable):
         return bool(models) and all(array_columns(model) is not None for model in models)
 
     def _predict(self, X: Any) -> np.ndarray:
-        if not hasattr(self, "status_"):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        check_is_fitted(self, "status_")
         X, columns = self._find_inputs(as_table(X))
         inputs = _select(X, columns)
         if self._array_columns is not None and is_numeric(inputs):

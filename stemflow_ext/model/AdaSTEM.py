@@ -145,7 +145,7 @@ class AdaSTEM(StixelEnsemble):
             self.__dict__.pop(stale, None)
         self.__dict__ |= record if classes is None else record | {"classes_": classes}
         self.stixels_, self.coverage_ = fitted
-        self.learner_ = learner.for_predicting()
+        self.learner_ = replace(learner, template=None)
         self.target_mean_ = float(np.average(y, weights=per_row.get("weights")))
         self.persist_prediction_state_ = persist_prediction_state
         self._plot_if_asked(ax)

@@ -59,7 +59,7 @@ def score(
         str | None, typer.Option(metavar="COL", help="For a local repair, with --latitude.")
     ] = None,
     latitude: Annotated[
-        str | None, typer.Option(metavar="COL", help="Both are found under their usual names.")
+        str | None, typer.Option(metavar="COL", help="For a local repair, with --longitude.")
     ] = None,
 ) -> None:
     """Find out whether your own forecasts are calibrated."""

@@ -2,8 +2,8 @@
 
 import copy
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -51,9 +51,6 @@ class ModelLearner:
     @property
     def predictors(self) -> list[Hashable]:
         return self.schema.names[: self.n_predictors]
-
-    def for_predicting(self) -> Self:
-        return replace(self, template=None)
 
     def prepare(self, values: np.ndarray, start: float) -> np.ndarray:
         """A window's matrix as its stixels should see it."""

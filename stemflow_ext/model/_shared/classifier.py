@@ -169,7 +169,7 @@ class StixelCalibratedClassifier(ClassifierMixin, StixelEnsemble):
             partition, points, y, p[:, None].__getitem__, 1, local, workers, **per_row
         )
         self.fold_models_, self.global_map_ = [model for _, (model, _) in folds], global_map
-        self.learner_, self.classes_ = learner.for_predicting(), classes
+        self.learner_, self.classes_ = replace(learner, template=None), classes
         self.target_mean_, self.trust_ = mean, {"global": 1.0, "local": float(helps)}
         self.directions_, self.corrections_ = format2.NO_DIRECTIONS, None
         self.__dict__ |= record

@@ -68,13 +68,13 @@ def test_no_file_is_overwritten_but_the_same_run_can_be_repeated(run, file, tmp_
     assert pd.read_csv(tmp_path / "again.csv").columns[-1] == "p_repaired_again"
 
 
-@pytest.mark.parametrize("names", [["Lon", "Lat"], ["east", "north"]])
-def test_coordinates_allow_a_local_repair(scores, file, names):
+def test_coordinates_allow_a_local_repair_once_they_are_named(scores, file):
     rng = np.random.default_rng(1)
-    place = pd.DataFrame(rng.uniform(0, 40, (2000, 2)), columns=names)
-    y = rng.binomial(1, CHANCE[:2000] + np.where(place[names[0]] > 20, 0.2, -0.2))
-    options = ["--longitude", "east", "--latitude", "north"] * (names[0] == "east")
-    result = scores(file(place.assign(y=y, p=CHANCE[:2000])), "y", ["p"], *options)["p"]
+    place = pd.DataFrame(rng.uniform(0, 40, (2000, 2)), columns=["Lon", "Lat"])
+    y = rng.binomial(1, CHANCE[:2000] + np.where(place["Lon"] > 20, 0.2, -0.2))
+    path = file(place.assign(y=y, p=CHANCE[:2000]))
+    assert scores(path, "y", ["p"])["p"]["repair"]["method"] == "global"
+    result = scores(path, "y", ["p"], "--longitude", "lon", "--latitude", "lat")["p"]
     assert result["repair"]["method"] == "local"
     assert result["repair"]["gain"] > 0.025
     assert "from place to place" in result["verdict"]
