@@ -62,7 +62,7 @@ def test_calibration_labels_never_reach_tuning(recorder, search):
     )
     model = CrossValidatedCalibratedClassifier(tuner, cv=SpatioTemporalKFold()).fit(X, y)
     calls = iter(recorder.calls)
-    for fold, (train, _) in zip(model.fold_models_, model.cv_.split(X, y), strict=True):
+    for fold, (train, held) in zip(model.fold_models_, model.cv_.split(X, y), strict=True):
         searched = set()
         for _, estimator, rows, _ in calls:
             assert rows.columns.tolist() == ["forest", "effort", "DOY"]
@@ -71,7 +71,9 @@ def test_calibration_labels_never_reach_tuning(recorder, search):
                 break
             searched |= set(rows.index)
         assert searched == set(train)
-    assert [kind for kind, *_ in calls] == ["predict"] * 3
+        kind, _, rows, _ = next(calls)
+        assert (kind, set(rows.index)) == ("predict", set(held))
+    assert not list(calls)
 
 
 def test_loss_is_pooled_over_unequal_folds_by_weight():
