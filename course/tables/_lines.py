@@ -30,7 +30,8 @@ def join_quoted_lines(lines: list[str], layout: Layout, file_name: str) -> list[
     A quote mark that would swallow other cells or rows, as a ditto mark does, is refused.
     """
     separator, width, done = layout.separator, len(layout.names), layout.header_lines.stop
-    lone, continued = f'{separator}"{separator}', []
+    lone = f'{separator}"{separator}'
+    continued: list[int] = []
     for place, line in enumerate(lines):
         if '"' not in line or place < done or not (line.count('"') % 2 or lone in separator + line):
             continue
