@@ -85,7 +85,7 @@ class ModelLearner:
             values = values[:, columns]
         if getattr(self.template, "fits_arrays", False) and not self.schema.categories:
             model = copy.copy(self.template)
-            names = self.schema.labels[columns].tolist()
+            names = self.schema.select(columns).tolist()
             model.fit(values, y, sample_weight=weights, feature_names=names)
         else:
             model = copy.deepcopy(self.template)
@@ -130,7 +130,7 @@ class ModelLearner:
         if (wanted := array_columns(model)) is None:
             return predict_values(model, self.schema.frame(values, columns, rows), self.classifies)
         if len(wanted) < values.shape[1]:
-            position = {name: at for at, name in enumerate(self.schema.labels[columns].tolist())}
+            position = {name: at for at, name in enumerate(self.schema.select(columns).tolist())}
             values = values.take([position[name] for name in wanted], axis=1)
         return model.predict_array(values)
 

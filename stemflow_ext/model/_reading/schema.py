@@ -26,6 +26,10 @@ class Schema:
     def labels(self) -> pd.Index:
         return pd.Index(self.names)
 
+    def select(self, columns: np.ndarray) -> pd.Index:
+        """The names that a mask picks."""
+        return self.labels if columns.all() else self.labels[columns]
+
     def encode(self, name: Hashable, column: pd.Series) -> np.ndarray:
         """One column as floats. A category that training never saw is a gap."""
         if name in self.categories:
@@ -40,7 +44,7 @@ class Schema:
 
     def frame(self, values: np.ndarray, columns: np.ndarray, rows: np.ndarray) -> pd.DataFrame:
         """The frame that a model sees, from `values` of the columns that the mask selects."""
-        names = self.labels[columns]
+        names = self.select(columns)
         frame = pd.DataFrame(values, index=rows, columns=names, copy=False)
         for name, dtype in self.categories.items():
             if name in names:
