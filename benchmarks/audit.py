@@ -1,11 +1,9 @@
-"""How often the audit's intervals hold the truth, and what it costs. Parts: coverage, cost."""
+"""The coverage of the audit's intervals, and what it costs. Parts: coverage, cost."""
 
-from timing import duration, markdown_table  # isort: skip
+from timing import command_seconds, duration, markdown_table  # isort: skip
 
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -17,7 +15,8 @@ from course.audit import AuditSettings
 from course.audit._compare import Contest
 from course.audit._design import choose_hold_out
 from course.audit._survey import Survey
-from stemflow_ext.calibration import fit_beta_map
+from course.data import simulate_checklists
+from stemflow_ext.calibration import BetaCalibrator
 
 REPEATS = 300
 YEARS = (2, 3, 4, 6, 8, 12, 18, 25, 40)
@@ -47,7 +46,7 @@ def fit_forecasts(rows: pd.DataFrame, y: np.ndarray) -> Callable[[pd.DataFrame],
     def cell(rows: pd.DataFrame) -> np.ndarray:
         return (rows["longitude"] // 6 * 5 + rows["latitude"] // 6).to_numpy(int)
 
-    overall = fit_beta_map(rows["raw"], y, ridge=1, eps=1e-10)
+    overall = BetaCalibrator(ridge=1, eps=1e-10).fit(rows["raw"], y)
     p = overall.predict(rows["raw"])
     shift = np.bincount(cell(rows), y - p, 25) / (np.bincount(cell(rows), p * (1 - p), 25) + 5)
 
@@ -110,19 +109,18 @@ def coverage() -> None:
 
 
 def cost() -> None:
-    """The default command on the bundled storms, by the clock."""
+    """CPU time, start-up included, on 5,000 simulated checklists with three columns of text."""
+    rng, table = np.random.default_rng(0), simulate_checklists(5000)
+    for name, levels in (("habitat", "abcd"), ("protocol", "ab"), ("weather", "abc")):
+        table[name] = rng.choice(list(levels), len(table))
+    lines = []
     with tempfile.TemporaryDirectory() as folder:
-        command = [Path(sys.executable).with_name("calcourse"), "audit", "--out", folder]
-        start, first = time.perf_counter(), 0.0
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as audit:
-            for line in audit.stderr or ():
-                if b"?" in line and not first:
-                    first = time.perf_counter() - start
-        whole = time.perf_counter() - start
-    if audit.returncode:
-        raise RuntimeError("The audit failed.")
-    table = markdown_table(["First answer", "Whole"], [[duration(first), duration(whole)]])
-    print(f"### calcourse audit on the storms\n\n{table}\n")
+        table.drop(columns="true_probability").to_csv(Path(folder, "table.csv"), index=False)
+        command = [Path(sys.executable).with_name("calcourse"), "audit", "table.csv"]
+        for options in ("--jobs 1", "--jobs 1 --members 4 --model all"):
+            argv = [*command, "--out", "out", *options.split()]
+            lines.append([f"`{options}`", duration(command_seconds(argv, repeats=1, cwd=folder))])
+    print(f"### The cost of an audit\n\n{markdown_table(['Options', 'CPU time'], lines)}\n")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Run every benchmark, and print the tables that the docs show. It takes about two hours.
 
-PEER_PYTHON names an interpreter that has tests/peer/requirements.txt installed. local.py needs
-the packages that its own docstring lists.
+PEER_PYTHON names an interpreter that has tests/peer/requirements.txt installed. local.py and
+multiclass.py need the packages that their own docstrings list.
 """
 
 import os
@@ -16,13 +16,16 @@ SCRIPTS = [
     "copies.py",
     "mystery.py",
     "scores.py",
+    "power.py",
     "false_alarms.py",
     "verdicts.py 300",
     "maps.py",
+    "multiclass.py",
     "local.py",
     "recipe.py",
     "engine.py speed tuned quality hurdle rest workers memory",
     "engine.py speed tuned --rows 200000",
+    "wrappers.py",
     "audit.py",
 ]
 

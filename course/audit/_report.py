@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import indent
 
 import pandas as pd
+from markupsafe import Markup
 
 from course.audit._compare import CONFIDENCE
 from course.audit._design import HoldOut
 from course.audit._figures import N_BINS
-from course.audit._models import MODELS, title
+from course.audit._models import MODELS, STIXEL_MODELS, title
 from course.audit._verdict import AuditAnswer, AuditVerdict
 from course.output.page import callout, entries, heading, image, links, page, paragraph, table
 
@@ -19,31 +21,20 @@ _SCORES = {
     "ECE_pp": ("ECE", 1),
     "AUC": ("AUC", 3),
 }
-_STATUSES = {
-    "fitted": "Fitted, with no map",
-    "calibrated": "Calibrated",
-    "rare_fold_fallback": "Calibrated, but one outcome was missing from part of the rows",
-    "no_nonempty_st_split_constant": "A constant, as its rows could not be split",
-    "untuned": "Of those calibrated, too few events to tune",
-    "all_absent": "Always 0: no event in training",
-    "all_present": "Always 1: only events in training",
-}
 _TERMS = [
-    ("XGBoost", "A widely used model made of many small decision trees."),
     (
-        "Map",
-        "A correction that turns each forecast into the rate at which such forecasts came true. "
-        "A beta map is a smooth one. A global map serves all rows, and a local map one stixel.",
+        "Calibration map",
+        "A function that turns each forecast into the rate at which such forecasts came true. "
+        "A global map serves all rows; local maps differ by place and season.",
     ),
     ("Stixel", "One cell of the region during one part of the year."),
     ("AdaSTEM", "A model for each stixel, averaged over several randomly placed grids."),
-    ("Held out", "Kept from every model and map until it was scored."),
 ]
 _FILES = {
     "scores.csv": "The scores above, and a few more.",
     "differences.csv": "Every comparison, in log loss and in the Brier score.",
     "predictions.csv": "Every model's probability for every held-out row.",
-    "audit.json": "The columns, held-out years and grid settings.",
+    "audit.json": "The columns, models, held-out years and grid settings.",
 }
 _DIAGNOSTICS = {
     "calibration_diagnostics.png": "errors by place and season",
@@ -60,44 +51,38 @@ class Results:
     notes: list[str]
     hold_out: HoldOut
     verdict: AuditVerdict
+    code: str
     answers: list[AuditAnswer]
     scores: pd.DataFrame
     years: pd.DataFrame | None
-    statuses: dict[str, pd.Series]
 
 
 def as_text(results: Results) -> str:
     scores = _formatted(results.scores).rename_axis(None).to_string()
     questions = [f"{answer.question.text} {answer.text}" for answer in results.answers]
     key = f"Each answer is a change in log loss; below zero is better. {results.hold_out.scope()}"
-    return "\n".join([*results.verdict.sentences, "", key, *questions, "", _rows(results), scores])
+    code = indent(results.code, "    ")
+    parts = [results.verdict.sentences, [code], [key, *questions], [_rows(results), scores]]
+    return "\n\n".join(map("\n".join, parts))
 
 
 def as_html(results: Results, folder: Path) -> str:
     """The page, with the figures that have been saved in the folder."""
-    scores = _formatted(results.scores)
+    scores, models = _formatted(results.scores), [MODELS[name] for name in results.scores.index]
     files: list[tuple[str, str]] = [(links({name: name}), text) for name, text in _FILES.items()]
-    for model in results.statuses:
+    for model in results.scores.index.intersection(list(STIXEL_MODELS)):
         named = {f"{model}/{name}": text for name, text in _DIAGNOSTICS.items()}
         files.append((title(model), links(named)))
     return page(
         f"Calibration audit: {results.name}",
         callout(*results.verdict.sentences),
         paragraph(results.hold_out.scope()),
-        entries(_TERMS),
-        heading("The models"),
-        entries((m.title, m.summary[0].upper() + m.summary[1:]) for m in MODELS.values()),
-        paragraph("They run from cheapest to dearest, with their usual settings, not their best."),
-        heading("Questions"),
-        paragraph(
-            f"Each answer gives the change in log loss, with its {CONFIDENCE:.0%} interval. Below "
-            "zero is better. Of this many intervals, one may miss by chance."
-        ),
-        entries((answer.question.text, answer.text) for answer in results.answers),
-        image(
-            (folder / "differences.png").read_bytes(),
-            "The changes in log loss and their intervals, as in the answers above",
-        ),
+        heading("The recommended model"),
+        Markup('<pre style="overflow-x: auto; font-size: .85rem">{}</pre>').format(results.code),
+        heading("The models compared"),
+        entries((m.title, m.summary[0].upper() + m.summary[1:]) for m in models),
+        paragraph("They are listed from the cheapest, and have fixed settings."),
+        *_questions(results, folder),
         heading("Scores"),
         paragraph(_rows(results)),
         table(["Model", *scores.columns], scores.itertuples()),
@@ -107,7 +92,7 @@ def as_html(results: Results, folder: Path) -> str:
                 (
                     "ECE",
                     "Expected calibration error: the mean gap, in percentage points, between "
-                    f"forecasts and observed rates in {N_BINS} bins. Chance and unusual years keep "
+                    f"forecasts and observed rates in {N_BINS} bins. Sampling variation keeps "
                     "it above 0, so small differences mean little.",
                 ),
                 ("AUC", "How often an event got a higher forecast than a non-event. 1 is best."),
@@ -117,26 +102,33 @@ def as_html(results: Results, folder: Path) -> str:
         paragraph("Each point is a tenth of the rows. A calibrated model follows the diagonal."),
         image((folder / "reliability.png").read_bytes(), "A reliability diagram for each model"),
         *_year_by_year(results),
-        heading("How the stixels were fitted"),
-        paragraph("A stixel that fell back on a constant is not thereby calibrated."),
-        entries((title(model), _tally(counts)) for model, counts in results.statuses.items()),
         heading("The data"),
         *map(paragraph, results.notes),
+        heading("Terms"),
+        entries(_TERMS),
         heading("Files beside this page"),
         entries(files),
     )
 
 
+def _questions(results: Results, folder: Path) -> list[str]:
+    if not results.answers:
+        return []
+    return [
+        heading("Questions"),
+        paragraph(
+            f"Each answer gives the change in log loss, with its {CONFIDENCE:.0%} interval. Below "
+            "zero is better. The intervals are not adjusted for multiple comparisons."
+        ),
+        entries((answer.question.text, answer.text) for answer in results.answers),
+        image((folder / "differences.png").read_bytes(), "The changes in log loss, as above"),
+    ]
+
+
 def _rows(results: Results) -> str:
-    scored = results.scores["n"].iloc[0]
-    return (
-        f"Scores are for the {scored:,} held-out rows that every model covers, of "
-        f"{results.hold_out.is_test.sum():,}."
-    )
-
-
-def _tally(counts: pd.Series) -> str:
-    return " ".join(f"{text}: {counts[key]:,}." for key, text in _STATUSES.items() if key in counts)
+    scored, held = results.scores["n"].iloc[0], results.hold_out.is_test.sum()
+    covered = f" that every model covers, of {held:,}" if scored < held else ""
+    return f"Scores are for the {scored:,} held-out rows{covered}."
 
 
 def _year_by_year(results: Results) -> list[str]:
@@ -149,7 +141,7 @@ def _year_by_year(results: Results) -> list[str]:
         heading("Year by year"),
         paragraph(
             f"The observed rate of events, and the mean forecast of {title(model)}. A year far "
-            "from its forecast differed from the training rows in a way that no map can know."
+            "from its forecast differed from the training rows in a way that no model was told."
         ),
         table(["Year", "Rows", "Observed", "Forecast"], rates.itertuples()),
     ]

@@ -11,7 +11,7 @@ from stemflow_ext._base_models.calls import fit_model
 
 
 class SomeClassesModel(ClassifierMixin, BaseEstimator):
-    """Fits the classes that are there, and gives each other one the chance of half a row.
+    """Fits the classes that are there, and gives each other one the probability of half a row.
 
     Without an estimator, or with one class, it predicts the classes' shares.
     """
@@ -20,13 +20,14 @@ class SomeClassesModel(ClassifierMixin, BaseEstimator):
         self.estimator = estimator
         self.n_classes = n_classes
 
-    def fit(self, X: Any, y: np.ndarray, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: np.ndarray, sample_weight: Any = None, **options: Any) -> Self:
         """Fit on class numbers from 0 to `n_classes` - 1."""
+        options.pop("eval_set", None)  # Its class numbers include the classes that are absent here.
         # XGBoost, for one, refuses a gap in the class numbers.
         self.seen_, codes = np.unique(y, return_inverse=True)
         learns = self.estimator is not None and len(self.seen_) > 1
-        model = clone(self.estimator) if learns else DummyClassifier()
-        self.estimator_ = fit_model(model, X, codes, sample_weight, groups)
+        model, options = (clone(self.estimator), options) if learns else (DummyClassifier(), {})
+        self.estimator_ = fit_model(model, X, codes, sample_weight, **options)
         self.unseen_chance_, self.status_ = 0.5 / len(y), "missing_classes"
         return self
 

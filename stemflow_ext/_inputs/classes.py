@@ -6,8 +6,9 @@ import numpy as np
 
 from .checks import check_probabilities, refuse_rows
 
-# Probabilities saved to two decimals miss 1 by a little.
+# A row may always miss 1 by as much as four classes rounded to two decimals can.
 _SUM_TOLERANCE = 0.021
+_DECIMALS, _LARGEST_ROUNDING_ERROR = range(2, 7), 0.5
 
 
 def check_class_probabilities(P: Any) -> np.ndarray:
@@ -18,13 +19,24 @@ def check_class_probabilities(P: Any) -> np.ndarray:
             np.where(matrix.min(axis=1) < 0, matrix.min(axis=1), matrix.max(axis=1))
         )
     sums = matrix @ np.ones(matrix.shape[1])
-    if (wrong := np.abs(sums - 1) > _SUM_TOLERANCE).any():
+    miss = np.abs(sums - 1)
+    if (wrong := miss > _SUM_TOLERANCE).any():
+        wrong &= miss > _rounding_error(matrix)
+    if wrong.any():
         raise refuse_rows(sums, wrong, "Each row of p must sum to 1 over the classes")
     return matrix
 
 
+def _rounding_error(matrix: np.ndarray) -> float:
+    """The most that rounding to the values' number of decimals can have moved a row's sum."""
+    for decimals in _DECIMALS:
+        if np.allclose(matrix, matrix.round(decimals), rtol=1e-7, atol=0):
+            return min(matrix.shape[1] * 0.5 * 10.0**-decimals, _LARGEST_ROUNDING_ERROR)
+    return 0.0
+
+
 def class_columns(y: Any, P: Any, matrix: np.ndarray, labels: Any) -> np.ndarray:
-    """The column of each outcome: by ``labels``, by column name, by position or in sorted order."""
+    """The column of each outcome: by ``labels``, by column name, in sorted order or by position."""
     import pandas as pd
 
     values = np.asarray(y)
@@ -36,17 +48,16 @@ def class_columns(y: Any, P: Any, matrix: np.ndarray, labels: Any) -> np.ndarray
     seen, n_classes = distinct.tolist(), matrix.shape[1]
     if labels is None:
         names = list(getattr(P, "column_names", getattr(P, "columns", [])))
-        # Some data frames can only name their columns with text.
+        # Some data frames can only name their columns with text. 0, 1, 2 are pandas' default.
         for spelling in (seen, list(map(str, seen))):
-            if set(spelling) <= set(names):
+            if set(spelling) <= set(names) and names != list(range(n_classes)):
                 return np.array([names.index(label) for label in spelling])[codes]
-        # Without a 0 where many were forecast, the classes are likelier to count from 1.
-        if set(seen) <= set(range(n_classes)) and (
-            0 in seen or n_classes == 2 or matrix[:, 0].sum() < 5
-        ):
-            return distinct.astype(np.intp)[codes]
         if len(seen) == n_classes:
             return codes
+        # With a class absent, the rest may fit numbering from 0, from 1, or around 0 (-1, 0, 1).
+        starts = {0} if distinct.dtype == bool else {0, 1, -((n_classes - 1) // 2)}
+        if [first for first in starts if set(seen) <= set(range(first, first + n_classes))] == [0]:
+            return distinct.astype(np.intp)[codes]
         raise ValueError(
             f"y has {len(seen):,} classes and p has {n_classes:,} columns. Say which class each "
             "column is for, as in labels=model.classes_."

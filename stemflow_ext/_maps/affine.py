@@ -4,13 +4,13 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
 
 from stemflow_ext._inputs.checks import as_vector, check_finite, check_pairs
-from stemflow_ext._maps.settings import check_fitted, check_ridge
+from stemflow_ext._maps.base import CalibrationMap, check_ridge
 
 
-class AffineCalibrator(BaseEstimator):
+class AffineCalibrator(CalibrationMap):
     """The map ``slope * p + intercept`` for a regressor's point predictions.
 
     It minimises summed, weighted squared error plus ``ridge * ((slope-1)**2 + intercept**2)``.
@@ -49,8 +49,8 @@ class AffineCalibrator(BaseEstimator):
         # For any slope the best intercept is known, which leaves a parabola in the slope.
         shrink = total / (total + ridge)
         curvature = spread @ (p - p_mean) + ridge * (1 + shrink * p_mean**2)
-        pull = spread @ (y - y_mean) + ridge * (1 + shrink * p_mean * y_mean)
-        slope = max(pull / curvature, 0.0) if curvature else 1.0
+        moment = spread @ (y - y_mean) + ridge * (1 + shrink * p_mean * y_mean)
+        slope = max(moment / curvature, 0.0) if curvature else 1.0
         self.theta_ = np.array([slope, shrink * (y_mean - slope * p_mean)])
         self.non_negative_ = bool((y[weight > 0] >= 0).all())
         self.n_samples_ = len(y)
@@ -58,6 +58,6 @@ class AffineCalibrator(BaseEstimator):
 
     def predict(self, p: ArrayLike) -> np.ndarray:
         """Calibrated point predictions."""
-        check_fitted(self, "theta_")
+        check_is_fitted(self, "theta_")
         mapped = self.theta_[0] * check_finite(as_vector(p, "p"), "p") + self.theta_[1]
         return np.maximum(mapped, 0) if self.non_negative_ else mapped

@@ -1,51 +1,62 @@
 """Estimators whose predictions pass through a map fitted on out-of-fold predictions."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.isotonic import IsotonicRegression
+from sklearn.utils.parallel import Parallel, delayed
 
 from stemflow_ext._base_models.constant import ConstantClassifier
 from stemflow_ext._base_models.some_classes import SomeClassesModel
 from stemflow_ext._folds.cv_argument import Folds
 from stemflow_ext._folds.space_time import InsufficientSplitError, fold_support
+from stemflow_ext._inputs.frames import take_rows
+from stemflow_ext._local.calibrator import LocalCalibrator
 from stemflow_ext._maps.affine import AffineCalibrator
 from stemflow_ext._maps.beta import BetaCalibrator
 from stemflow_ext._maps.common import apply_map, fit_map
-from stemflow_ext._maps.temperature import TemperatureCalibrator
+from stemflow_ext._maps.multiclass import MulticlassCalibrator
 from stemflow_ext._wrappers.base import ClassifierWrapper, RegressorWrapper, Wrapper
 from stemflow_ext._wrappers.scores import as_probabilities, fit_score_line
 from stemflow_ext._wrappers.training_rows import Rows
 
 
+@dataclass(eq=False, repr=False)
 class _CrossValidatedCalibrated(Wrapper):
-    score_line_: np.ndarray
+    estimator: Any
+    calibrator: Any = None
+    cv: Any = None
+    exclude_features: Any = None
+    _: KW_ONLY
+    n_jobs: int | None = None
+    ensemble: bool = True
 
-    def __init__(
-        self, estimator: Any, calibrator: Any = None, cv: Any = None, exclude_features: Any = None
-    ) -> None:
-        self.estimator = estimator
-        self.calibrator = calibrator
-        self.cv = cv
-        self.exclude_features = exclude_features
-
-    def _fit(self, estimator: Any, rows: Rows, folds: Folds) -> None:
+    def _fit(self, estimator: Any, rows: Rows, folds: Folds, X: Any) -> None:
         events = rows.y == 1 if self._classifier and not self._many_classes else None
         self.n_train_ = len(rows.y)
         self.events_ = None if events is None else int(events.sum())
         calibrator = self._unfitted_map()
+        if self.ensemble not in (True, False):
+            raise ValueError(f"ensemble must be True or False, not {self.ensemble!r}.")
         if not folds.pairs:
             self._fit_without_folds(rows)
             return
-        models = [self._fit_inner(estimator, rows.take(train)) for train, _ in folds.pairs]
-        held_out = [(m, rows.take(held)) for m, (_, held) in zip(models, folds.pairs, strict=True)]
-        if scored := [(model, held) for model, held in held_out if self._gives_scores(model)]:
+        sides = list(folds.pairs)
+        if not self.ensemble:  # The longest fit goes first, so that the workers end together.
+            counted = np.flatnonzero(np.ones(len(rows.y)) if rows.weights is None else rows.weights)
+            sides.insert(0, (counted, counted[:0]))
+        fitted = Parallel(self.n_jobs)(delayed(self._fit_fold)(estimator, rows, *s) for s in sides)
+        models, outputs = map(list, zip(*fitted[-len(folds.pairs) :], strict=True))
+        if scored := [k for k, model in enumerate(models) if self._gives_scores(model)]:
+            at = np.concatenate([folds.pairs[k][1] for k in scored])
             self.score_line_ = fit_score_line(
-                np.concatenate([model.decision_function(held.X) for model, held in scored]),
-                np.concatenate([held.y for _, held in scored]),
-                None if rows.weights is None else np.concatenate([h.weights for _, h in scored]),
+                np.concatenate([outputs[k] for k in scored]),
+                rows.y[at],
+                None if rows.weights is None else rows.weights[at],
             )
-        predictions = np.concatenate([self._ask(model, held.X) for model, held in held_out])
+        predictions = np.concatenate(list(map(self._as_prediction, models, outputs)))
         # A stixel model answers NaN for the rows that it does not cover.
         answered = ~np.isnan(predictions[:, 0] if self._many_classes else predictions)
         if not answered.any():
@@ -54,33 +65,41 @@ class _CrossValidatedCalibrated(Wrapper):
                 "For a stixel model, enlarge its stixels or use smaller blocks in cv."
             )
         validated = np.concatenate([held for _, held in folds.pairs])[answered]
-        self.calibrator_ = fit_map(
-            calibrator,
-            predictions[answered],
-            rows.y[validated],
-            None if rows.weights is None else rows.weights[validated],
-        )
-        self.fold_models_ = models
+        p, y = predictions[answered], rows.y[validated]
+        weights, groups = (None if v is None else v[validated] for v in (rows.weights, rows.groups))
+        if isinstance(calibrator, LocalCalibrator):
+            self.calibrator_ = clone(calibrator).fit(p, y, take_rows(X, validated), groups, weights)
+        else:
+            self.calibrator_ = fit_map(calibrator, p, y, weights)
+        self.fold_models_ = models if self.ensemble else [fitted[0][0]]
         self.fold_support_ = [
             {**fold_support(*pair, events), "estimator_status": getattr(model, "status_", "fitted")}
             for model, pair in zip(models, folds.pairs, strict=True)
         ]
         self.status_ = "calibrated" if folds.supported else "rare_fold_fallback"
 
+    def _fit_fold(
+        self, estimator: Any, rows: Rows, train: np.ndarray, held: np.ndarray
+    ) -> tuple[Any, Any]:
+        """A model fitted on the rows `train`, and its output for the rows `held`, if any."""
+        model = self._fit_inner(estimator, rows.take(train))
+        return model, self._output(model, take_rows(rows.X, held)) if len(held) else None
+
     def _unfitted_map(self) -> Any:
         if self.calibrator is None:
             if self._many_classes:
-                return TemperatureCalibrator(ridge=1.0, eps="auto")
+                return MulticlassCalibrator()
             return BetaCalibrator() if self._classifier else AffineCalibrator()
         if isinstance(self.calibrator, str | type):
             raise TypeError(
-                "calibrator must be a map, such as BetaCalibrator(), TemperatureCalibrator() or "
+                "calibrator must be a map, such as BetaCalibrator(), MulticlassCalibrator() or "
                 f"IsotonicRegression(), not {self.calibrator!r}."
             )
-        if self._many_classes and isinstance(self.calibrator, BetaCalibrator | IsotonicRegression):
+        binary = BetaCalibrator | IsotonicRegression | LocalCalibrator
+        if self._many_classes and isinstance(self.calibrator, binary):
             raise ValueError(
                 f"y has {len(self.classes_):,} classes, but {type(self.calibrator).__name__} maps "
-                "two. Leave calibrator out to get a TemperatureCalibrator; for counts, pass y > 0."
+                "two. Leave calibrator out to get a MulticlassCalibrator; for counts, pass y > 0."
             )
         return self.calibrator
 
@@ -88,12 +107,19 @@ class _CrossValidatedCalibrated(Wrapper):
         return self._classifier and not hasattr(model, "predict_proba")
 
     def _ask(self, model: Any, X: Any) -> np.ndarray:
+        return self._as_prediction(model, self._output(model, X))
+
+    def _as_prediction(self, model: Any, output: np.ndarray) -> np.ndarray:
+        return as_probabilities(output, self.score_line_) if self._gives_scores(model) else output
+
+    def _output(self, model: Any, X: Any) -> np.ndarray:
+        """A model's predictions, or its scores if it has no probabilities."""
         if not self._gives_scores(model):
             return super()._ask(model, X)
         scores = np.asarray(model.decision_function(X), dtype=float)
         if self._many_classes and scores.shape[1:] != self.classes_.shape:
             raise ValueError("decision_function must give one score for each class, as with 'ovr'.")
-        return as_probabilities(scores, self.score_line_)
+        return scores
 
     def _fit_without_folds(self, rows: Rows) -> None:
         if not self._classifier:
@@ -111,14 +137,18 @@ class _CrossValidatedCalibrated(Wrapper):
     def _models(self) -> list:
         return self.fold_models_
 
-    def _combine(self, predictions: list[np.ndarray]) -> np.ndarray:
+    def _combine(self, predictions: list[np.ndarray], X: Any) -> np.ndarray:
         if self.calibrator_ is None:
             return predictions[0]
         if self._many_classes:
             return np.mean([self.calibrator_.predict(P) for P in predictions], axis=0)
         raw = np.array(predictions, dtype=float)
         answered = ~np.isnan(raw)
-        mapped = apply_map(self.calibrator_, np.where(answered, raw, 0))
+        raw[~answered] = 0
+        if isinstance(self.calibrator_, LocalCalibrator):
+            mapped = np.array([self.calibrator_.predict(p, X) for p in raw])
+        else:
+            mapped = apply_map(self.calibrator_, raw)
         with np.errstate(invalid="ignore"):  # NaN where no fold model answers.
             mean = (mapped * answered).sum(axis=0) / answered.sum(axis=0)
         return mean.clip(0, 1) if self._classifier else mean
@@ -137,19 +167,26 @@ class CrossValidatedCalibratedClassifier(ClassifierWrapper, _CrossValidatedCalib
         as 0, 1, ...
     calibrator : object, optional
         A map with ``fit(p, y)`` and ``predict(p)``. The default is ``BetaCalibrator()`` for two
-        classes, and ``TemperatureCalibrator(ridge=1, eps="auto")`` for more.
+        classes, and ``MulticlassCalibrator()`` for more. A `LocalCalibrator`
+        also gets X, excluded columns included, and the `groups` given to `fit`.
     cv : splitter, list or int, optional
-        A list holds (training, validation) positions, and a number asks for shuffled, stratified
-        folds (default 3). No row may be validated twice; rows that are never validated, like the
-        first of a ``TimeSeriesSplit``, only train.
+        A list holds (training, validation) positions. A number (default 3) asks for folds of whole
+        `groups` if `fit` is given any, and else for shuffled, stratified folds with seed 42. No row
+        may be validated twice. Rows that are never validated, like the first of a
+        ``TimeSeriesSplit``, train the models but not the map.
     exclude_features : list, optional
         Columns of X that are not predictors. The default is the splitter's own exclusions, which
         for `SpatioTemporalKFold` are the two spatial columns.
+    n_jobs : int, optional
+        How many models to fit at once; -1 uses every core. It does not change the result.
+    ensemble : bool
+        False keeps one model, fitted on all rows, in place of the fold models. That costs one more
+        fit, and makes the model smaller and quicker to predict.
 
     Attributes
     ----------
     fold_models_ : list
-        The fitted models.
+        The model of each fold, or with ``ensemble=False`` the one model of all rows.
     calibrator_ : object or None
         The fitted map.
     status_ : str
@@ -165,9 +202,15 @@ class CrossValidatedCalibratedClassifier(ClassifierWrapper, _CrossValidatedCalib
     cv_, features_, classes_
         The splitter as used, the predictors and the labels.
 
+    Notes
+    -----
+    The default maps use only the ratios of the weights, so scikit-learn's estimator checks that a
+    weight equals repeated rows (``check_sample_weight_equivalence_on_*``) do not apply. They pass
+    with a map that has ``frequency_weights=True``. All its other checks pass.
+
     Examples
     --------
-    Naive Bayes counts the same evidence five times here, and the map takes that back:
+    Naive Bayes counts the same evidence five times here, and the map corrects its overconfidence:
 
     >>> from sklearn.naive_bayes import GaussianNB
     >>> rng = np.random.default_rng(0)

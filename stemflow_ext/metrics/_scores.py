@@ -45,13 +45,16 @@ def read_forecasts(
         if labels is not None:
             raise ValueError("labels names the columns of p, so p needs a column per class.")
         return check_forecasts(y, p, sample_weight)
-    columns, matrix, weight = _read_classes(y, p, sample_weight, labels)
+    columns, matrix, weight = read_classes(y, p, sample_weight, labels)
     return (columns == 1, matrix[:, 1], weight) if shape[1] == 2 else (columns, matrix, weight)
 
 
-def _read_classes(
+def read_classes(
     y: ArrayLike, P: ArrayLike, sample_weight: ArrayLike | None, labels: ArrayLike | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """Each outcome's column, the checked probabilities and the weights."""
+    if len(shape := np.shape(P)) != 2 or shape[1] < 2:
+        raise ValueError(f"P must have a column per class, but has shape {shape}.")
     weight, matrix = check_rows(y, P, sample_weight), check_class_probabilities(P)
     return class_columns(y, P, matrix, labels), matrix, weight
 
@@ -65,24 +68,26 @@ def brier_score(
 ) -> float:
     """The mean of ``(p - y) ** 2`` (Brier, 1950). 0 is perfect; always saying 0.5 scores 0.25.
 
-    With three or more classes the squares are summed over them, so the worst score is 2.
+    With three or more classes the squares are summed over them, so the worst score is 2. Two
+    columns score as the second alone.
 
     Parameters
     ----------
     y, p : array-like
         Outcomes, each 0 or 1, and the probability that each is 1. Or classes, and a column of
-        probabilities per class.
+        probabilities per class; each row must sum to 1, up to rounding.
     sample_weight : array-like, optional
         How much each row counts; a weight of 2 equals a repeated row.
     labels : array-like, optional
-        The class of each column. By default the columns' names, if they are the classes; else
-        0, 1, 2 and so on, if those are; else the classes in sorted order.
+        The class of each column. By default the columns' names, if they are the classes, or
+        else the classes in sorted order. If a class does not occur in y, it is required, unless
+        the classes that do occur can only be numbered from 0.
 
     Examples
     --------
     >>> round(brier_score([1, 0], [0.8, 0.4]), 6)  # (0.04 + 0.16) / 2
     0.1
-    >>> round(brier_score([2], [[0.1, 0.2, 0.7]]), 6)  # 0.01 + 0.04 + 0.09
+    >>> round(brier_score([3], [[0.1, 0.2, 0.7]], labels=[1, 2, 3]), 6)  # 0.01 + 0.04 + 0.09
     0.14
     """
     y, p, weight = read_forecasts(y, p, sample_weight, labels)
@@ -125,8 +130,6 @@ def top_label(
     >>> top_label([0, 2], [[0.6, 0.3, 0.1], [0.2, 0.5, 0.3]])
     (array([1, 0]), array([0.6, 0.5]))
     """
-    if len(shape := np.shape(P)) != 2 or shape[1] < 2:
-        raise ValueError(f"P must have a column per class, but has shape {shape}.")
-    columns, matrix, _ = _read_classes(y, P, None, labels)
+    columns, matrix, _ = read_classes(y, P, None, labels)
     top = matrix.argmax(axis=1)
     return (top == columns).astype(int), matrix[np.arange(len(top)), top]

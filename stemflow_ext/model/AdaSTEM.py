@@ -18,7 +18,6 @@ from stemflow_ext._wrappers.nesting import check_class_weights, for_ensemble, re
 from ._ensemble import importances
 from ._ensemble.base import ByStixel, StixelEnsemble
 from ._ensemble.evaluation import TASKS, eval_STEM_res
-from ._ensemble.stemflow_names import explain_lacking_arguments
 from ._execution.combine import check_aggregation, combine
 from ._execution.learners import check_model
 from ._partition.members import Points
@@ -76,6 +75,7 @@ class AdaSTEM(StixelEnsemble):
         training_data_backend: str = "native",
         inner_max_num_threads: int | None = None,
         persist_prediction_state: bool = True,
+        allow_empty: bool = False,
     ) -> Self:
         """Draw the partition and fit a copy of the base model in each stixel.
 
@@ -104,6 +104,8 @@ class AdaSTEM(StixelEnsemble):
             Cap on the BLAS and OpenMP threads of each worker. Workers are then loky processes.
         persist_prediction_state : bool
             Whether a lazy model that changes itself while predicting is written back.
+        allow_empty : bool
+            If no stixel has enough rows, warn and predict NaN instead of raising an error.
         """
         self._design()
         task = self._checked_task()
@@ -134,15 +136,16 @@ class AdaSTEM(StixelEnsemble):
                 else memmap_reader(table, schema, rows, workers.share_a_disk())
             ) as reader:
                 record = self._record_training(schema, points.coordinates, reader)
+                width = len(schema.names)
                 fitted = self._fit_stixels(
-                    partition, points, y, reader, len(schema.names), learner, workers, **per_row
+                    partition, points, y, reader, width, learner, workers, allow_empty, **per_row
                 )
         # Nothing is set until here, so a fit that fails leaves the earlier one whole.
         for stale in ("classes_", "feature_importances_"):
             self.__dict__.pop(stale, None)
         self.__dict__ |= record if classes is None else record | {"classes_": classes}
         self.stixels_, self.coverage_ = fitted
-        self.learner_ = learner.for_predicting()
+        self.learner_ = replace(learner, template=None)
         self.target_mean_ = float(np.average(y, weights=per_row.get("weights")))
         self.persist_prediction_state_ = persist_prediction_state
         self._plot_if_asked(ax)
@@ -280,7 +283,6 @@ class AdaSTEM(StixelEnsemble):
         self.feature_importances_ = table[~np.isnan(values[:, 0])].reset_index(drop=True)
         return self.feature_importances_
 
-    @explain_lacking_arguments
     def assign_feature_importances_by_points(
         self,
         Sample_ST_df: Any = None,
@@ -332,7 +334,7 @@ class AdaSTEMClassifier(ClassifierMixin, AdaSTEM):
         Members, and how many must cover a row for it to be predicted: by default 70% of them,
         and at most 7.
     grid_len_upper_threshold, grid_len_lower_threshold : float
-        Largest and smallest side of a cell, in coordinate units.
+        Largest and smallest side of a cell, in coordinate units. The smallest wins a conflict.
     points_lower_threshold : int
         A cell splits if each quarter holds more rows than this, and is dropped with fewer.
     stixel_training_size_threshold : int, optional
@@ -340,7 +342,8 @@ class AdaSTEMClassifier(ClassifierMixin, AdaSTEM):
     temporal_start, temporal_end, temporal_step, temporal_bin_interval : float
         The range in which windows begin, the distance between them, and their length.
     temporal_period : float, optional
-        Length of a year that wraps, such as 366. Windows then go once round it.
+        Length of a year that wraps, such as 366. Windows then go once round it. Leave it out if
+        X holds copies of rows shifted by a year.
     temporal_bin_start_jitter, spatio_bin_jitter_magnitude : float or "adaptive"
         A fixed backward shift of the windows, and the half-range of the grid's random offset.
     completely_random_rotation, ensemble_bootstrap : bool
@@ -352,7 +355,7 @@ class AdaSTEMClassifier(ClassifierMixin, AdaSTEM):
     use_temporal_to_train, subset_x_names : bool
         Use time as a predictor; drop predictors that are constant within a stixel.
     sample_weights_for_classifier : bool
-        Balance the classes within each stixel. This pulls probabilities towards one half, so it
+        Balance the classes within each stixel. This biases probabilities towards one half, so it
         is off by default and refused with a calibrated base model.
     min_class_sample : int
         With fewer rows of the rarer class, a stixel answers its commoner class.
@@ -362,7 +365,7 @@ class AdaSTEMClassifier(ClassifierMixin, AdaSTEM):
     lazy_loading, lazy_loading_dir : bool, path
         Keep stixel models on disk, in a private folder inside this one.
     max_mem : str
-        DuckDB's memory budget for reading files.
+        DuckDB's memory budget. A table within a sixteenth of it is read once, not per window.
     verbosity : int
         Above 0, show progress bars.
     save_gridding_plot, plot_xlims, plot_ylims, plot_empty

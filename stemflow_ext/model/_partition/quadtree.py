@@ -6,6 +6,7 @@ both building the tree and locating points come down to binary searches.
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -20,7 +21,13 @@ _SPREAD = (
 )
 # A cell excludes its high edges, so the root reaches a little beyond the farthest point.
 _EDGE_ROOM = 1 + 1e-9
-_MOST_GROWTH = 1.01
+# How far the root's centre may move, as a share of the points' extent. A quarter spreads the
+# members' first splits over the middle half of the region, and leaves no thin strip at its edge.
+_MAX_SHIFT = 0.25
+_SHIFT_FRACTIONS = (1, 0.75, 0.5, 0.25, 0)
+# The share of the points that the move may leave without a model. A rotated grid loses about as
+# many in its corners.
+_MAX_LOSS = 0.03
 
 
 @dataclass(frozen=True)
@@ -57,24 +64,46 @@ class Quadtree:
 
 
 def adaptive_grid(
-    points: np.ndarray, offset: np.ndarray, upper: float, lower: float, enough: int, fewest: int
+    points: np.ndarray,
+    offset: np.ndarray,
+    upper: float,
+    lower: float,
+    enough: int,
+    fewest: int,
+    trainable: int,
 ) -> Quadtree:
     """Split cells wider than `upper`, and those whose quarters each hold over `enough` points.
 
-    No cell is split below `lower`, and cells with under `fewest` points are dropped.
+    No cell is split below `lower`, and cells with under `fewest` points are dropped. The root is
+    the points' bounding square, with its centre moved by `offset` and its side grown so that it
+    still holds them. Otherwise the first splits of all members would cross at one place.
+
+    Sparse points may not bear the whole move. It is shortened while it keeps the root from
+    splitting, or leaves many more points in cells with under `trainable` of them.
     """
     low = points.min(axis=1)
-    spans = points.max(axis=1) - low
-    extent = max(float(spans.max()), lower) * _EDGE_ROOM
-    depth = math.floor(math.log2(extent / lower))
-    # The offset slides the root over the points by up to one smallest cell. To make room the root
-    # grows, but little, as wider cells predict worse, and never to a size that would allow or
-    # force one more split, which would quadruple the cells.
-    forced = math.floor(math.log2(extent / upper)) + 1
-    limit = min(extent * _MOST_GROWTH, lower * 2 ** (depth + 1), upper * 2**forced)
-    margin = offset % np.minimum(lower, limit / _EDGE_ROOM - spans)
-    side = max(float((spans + margin).max()), lower) * _EDGE_ROOM
-    return _split(points, low - margin, side / 2**depth, depth, upper, enough, fewest)
+    extent = max(float(np.ptp(points, axis=1).max()), lower)
+    shift = np.fmod(offset, _MAX_SHIFT * extent)
+
+    @cache
+    def moved_by(fraction: float) -> tuple[Quadtree, bool, float]:
+        """The grid, whether it has several trainable cells, and their share of the points."""
+        growth = fraction * float(np.abs(shift).max())
+        corner, side = low - (growth - fraction * shift), (extent + 2 * growth) * _EDGE_ROOM
+        depth = math.floor(math.log2(side / lower))
+        grid = _split(points, corner, side / 2**depth, depth, upper, enough, fewest)
+        counts = np.bincount(grid.locate(points) + 1)[1:]
+        counts = counts[counts >= trainable]
+        return grid, len(counts) > 1, counts.sum() / points.shape[1]
+
+    for fraction in _SHIFT_FRACTIONS:
+        grid, is_split, share = moved_by(fraction)
+        if is_split and share >= 1 - _MAX_LOSS:
+            break
+        _, was_split, unmoved_share = moved_by(0)
+        if is_split >= was_split and share >= unmoved_share - _MAX_LOSS:
+            break
+    return grid
 
 
 def uniform_grid(points: np.ndarray, offset: np.ndarray, side: float, fewest: int) -> Quadtree:

@@ -77,6 +77,10 @@ def test_rows_are_indexed_by_their_line(table_of):
     assert table.text("id").to_dict() == {4: "007", 6: "008"}
 
 
+def test_a_no_break_space_makes_no_new_category(table_of):
+    assert set(table_of("town,p\nNew York,0.1\nNew\xa0York,0.2\n").text("town")) == {"New York"}
+
+
 def test_a_category_called_average_is_not_a_summary(table_of):
     assert len(table_of("risk,p\nlow,0.1\naverage,0.4\naverage,0.5\n")) == 3
 
@@ -102,6 +106,10 @@ def test_an_exact_name_wins_over_a_loose_one(table_of):
         (["1,5 zł", "2 zł"], [1.5, 2]),
         (["1,5 руб.", "-2,25 руб."], [1.5, -2.25]),
         (["EUR 1.5e3", "2.5 EUR", "45%"], [1500, 2.5, 0.45]),
+        (
+            ["", "€ 1.5", "NA", "2.5  €", "€ 3.5", "12 %", "34 %"],
+            [np.nan, 1.5, np.nan, 2.5, 3.5, 0.12, 0.34],
+        ),
         (["0,125", "1,125"], [0.125, 1.125]),
         (["NA", "#N/A", "null", "-", ".", "", "1"], [np.nan] * 6 + [1]),
     ],
@@ -129,8 +137,8 @@ def test_an_open_decimal_mark_is_settled_by_another_column_or_the_option(table_o
         (one_column(["1.5", "inf"]), "line 3 has an infinite"),
         ("id,x\na,999.5\nb,1,000.5\n", "line 3 has more cells than the header"),
         ("id,x\n" + "a,1\n" * 400 + "b,1,000.5\n", "line 402 has more cells than the header"),
-        ('id,x\na,1\nb,"2\nc,3\n', "line 3 has '\"2' under 'x'"),
-        ('id,x,y\na,1,1\nb,"2\nc,3,3\n', "line 3 opens a quote"),
+        ('id,x\na,1\nb,"2\nc,3\n', "line 3 has a quote mark with no partner"),
+        ('id,x,y\na,1,1\nb,"2\nc,3,3\n', "line 3 has a quote mark with no partner"),
         ("x,seen\nlow,yes\nhigh,no\n0.3,no\n", "line 2 has 'low' under 'x'"),
         ("id,x\n1,0,5\n2,0,7\n", "line 2 has more cells than the header"),
         (one_column(["9000", "3万"]), "line 3 .* another unit"),
@@ -139,6 +147,7 @@ def test_an_open_decimal_mark_is_settled_by_another_column_or_the_option(table_o
         ("id,x\n\n", "a header but no rows"),
         ("1,2\n3,4\n", "has no header"),
         ("<!DOCTYPE html><p>Sign in, please", "web page"),
+        (b"id,x\n\x81\x8d,1\n", "not text"),
         (gzip.compress(CLEAN.encode(), mtime=0), "not text"),
         ("x" + ",y" * 5000 + "\n1\n", "more than 5,000 columns"),
         ("x" + ",y" * 4000 + "\n1" * 13_000, "more than 50,000,000 cells"),
@@ -178,6 +187,12 @@ def test_outcomes(table_of):
 )
 def test_a_date_is_the_day_as_written(table_of, cell):
     assert table_of(one_column([cell])).dates("x").tolist() == [pd.Timestamp("2024-01-31")]
+
+
+@pytest.mark.parametrize("cell", ["today", "now", "3 marraskuuta 2024", "0001-01-01", "2024-01"])
+def test_what_is_no_english_date_is_refused(table_of, cell):
+    with pytest.raises(ValueError, match=r"line 3 .* not a date"):
+        table_of(one_column(["2024-01-31", cell])).dates("x")
 
 
 def test_one_order_of_day_and_month_holds_for_the_column(table_of):

@@ -1,8 +1,5 @@
 """The beta map's own choice of shrinkage and clipping."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -21,7 +18,7 @@ def forecasts(n, slope=1.0, shift=0.0, seed=0, spread=1.5):
     return expit(stated), rng.random(n) < expit(slope * stated + shift)
 
 
-def test_honest_forecasts_lose_far_less_than_without_shrinkage():
+def test_calibrated_forecasts_lose_far_less_than_without_shrinkage():
     truth = forecasts(2000, seed=99)[0]
     harm = [
         [
@@ -89,7 +86,22 @@ def test_counts_equal_repeated_rows_in_any_order():
     p, y = forecasts(500, 0.5, 1)
     times = np.arange(500) % 4
     repeated = BetaCalibrator().fit(p.repeat(times)[::-1], y.repeat(times)[::-1])
-    assert BetaCalibrator().fit(p, y, times).theta_ == pytest.approx(repeated.theta_)
+    counted = BetaCalibrator(frequency_weights=True)
+    assert counted.fit(p, y, times).theta_ == pytest.approx(repeated.theta_)
+    with pytest.raises(ValueError, match=r"whole numbers of rows, but it holds 0\.5"):
+        counted.fit(p, y, times / 2)
+
+
+def test_weights_in_whole_dollars_give_the_same_map_in_any_unit_and_do_little_harm():
+    excess = []
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        p = expit(rng.normal(-4, 1.2, 2000))
+        y, dollars = rng.random(2000) < p, np.ceil(rng.lognormal(4, 1.2, 2000))
+        fitted = BetaCalibrator().fit(p, y, dollars)
+        assert fitted.theta_ == pytest.approx(BetaCalibrator().fit(p, y, dollars / 100).theta_)
+        excess.append(np.mean((fitted.predict(p) - p) ** 2) / np.mean(p * (1 - p)))
+    assert np.count_nonzero(np.array(excess) > 0.01) <= 4
 
 
 def test_swapping_the_classes_mirrors_the_map():
@@ -123,9 +135,10 @@ def test_for_an_ensemble_it_flattens_less_and_keeps_the_mean():
     alone, member = (BetaCalibrator(ridge).fit(p, y) for ridge in ("auto", "ensemble"))
     assert member.theta_[:2] == pytest.approx(1.5 * alone.theta_[:2])
     assert member.predict(p).mean() == pytest.approx(alone.predict(p).mean(), rel=1e-3)
-    timid = forecasts(3000, 2)
+    underconfident = forecasts(3000, 2)
     assert (
-        BetaCalibrator("ensemble").fit(*timid).theta_ == BetaCalibrator().fit(*timid).theta_
+        BetaCalibrator("ensemble").fit(*underconfident).theta_
+        == BetaCalibrator().fit(*underconfident).theta_
     ).all()
 
 
@@ -133,13 +146,3 @@ def test_swapped_arguments_are_named():
     p, y = forecasts(10)
     with pytest.raises(ValueError, match=r"fit\(p, y\)"):
         BetaCalibrator().fit(y, p)
-
-
-def test_the_plain_function_loads_no_scikit_learn():
-    code = """
-import sys
-from stemflow_ext.calibration import fit_beta_map
-fit_beta_map([0.2, 0.7], [0, 1]).predict([0.5])
-sys.exit("sklearn" in sys.modules)
-"""
-    subprocess.run([sys.executable, "-c", code], check=True)

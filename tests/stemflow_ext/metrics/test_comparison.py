@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from scipy import stats
 from scipy.special import expit, ndtr
 
@@ -25,7 +26,7 @@ def test_independent_rows_give_the_paired_t_test():
 @pytest.mark.parametrize("many_classes", [False, True])
 def test_it_is_the_difference_of_the_scores_either_way_round(name, score, blocks, many_classes):
     a, b = (np.c_[1 - p, p / 2, p / 2] if many_classes else p for p in (A, B))
-    y, weight = Y.astype(int), np.arange(2000) % 5
+    y, weight = Y * (1 + many_classes), np.arange(2000) % 5
     forth = compare_forecasts(y, a, b, name, blocks, weight)
     back = compare_forecasts(y, b, a, name, blocks, weight / 999)
     difference = score(y, a, sample_weight=weight) - score(y, b, sample_weight=weight)
@@ -33,6 +34,23 @@ def test_it_is_the_difference_of_the_scores_either_way_round(name, score, blocks
     assert (back.low, back.high, back.pvalue) == pytest.approx(
         (-forth.high, -forth.low, forth.pvalue)
     )
+
+
+@pytest.mark.parametrize("n_blocks", [4, 50])
+def test_blocks_give_the_cluster_robust_standard_error(n_blocks):
+    """Equal blocks whose sums have one size keep every degree of freedom. With three classes,
+    nothing is added to the variance for rare outcomes."""
+    block, y = np.arange(600) * n_blocks // 600, np.arange(600) % 3
+    # The first forecast is better in every other block, by the same amount.
+    right = np.where(block % 2, 0.5, 0.25)[:, None]
+    a, b = np.where(np.eye(3)[y], right, (1 - right) / 2), np.full((600, 3), 1 / 3)
+    gaps = ((a - np.eye(3)[y]) ** 2 - (b - np.eye(3)[y]) ** 2).sum(axis=1)
+    theirs = sm.OLS(gaps, np.ones(len(y))).fit(
+        cov_type="cluster", cov_kwds={"groups": block}, use_t=True
+    )
+    ours = compare_forecasts(y, a, b, blocks=block)
+    assert (ours.high - ours.low) == pytest.approx(np.ptp(theirs.conf_int()), rel=1e-6)
+    assert ours.pvalue == pytest.approx(theirs.pvalues[0])
 
 
 def test_the_pvalue_is_the_confidence_at_which_the_interval_reaches_zero():
