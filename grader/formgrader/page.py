@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 from nbconvert.preprocessors import Preprocessor
-from nbformat.v4 import new_raw_cell
+from nbformat.v4 import new_markdown_cell
 
 
 class AddPanel(Preprocessor):
@@ -15,10 +15,9 @@ class AddPanel(Preprocessor):
         if "submission_id" in resources:
             style, script = (files(__package__).joinpath(f"page.{end}") for end in ("css", "js"))
             submission = quote(f"{resources['assignment_id']}/{resources['student']}")
-            cell = new_raw_cell(
-                f"<style>{style.read_text()}</style>"
-                f'<script data-submission="{submission}">{script.read_text()}</script>',
-                metadata={"raw_mimetype": "text/html"},
+            cell = new_markdown_cell(
+                f"<style>{style.read_text()}</style>\n\n"
+                f'<script data-submission="{submission}">{script.read_text()}</script>'
             )
             if nb.nbformat_minor < 5:  # Older notebooks may not have cell ids.
                 del cell["id"]

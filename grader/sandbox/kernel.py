@@ -29,7 +29,7 @@ class ZMQInteractiveShell(zmqshell.ZMQInteractiveShell):
     """It keeps its parent's name, by which libraries recognise a notebook."""
 
     def attach(self, capture: Capture) -> None:
-        self._capture = capture
+        self._capture, self._new_store = capture, type(self.db)
         self._pristine = {name: list(getattr(self, name)) for name in _TRANSFORMERS}
         self._student_files: set[str] = set()
         self._cell = RunCell(kind="cell", source="", trusted=True, is_test=False, lenient=False)
@@ -44,7 +44,7 @@ class ZMQInteractiveShell(zmqshell.ZMQInteractiveShell):
     def enter_worker(self) -> None:
         """Set up what no two submissions may share."""
         self._capture.watch_descriptor()
-        self.db = type(self.db)(tempfile.mkdtemp())  # Where `%store` keeps its values.
+        self.db = self._new_store(tempfile.mkdtemp())  # Where `%store` keeps its values.
 
     async def execute(self, cell: RunCell) -> Reply:
         capture, self._cell, self._reply = self._capture, cell, Reply()

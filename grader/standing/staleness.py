@@ -88,10 +88,11 @@ def _shows_submission(lab: ReleasedLab, one: SubmittedNotebook, marked: list[Cel
 
     # nbgrader overwrites the locked cells, and may add those that are missing. A second copy of a
     # cell loses its id, so each side is compared with all of the other.
-    own = {"", *names} - locked
+    stubs = {n: cell.source for n, cell in one.notebook.cells.items() if n not in names}
+    kept = [c for c in marked if c.name not in stubs or not c.source.endswith(stubs[c.name])]
     same_cells = all(
-        {cell.source for cell in side if cell.name in own} <= {cell.source for cell in other}
-        for side, other in [(marked, handed_in), (handed_in, marked)]
+        {cell.source for cell in side if cell.name not in locked} <= {cell.source for cell in other}
+        for side, other in [(kept, handed_in), (handed_in, marked)]
     )
     return same_cells and all(
         (lab.source / name).is_file() or _is_copy(one.marked.parent / name, one.folder / name)

@@ -72,9 +72,8 @@ _COLUMN_ADVICE = {
     "p_max": "It is the largest forecast for a test row.",
 }
 Explained = dict[str, Explanation]
-_fitting = (
-    Lock()
-)  # Otherwise each of the judge's threads fits the same forests before any is cached.
+# Otherwise each of the judge's threads fits the same forests before any is cached.
+_fitting = Lock()
 
 
 def _read(result: Any, slips: list[str]) -> pd.DataFrame:

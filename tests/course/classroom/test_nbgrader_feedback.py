@@ -20,9 +20,9 @@ app = NbGrader()
 app.initialize([f"--Grader.confine={confine}"])
 api, logs = NbGraderAPI(app.coursedir, parent=app), {}
 
-def press(name, button):
+def press(name, button, succeeds=True):
     result = getattr(api, button)("median")
-    assert result["success"], result
+    assert result["success"] == succeeds, result
     logs[name] = result["log"], len(list(Path("exchange").rglob("*.html")))
 
 folder = Path(shutil.copytree("submitted/Perfect_21/median", "submitted/exchanged/median"))
@@ -34,10 +34,10 @@ assert api.autograde("median", "exchanged")["success"]
 press("", "generate_feedback")
 with sqlite3.connect("gradebook.db") as database:
     database.execute("UPDATE grade SET extra_credit = 1")
-press("old page", "release_feedback")
+press("old page", "release_feedback", succeeds=False)
 press("", "generate_feedback")
 (folder / "more.txt").touch()
-press("stale mark", "release_feedback")
+press("stale mark", "release_feedback", succeeds=False)
 (folder / "more.txt").unlink()
 press("final", "release_feedback")
 logs["listed"] = {one["name"]: one["num_submissions"] for one in api.get_assignments()}

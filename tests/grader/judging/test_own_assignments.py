@@ -20,9 +20,9 @@ def test_scores_on_nbgraders_quickstart_equal_plain_nbgraders(course):
 
     def gradebook():
         # Here, the zeros of the notebook that is absent wait for a person.
-        grades = course.sql("""SELECT g.id, auto_score, needs_manual_grade AND NOT
+        grades = course.sql("""SELECT n.id, cell_id, auto_score, needs_manual_grade AND NOT
             (flagged AND auto_score IS 0.0) FROM grade g
-            JOIN submitted_notebook n ON n.id = g.notebook_id ORDER BY g.id""")
+            JOIN submitted_notebook n ON n.id = g.notebook_id ORDER BY n.id, cell_id""")
         return grades, course.sql("SELECT id, auto_comment FROM comment ORDER BY id")
 
     course.nbgrader("autograde", "ps1")
