@@ -115,7 +115,8 @@ class Assignment:
     ) -> Iterator[WorkerSession]:
         """A worker in a fresh copy of `files`, with the notebooks and the `carried` files added.
 
-        `written` gains the files that it saves, which the assignment's next notebook may need.
+        `written` gains the files that it saves, for the next notebook. Those of a second run, as
+        handed in, replace those of the first.
         """
         with tempfile.TemporaryDirectory(dir=files.parent, ignore_cleanup_errors=True) as name:
             scratch = Path(name)
@@ -132,4 +133,4 @@ class Assignment:
             with WorkerSession(partial(launch, scratch), self.options.limits) as session:
                 yield session
                 if written is not None:
-                    written |= session.written_files() | written
+                    written |= session.written_files()

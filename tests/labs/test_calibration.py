@@ -210,3 +210,8 @@ def test_the_lab_lists_every_function_that_it_forbids():
     text = (LABS / LAB / f"{LAB}.ipynb").read_text(encoding="utf-8")
     for path in lab_module(LABS / LAB, "checks").READY_MADE:
         assert f"`{path.rpartition('.')[2]}`" in text
+
+
+def test_an_unweighted_and_rounded_ece_gets_one_mark_under_every_seed(mark):
+    edit = Edit("ece", ', weights=table["count"])', ").round(2)")
+    assert {mark(LAB, edit, seed=seed, parts=["ece"])["ece"][0] for seed in range(30)} == {11}

@@ -374,3 +374,10 @@ def test_at_home_the_notebook_chooses_and_a_real_case_gets_no_mark(
 def test_a_lab_without_cases_ignores_a_variable_of_that_name():
     marking = checked([("one", Reply(1))], before=[cell("CASE = 'upper'")])
     assert (marking.scores, marking.notes) == ([4], "")
+
+
+def test_a_test_added_after_the_release_is_never_dropped_by_the_second_run():
+    script = [(SCRATCH, WENT_ON), *giving(0, 0)]
+    marking = Marking(script, giving(4, 0), cells=WORK[:-1], added_later=["second"])
+    assert marking.verdict.scores.keys() >= {"first", "second"}
+    assert marking.verdict.doubts == ["first"]

@@ -452,3 +452,33 @@ def test_plain_nbgraders_penalty_is_the_rules_if_there_is_one(term, has_rule, to
     term.late_rule = (lambda who, row: [1]) if has_rule else None
     term.autograde(doubles=4, why=0)
     assert term.outcome() == ("marked", total)
+
+
+def test_a_waived_penalty_outlives_the_records(late):
+    late.row.penalty = 0.0
+    shutil.rmtree(late.root / "grading")
+    late.autograde(doubles=4)
+    assert late.row.penalty == 0
+
+
+def test_a_test_below_a_written_answer_belongs_to_the_code_above_both(term):
+    last = cell("assert double(3) == 6", "more", grade=True, points=2)
+    term.release([SETUP, ANSWER, TEST, WHY, last])
+    term.hand_in([*work(), last])
+    term.autograde(doubles=0, more=0, why=0)
+    term.give("more", 2)
+    term.hand_in([*work(code="pass"), last])
+    term.autograde(doubles=0, more=0, why=0)
+    assert term.outcome() == HELD
+
+
+def test_a_hand_mark_is_held_when_new_data_change_the_output(term):
+    plot = cell("plot()", "plot", grade=True, solution=True, points=3)
+    term.release([plot])
+    term.hand_in([plot])
+    write(term.source / "data.csv", "1")
+    term.autograde(outputs={"plot": [{"text": "0.1"}]})
+    term.give("plot", 3)
+    write(term.source / "data.csv", "2")
+    term.autograde(outputs={"plot": [{"evalue": "KeyError"}]})
+    assert term.outcome() == HELD

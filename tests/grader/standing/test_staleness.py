@@ -231,3 +231,19 @@ def test_our_0_for_an_absent_notebook_is_held_and_can_go_stale(term):
     assert term.outcome() == FINAL
     (term.output / "more.ipynb").unlink()
     assert term.outcome() == STALE
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (work(why=f"Yes.\n{WHY.source}"), work(why=f"No.\n{WHY.source}")),
+        ([SETUP, TEST, work()[1], work()[3]], work()),
+    ],
+    ids=["answer above the placeholder", "cells reordered"],
+)
+def test_a_small_resubmission_is_noticed_after_plain_nbgrader(term, first, second):
+    term.hand_in(first)
+    term.plain_autograde(doubles=4, why=2)
+    assert term.outcome() == FINAL
+    term.hand_in(second)
+    assert term.outcome() == STALE
