@@ -4,6 +4,7 @@ import csv
 import io
 import random
 import re
+import unicodedata
 from collections import defaultdict
 from pathlib import Path
 
@@ -71,7 +72,8 @@ def _people_in(path: Path, known: list[StudentMark], listed: CaseList) -> list[l
         renamed[student.rpartition("_")[2]].append(student)
     people = []
     for row in roster.students:
-        as_collected = "_".join([*re.findall(r"[^\W_]+", row.name), row.platform_id])
+        words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", row.name))
+        as_collected = "_".join([*words, row.platform_id])
         ids = [*renamed[row.platform_id], *(one.student for one in matched.get(row, []))]
         people.append(ids or [as_collected])
     return people
