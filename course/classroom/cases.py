@@ -32,7 +32,8 @@ def assign_cases(course: CourseFolder, lab: str, roster: Path | None) -> tuple[b
     new = {} if listed.exists else _already_marked(course, lab)
     if not (people or new or listed.exists):
         raise ValueError(
-            "The course has no students yet. Pass a Canvas export or Moodle worksheet."
+            "The course has no students yet. Pass a Canvas export, a Moodle worksheet, "
+            "or a CSV file with one column, id."
         )
 
     # In a random order, so that a student's place in the class list says nothing about their case.

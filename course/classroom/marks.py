@@ -1,5 +1,6 @@
 """A class's marks for one lab: each submission's standing, with who handed it in."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from course.classroom.folder import CourseFolder
@@ -62,7 +63,24 @@ def read_marks(course: CourseFolder, lab: str) -> ClassMarks:
     shared, own = separate_shared_notes({m.student: m.notes for m in marks if m.has_submitted})
     for mark in marks:
         mark.notes = own.get(mark.student, mark.notes)
-    return ClassMarks(lab, standings.parts, marks, [*shared, *standings.lab.unreleased_edits()])
+    warnings = [*shared, *standings.lab.unreleased_edits(), *_notes_on_cases(standings)]
+    return ClassMarks(lab, standings.parts, marks, warnings)
+
+
+def _notes_on_cases(standings: Standings) -> list[str]:
+    """Who shares a case, and who has one but has handed in nothing."""
+    listed, students = standings.lab.cases, defaultdict(list)
+    for student in sorted(standings.submitters):
+        students[listed.of(student)].append(student)
+    notes = [
+        f"Case {case} is listed for {' and '.join(who)}, so their answers may be the same."
+        for case, who in students.items()
+        if case and len(who) > 1
+    ]
+    absent = [student for student, case in listed.cases.items() if case and case not in students]
+    if absent:
+        notes.append(f"Nothing was handed in for the cases of {', '.join(absent)}.")
+    return notes
 
 
 def format_points(points: float | None) -> str:

@@ -145,6 +145,15 @@ def test_a_student_with_no_case_has_no_mark_until_the_list_gives_one(lab):
     assert (lab.standing(), lab.formgrader()) == (("marked", 5), (False, set()))
 
 
+def test_grades_names_a_shared_case_and_one_with_no_submission(lab):
+    lab.write(LIST, "student,case\nann_11,1\nbob_12,1\ncy_13,2\n")
+    for student in ("ann_11", "bob_12"):
+        hand_in(lab, student, 1)
+    notes = lab.calcourse("grades", "hw").stderr
+    assert "Case 1 is listed for ann_11 and bob_12" in notes
+    assert "Nothing was handed in for the cases of cy_13." in notes
+
+
 def cases_in(term):
     return [(term.root / step / "hw/cases.npz").read_bytes() for step in ("source", "release")]
 
