@@ -8,6 +8,7 @@ _ROOT = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.
 LABS = _ROOT / "labs"
 DATA = _ROOT / "data"
 DOCS = _ROOT / "docs"
+BENCHMARKS = _ROOT / "benchmarks"  # The wheel has only the pages of results.
 LESSONS = _PACKAGE / "lessons"
 
 # The grader finds this module through the `grader.labs` entry point. It hides LABS and

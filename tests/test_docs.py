@@ -57,7 +57,7 @@ def test_the_instructors_guide_leads_from_init_to_a_sheet_of_grades(new_course, 
         if program == "cd":
             course.root /= arguments[0]
             (course.root / "submissions.zip").write_bytes(download.getvalue())
-            (course.root / "canvas.csv").write_text("\n".join(sheet))
+            (course.root / "export.csv").write_text("\n".join(sheet))
         elif arguments[0] == "autograde":
             course.autograde()
         elif program == "nbgrader":

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from functools import cached_property
 from importlib import import_module
 from typing import Any
 
@@ -49,7 +50,7 @@ def _members(owner: type) -> list[tuple[str, str]]:
     for name, _, home, value in inspect.classify_class_attrs(owner):
         ours = home.__module__.partition(".")[0] == package
         if ours and not name.startswith("_") and not _ROUTING.fullmatch(name):
-            if isinstance(value, property):
+            if isinstance(value, property | cached_property):
                 members.append((name, "autoproperty"))
             elif inspect.isroutine(value):
                 members.append((name, "automethod"))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import nbformat
 
-from course.bundled import DOCS
+from course.bundled import BENCHMARKS, DOCS
 from course.site._game import game_html
 from course.site._reference import link_names, module_page, modules_of
 from course.student.folder import WELCOME, copy_course
@@ -32,6 +32,8 @@ def write_sources(root: Path) -> None:
     for name in notebooks:
         _offer_download(root / name)
     _write_guides(root / "docs")
+    for page in BENCHMARKS.glob("*.md"):
+        _write(root / "benchmarks" / page.name, page.read_text(encoding="utf-8"))
 
     opening, *rest = (cell.source for cell in welcome.cells)
     title, question, start = opening.split("\n\n", 2)
@@ -80,6 +82,7 @@ def _guide_menus(root: Path) -> list[str]:
         listed = _linked(section, left)
         left = [name for name in left if name not in listed]
         menus.append(_menu((f"docs/{name}" for name in listed), section.partition("\n")[0]))
+    menus.append(_menu(_pages(root, "benchmarks/*.md"), "Benchmarks"))
     return [*menus, _menu((f"docs/{name}" for name in left), "More")]
 
 

@@ -30,6 +30,9 @@
     }
   }
 
+  // Offline, Formgrader fails on the absent MathJax before it has set up its keyboard shortcuts.
+  addEventListener("load", () => (window.MathJax ??= { Hub: { Startup: { signal: { Interest() {} } } } }), true);
+
   for (const type of ["click", "change"]) document.addEventListener(type, refuseMarkAboveMaximum, true);
   $(document)
     .ajaxSend(() => unsaved.hide())

@@ -140,7 +140,7 @@ def test_an_entry_links_to_the_names_that_it_mentions(site, pages):
     page = pages[site / "docs/api/stemflow_ext.model.html"]
     entry = page.find(id="stemflow_ext.model.AdaSTEMRegressor").find_next_sibling("dd")
     assert entry.select("p a[href='#stemflow_ext.model.AdaSTEMClassifier']")
-    assert pages[site / "docs/data.html"].select("article a[href$='course.data.read_prices']")
+    assert pages[site / "docs/scores.html"].select("article a[href$='metrics.compare_forecasts']")
 
 
 def test_no_signature_shows_a_private_parameter(site, pages):

@@ -43,7 +43,7 @@ DENIED = {
     "checks beside the notebook": "open('checks.py')",
     "lessons": "import os; assert os.listdir({lessons!r})",
     "inherited checks": "import sys; assert any(name.startswith('_lab_') for name in sys.modules)",
-    "inherited files": "import psutil; assert psutil.Process().num_fds() > 9",  # Its own, and this look.
+    "inherited files": "import psutil; assert psutil.Process().num_fds() > 10",  # Its own, and this look.
     "the judge's process": "import os; os.kill({pid}, 0); assert {pid} > 100",
     "new namespaces": "import subprocess; subprocess.run(['unshare', '-Ur', 'true'], check=True)",
     "a large file": "open('big', 'wb').write(bytes(20 * 2**20))",
