@@ -31,7 +31,7 @@
   }
 
   // Offline, Formgrader fails on the absent MathJax before it has set up its keyboard shortcuts.
-  addEventListener("load", () => (window.MathJax ??= { Hub: { Startup: { signal: { Interest() {} } } } }), true);
+  window.MathJax ??= { Hub: { Startup: { signal: { Interest() {} } } } };
 
   for (const type of ["click", "change"]) document.addEventListener(type, refuseMarkAboveMaximum, true);
   $(document)
