@@ -18,7 +18,7 @@ SCRIPTS = [
     "scores.py",
     "power.py",
     "false_alarms.py",
-    "verdicts.py 300",
+    "verdicts.py 100",
     "maps.py",
     "multiclass.py",
     "local.py",

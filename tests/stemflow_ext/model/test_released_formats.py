@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
 
 from stemflow_ext import calibration, tuning
 from stemflow_ext.model import StixelCalibratedClassifier
@@ -47,6 +48,9 @@ def answers(model, rows):
 
 @pytest.mark.parametrize("path", ARCHIVES, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_a_released_archive_opens_whole(path, tmp_path):
+    is_downgrade = "multi_class" in LogisticRegression().get_params()
+    if is_downgrade and path.stem in ("shared_corrections", "shared_every_stage"):
+        pytest.skip("This scikit-learn is too old to read the LogisticRegression in the archive")
     rows = pd.read_csv(path.with_name("answers.csv"))
     model = load(path)
     if (support := f"{path.stem} support") in rows:
