@@ -47,7 +47,9 @@ def check(exercise: str, answer: Any = ...) -> None:
     >>> check("3.3", 1537)
     Right.
     """
-    keys = tomllib.loads(Path(__file__).with_name("exercises.toml").read_text(encoding="utf-8"))
+    keys: dict[str, Any] = {}
+    for path in Path(__file__).with_name("exercises").glob("*.toml"):
+        keys |= tomllib.loads(path.read_text(encoding="utf-8"))
     if exercise not in keys:
         raise ValueError(f"There is no exercise {exercise!r}. Name one in quotes, such as '3.1'.")
     key = keys[exercise]

@@ -9,7 +9,11 @@ import pytest
 
 from course.teaching import check
 
-KEYS = tomllib.loads(files("course.teaching").joinpath("exercises.toml").read_text("utf-8"))
+KEYS = {
+    exercise: key
+    for path in files("course.teaching").joinpath("exercises").iterdir()
+    for exercise, key in tomllib.loads(path.read_text("utf-8")).items()
+}
 
 
 @pytest.mark.parametrize(
