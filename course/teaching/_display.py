@@ -14,7 +14,10 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from PIL import Image
 
+from course.teaching._describe import describe
+
 _CSS_PIXELS_PER_INCH = 96
+_STORED_PIXELS_PER_INCH = 192  # Enough for a slide, which shows the stored figure enlarged.
 _PHONE_PIXELS = 340
 
 # JupyterLab strips styles and handlers from a notebook that is not yet trusted. What is then
@@ -37,7 +40,7 @@ for (const frame of slider.querySelectorAll('[data-step]')) {{
   if (!frame.hidden) this.nextElementSibling.value = this.ariaValueText = frame.dataset.value;
 }}">
 <output style="flex:none;width:{letters}ch;font-weight:bold">{start}</output></label>
-<div class="course-view">{first}</div>
+<div class="course-view" aria-live="polite">{first}</div>
 {others}
 </div>"""
 
@@ -74,7 +77,8 @@ def slider(
 ) -> None:
     """Display `draw(value)` under a slider. Every value is drawn now, and stored in the output.
 
-    `alt` describes the figure for `start`, which is shown first.
+    `alt` describes the figure for `start`, which is shown first. The description of each other
+    position is written from what that figure plots.
     """
     if start not in values:
         raise ValueError(f"start={start!r} must be one of the slider's values, {list(values)}.")
@@ -82,7 +86,7 @@ def slider(
     for step, value in enumerate(values):
         figures = _listed(draw(value))
         drawn += figures
-        words = alt if value == start else f"Redrawn for {label} {value}. At {start}: {alt}"
+        words = alt if value == start else f"Redrawn for {label} {value}. {describe(figures)}"
         name = html.escape(str(value))
         frame = f'<div data-step="{step}" data-value="{name}">{_images(figures, words)}</div>'
         if value == start:
@@ -122,10 +126,11 @@ def _images(figures: list[Figure], alt: str) -> str:
 def _image_tag(figure: Figure, alt: str) -> str:
     """Close the figure and give it as HTML, as JupyterLab drops the alt text of a PNG output."""
     full, small = io.BytesIO(), io.BytesIO()
-    figure.savefig(full, format="tiff", dpi=1.5 * _CSS_PIXELS_PER_INCH, facecolor="white")
+    figure.savefig(full, format="tiff", dpi=_STORED_PIXELS_PER_INCH, facecolor="white")
     plt.close(figure)
     with Image.open(full) as image:
-        image.convert("RGB").quantize(96, Image.Quantize.MAXCOVERAGE).save(small, "png")
+        few_colours = image.convert("RGB").quantize(96, Image.Quantize.MAXCOVERAGE)
+    few_colours.save(small, "png", optimize=True)
     source = "data:image/png;base64," + base64.b64encode(small.getvalue()).decode()
     width = round(figure.get_figwidth() * _CSS_PIXELS_PER_INCH)
     return f'<img alt="{html.escape(alt)}" width="{width}" style="max-width:100%" src="{source}">'

@@ -10,18 +10,25 @@ from typing import Any
 import numpy as np
 from IPython.display import display
 
-# As with a slider, a notebook that is not yet trusted shows only what works there: the hint.
+_AS_A_DECIMAL = "Give a decimal, such as 0.25 for 25%."
+# In a notebook that is not yet trusted, JupyterLab removes the style, so only the hint is shown.
 # JupyterLab cancels what Enter would do in any field of a cell, so the box submits by itself.
-_ANSWER_BOX = """\
-<div class="course-check">
+# The field takes text because a browser's number field drops the comma of "0,021" without warning.
+_ANSWER_BOX = r"""<div class="course-check">
 <style>.course-check > form {{ display: block !important; margin-bottom: 0.5em; }}</style>
 <form style="display:none" data-replies="{replies}"
  oninput="this.querySelector('output').value = ''" onsubmit="
 event.preventDefault();
-const answer = this.querySelector('input').valueAsNumber;
-this.querySelector('output').value = JSON.parse(this.dataset.replies).find(
-  ([low, high]) => (low ?? answer) <= answer && answer <= (high ?? answer))[2];">
-<label>Your answer <input type="number" step="any" required style="width:7em"
+const typed = this.querySelector('input').value.trim().replace('−', '-');
+const answer = Number(typed.replace(',', '.') || NaN);
+const say = (reply) => this.querySelector('output').value = reply;
+if (typed.endsWith('%')) say('{as_a_decimal}');
+else if (!Number.isFinite(answer)) say('Type one number, such as 0.25 or 1500.');
+else if (/^[-+]?[1-9]\d?\d?,\d\d\d$/.test(typed))
+  say('Do you mean ' + typed.replace(',', '') + ' or ' + answer + '? Type it without a comma.');
+else say(JSON.parse(this.dataset.replies).find(
+  ([low, high]) => (low ?? answer) <= answer && answer <= (high ?? answer))[2]);">
+<label>Your answer <input type="text" required autocomplete="off" style="width:7em"
  data-lm-suppress-shortcuts="true" onkeydown="
 if (event.key === 'Enter') {{ event.preventDefault(); this.form.requestSubmit(); }}"></label>
 <button>Check</button>
@@ -29,7 +36,6 @@ if (event.key === 'Enter') {{ event.preventDefault(); this.form.requestSubmit();
 </form>
 <details><summary>Hint</summary>{hint}</details>
 </div>"""
-_AS_A_DECIMAL = "Give a decimal, such as 0.25 for 25%."
 
 
 def check(exercise: str, answer: Any = ...) -> None:
@@ -55,7 +61,9 @@ def check(exercise: str, answer: Any = ...) -> None:
     key = keys[exercise]
     if answer is ...:
         box = _ANSWER_BOX.format(
-            replies=html.escape(json.dumps(_replies(key))), hint=html.escape(key["hint"])
+            replies=html.escape(json.dumps(_replies(key))),
+            hint=html.escape(key["hint"]),
+            as_a_decimal=_AS_A_DECIMAL,
         )
         display({"text/plain": "Not answered yet.", "text/html": box}, raw=True)
     else:

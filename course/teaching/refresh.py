@@ -15,8 +15,12 @@ from course.bundled import LESSONS
 
 # A Python block in a Markdown cell, and the text block after it that holds what it prints.
 SOLUTION = re.compile(
-    r"(```python\n(?P<code>.*?)\n```)(\n\n\*Output:\*\n\n```text\n.*?\n```)?", re.DOTALL
+    r"(```python\n(?P<code>.*?)\n```)"
+    r"((\n\n<blockquote>)?\n\n\*Output:\*\n\n```text\n.*?\n```(\n\n</blockquote>)?)?",
+    re.DOTALL,
 )
+# JupyterLab draws no box around code in Markdown. A quotation sets the output apart everywhere.
+_OUTPUT = "\n\n<blockquote>\n\n*Output:*\n\n```text\n{}\n```\n\n</blockquote>"
 
 
 def code_digest(lesson: NotebookNode) -> str:
@@ -77,7 +81,7 @@ def _folding(code: str) -> dict[str, Any]:
 
 def _text_block(solution: NotebookNode) -> str:
     text = "".join(output.get("text", "") for output in solution.outputs).rstrip()
-    return f"\n\n*Output:*\n\n```text\n{text}\n```" if text else ""
+    return _OUTPUT.format(text) if text else ""
 
 
 def main() -> None:

@@ -1,22 +1,56 @@
-"""A lesson's stored slider and answer box, in a page opened from disk."""
+"""Sliders, panels and answer boxes, in a page opened from disk."""
 
-import nbformat
+import numpy as np
 import pytest
 
-from course.bundled import LESSONS
+from course.teaching import check, panels, show, slider
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
 
-@pytest.fixture(params=[360, 1280])
-def page(request, browser, tmp_path):
-    lesson = nbformat.read(LESSONS / "01-what-80-percent-promises.ipynb", as_version=4)
-    outputs = [output for cell in lesson.cells for output in cell.get("outputs", [])]
-    markup = "".join(output.get("data", {}).get("text/html", "") for output in outputs)
-    (tmp_path / "lesson.html").write_text(f"<!doctype html><meta charset=utf-8>{markup}", "utf-8")
+def parabola(lowest):
+    figures, (ax,) = panels(1, xlabel="Forecast", ylabel="Loss")
+    x = np.linspace(0, 4, 21)
+    ax.plot([0, 4], [0, 4])
+    ax.errorbar(x, (x - lowest) ** 2, 1, capsize=2, label="Brier score")
+    return figures
+
+
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    shown = []
+    with pytest.MonkeyPatch.context() as patch:
+        for module in ("_display", "_exercises"):
+            patch.setattr(f"course.teaching.{module}.display", lambda data, **_: shown.append(data))
+        show(panels(2)[0], "Two empty panels.")
+        slider(parabola, [0.2, 0.4, 1, 4], start=0.4, label="Chance", alt="A parabola.")
+        check("1.1")
+    path = tmp_path_factory.mktemp("page") / "lesson.html"
+    markup = "".join(data["text/html"] for data in shown)
+    path.write_text(f"<!doctype html><meta charset=utf-8>{markup}", "utf-8")
+    return path.as_uri()
+
+
+@pytest.fixture(scope="module", params=[360, 1280])
+def tab(request, browser):
     with browser.new_page(viewport={"width": request.param, "height": 800}) as page:
-        page.goto((tmp_path / "lesson.html").as_uri())
         yield page
+
+
+@pytest.fixture
+def page(tab, address):
+    tab.goto(address)
+    return tab
+
+
+def test_each_position_of_a_slider_has_its_own_description(page):
+    descriptions = [image.get_attribute("alt") for image in page.locator("[data-step] img").all()]
+    assert len(set(descriptions)) == 4
+    assert descriptions[0] == "A parabola."
+    assert descriptions[2] == (
+        "Redrawn for Chance 1. Loss against Forecast. "
+        "Brier score: 1 at 0, lowest 0 at 1, highest 9 at 4."
+    )
 
 
 def test_slider_shows_one_setting_at_a_time(page):
@@ -38,7 +72,18 @@ def test_panels_stack_on_a_phone_and_not_on_a_laptop(page):
 
 def test_answer_box_marks_a_typed_number(page):
     box = page.locator(".course-check").first
-    for typed, reply in [("3", "how many happened"), ("-7", "sum of their"), ("0.021", "Right.")]:
+    for typed, reply in [
+        ("3", "how many happened"),
+        ("-7", "sum of their"),
+        ("0.021", "Right."),
+        ("−7", "sum of their"),
+        ("0,021", "Right."),
+        ("1,537", "1537 or 1.537?"),
+        (" 2,1e-2", "Right."),
+        ("2.1%", "Give a decimal"),
+        ("1,2,3", "Type one number"),
+        (" ", "Type one number"),
+    ]:
         box.get_by_label("Your answer").fill(typed)
         box.get_by_role("button", name="Check").click()
         expect(box.locator("output")).to_contain_text(reply)
