@@ -1,4 +1,4 @@
-"""Where the labs, data, docs and lessons lie, in a wheel and in a checkout alike."""
+"""Where the labs, data, docs, lessons and materials lie, in a wheel and in a checkout alike."""
 
 from pathlib import Path
 
@@ -10,8 +10,9 @@ DATA = _ROOT / "data"
 DOCS = _ROOT / "docs"
 BENCHMARKS = _ROOT / "benchmarks"  # The wheel has only the pages of results.
 LESSONS = _PACKAGE / "lessons"
+MATERIALS = _PACKAGE / "materials"
 
 # The grader finds this module through the `grader.labs` entry point. It hides LABS and
 # PRIVATE from submitted code, and lets that code read SHARED.
-PRIVATE = (LESSONS, DOCS)
+PRIVATE = (LESSONS, DOCS, MATERIALS)
 SHARED = (DATA,)

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from course.output.own_files import replace_own_files
 
-_NEEDED = ("sphinx", "myst_nb", "sphinx_book_theme", "latex2mathml")
+_NEEDED = ("sphinx", "myst_nb", "sphinx_book_theme")
 _FRONT_PAGE = "index.html"
 _RECORD = ".calcourse-site.json"
 
