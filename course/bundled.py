@@ -11,6 +11,7 @@ DOCS = _ROOT / "docs"
 BENCHMARKS = _ROOT / "benchmarks"  # The wheel has only the pages of results.
 LESSONS = _PACKAGE / "lessons"
 MATERIALS = _PACKAGE / "materials"
+SLIDES = _PACKAGE / "slides"
 
 # The grader finds this module through the `grader.labs` entry point. It hides LABS and
 # PRIVATE from submitted code, and lets that code read SHARED.

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.builders.html import StandaloneHTMLBuilder
+from sphinx.writers.html5 import HTML5Translator
 
+from course.output.mathml import displayed_formula, inline_formula
 from course.site._links import anchor_terms, link_public_names
-from course.site._mathml import visit_block, visit_inline
 from course.site._reference import hide_private_parameters, set_dashes
 from course.site._search import passages_of, write_passages
 
@@ -49,6 +51,12 @@ html_theme_options = {
 }
 
 
+def write_formula(writer: HTML5Translator, node: nodes.math | nodes.math_block) -> None:
+    convert = inline_formula if isinstance(node, nodes.math) else displayed_formula
+    writer.body.append(convert(node.astext()))
+    raise nodes.SkipNode
+
+
 def setup(app: Sphinx) -> None:
     passages: list[dict[str, Any]] = []
 
@@ -66,7 +74,7 @@ def setup(app: Sphinx) -> None:
         if error is None:
             write_passages(passages, app.outdir / "_static" / "passages.js")
 
-    app.add_html_math_renderer("mathml", (visit_inline, None), (visit_block, None))
+    app.add_html_math_renderer("mathml", (write_formula, None), (write_formula, None))
     app.connect("builder-inited", leave_out_sphinx_search)
     app.connect("autodoc-process-signature", hide_private_parameters)
     app.connect("autodoc-process-docstring", set_dashes, priority=600)  # After napoleon.
