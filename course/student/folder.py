@@ -31,12 +31,20 @@ def _has_lab(folder: Path) -> bool:
 
 
 def find_notebook(path: Path) -> Path:
-    """The file itself, or for a bare name the last saved such file in the study folder."""
-    if path.exists() or len(path.parts) > 1:
-        return path
-    name, root = glob.escape(path.name), study_folder()
-    found = [one for depth in range(4) for one in root.glob("[!.]*/" * depth + name)]
-    return max(found, key=lambda one: one.stat().st_mtime, default=path)
+    """The notebook that a student means by a file's name, a lab's name or a lab's folder.
+
+    A bare name that is not in the working directory is looked up in the study folder, where the
+    most recently saved match is taken.
+    """
+    name = f"{path.resolve().name.removesuffix('.ipynb')}.ipynb"
+    here = [one for one in (path, path.parent / name, path / name) if one.is_file()]
+    if not here and len(path.parts) == 1:
+        patterns = ["[!.]*/" * depth + glob.escape(name) for depth in range(4)]
+        found = [one for pattern in patterns for one in study_folder().glob(pattern)]
+        here = sorted(found, key=lambda one: -one.stat().st_mtime)
+    if not here and path.is_dir():
+        raise ValueError(f"{path} is a folder with no {name}. Give the notebook's own path.")
+    return here[0] if here else path
 
 
 def student_notebook(source: Path) -> bytes:

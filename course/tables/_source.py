@@ -12,7 +12,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import chardet
 import pandas as pd
 
 MEGABYTE = 1_000_000
@@ -40,6 +39,8 @@ class TableText(NamedTuple):
 
 def read_texts(path: Path, max_megabytes: int) -> list[TableText]:
     """The file's text, or that of each visible sheet of a workbook."""
+    import chardet  # The lessons and labs import this module where chardet is absent, as in Colab.
+
     if path.suffix.lower() in _WORKBOOKS:
         return _workbook(path, _read_bytes(path, min(max_megabytes, _MAX_WORKBOOK_MEGABYTES)))
     content = _read_bytes(path, max_megabytes)

@@ -37,7 +37,8 @@ class StudentError(Mistake):
 
     def __init__(self, error: str, call: str, message: str) -> None:
         if error == "NotImplementedError":
-            super().__init__("not attempted", f"Write your code in place of this line:{message}")
+            advice = "This line stops your function. Replace it with your code, or delete it if "
+            super().__init__("not attempted", f"{advice}your code is already there:{message}")
         else:
             hints = [hint for sign, hint in _HINTS.items() if sign in message.partition("\n")[0]]
             advice = "\n".join([f"{call} failed: {message}", *hints[:1]])

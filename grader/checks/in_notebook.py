@@ -1,8 +1,6 @@
 """A graded cell's check, run in the notebook's own process."""
 
-import ast
 import os
-import re
 import secrets
 import signal
 import sys
@@ -16,9 +14,10 @@ from grader.calls import JUDGED_OUTSIDE
 from grader.calls.messages import Call, Reply
 from grader.checks import cases
 from grader.checks.exam import Ask, Mistake
+from grader.checks.kernel_state import RUN_ABOVE, failed_definition, names_not_yet_run
 from grader.checks.lab import find_part, load_lab
 from grader.checks.seed import seed_above
-from grader.notebook.cells import Unreadable, read_cells
+from grader.notebook.cells import Cell, Unreadable, read_cells
 from grader.notebook.source import check_call
 from grader.sandbox.limits import Limits
 
@@ -77,7 +76,7 @@ def total(lab: str) -> None:
     if JUDGED_OUTSIDE in os.environ or "NBGRADER_EXECUTION" in os.environ:
         return
     namespace, parts = sys._getframe(1).f_globals, load_lab(lab, Path.cwd()).parts
-    width = max(len(part.function) for part in parts.values())
+    width = max(map(len, parts))
     earned = most = 0.0
     for part in parts.values():
         result, worth = _run(lab, part.id, namespace)
@@ -85,7 +84,7 @@ def total(lab: str) -> None:
         if not result.form_only:
             earned, most = earned + result.score(worth), most + worth
             points = f"{result.score(worth):>4g} of {worth:g}"
-        print(f"{part.function:{width}}  {points}  {'; '.join(result.mistakes)}".rstrip())
+        print(f"{part.id:{width}}  {points}  {'; '.join(result.mistakes)}".rstrip())
     if most:
         print(f"Total: {round(earned, 2):g} of {most:g} points")
 
@@ -99,18 +98,30 @@ def _run(
 
     folder, run_by = Path.cwd(), os.environ.get("NBGRADER_EXECUTION")
     checks, tested = find_part(lab, part, folder)
+    cells, graded = _cells_above(lab, part)
     if not run_by:
-        _refuse_outdated(tested.function, namespace)
-        if checks.deal and _opened.get(lab, namespace.get("CASE")) != namespace.get("CASE"):
+        if problem := failed_definition(tested.function, namespace):
+            raise CheckFailed(problem)
+        if checks.deal and "CASE" not in namespace:
+            raise CheckFailed(RUN_ABOVE)
+        if checks.deal and _opened.get(lab, namespace["CASE"]) != namespace["CASE"]:
             raise CheckFailed("CASE has changed. Restart the kernel, and start from the top.")
     seed = (seed_above(folder) if run_by == "autograde" else None) or secrets.randbits(128)
     case = cases.CaseChoice(namespace.get("CASE"), with_truth=run_by == "autograde")
+    respond, undefined = _time_limited(Responder(namespace)), set[str]()
+
+    def ask(request: Call) -> Reply:
+        reply = respond(request)
+        undefined.update(failure.undefined for failure in reply.failures)
+        return reply
+
     try:
-        examiner = Examiner(_time_limited(Responder(namespace)), seed, folder, case)
-        result = examiner.check(checks, tested, {})
+        result = Examiner(ask, seed, folder, case).check(checks, tested, {})
     except KeyboardInterrupt as interrupt:
         raise CheckFailed(f"The check was interrupted {interrupt}".strip()) from None
-    worth = next(p for p in (_cell_points(lab, part), points, tested.points) if p is not None)
+    if not run_by and undefined & names_not_yet_run([*cells, *checks.given_cells], namespace):
+        raise CheckFailed(RUN_ABOVE)
+    worth = next(p for p in (graded and graded.points, points, tested.points) if p is not None)
     return result, worth
 
 
@@ -141,29 +152,19 @@ def open_case(lab: str, case: int | str) -> dict[str, Any]:
     return cases.practice_case(deal, str(case)).given
 
 
-def _cell_points(lab: str, part: str) -> float | None:
-    """The graded cell's points: in the open notebook, or else in the newest that has the cell."""
+def _cells_above(lab: str, part: str) -> tuple[list[Cell], Cell | None]:
+    """The saved cells above a part's graded cell, and that cell.
+
+    They come from the open notebook, or else from the newest notebook that has the graded cell.
+    """
     is_open = Path(os.environ.get("JPY_SESSION_NAME", "")).name
     paths = [path for path in Path.cwd().glob("*.ipynb") if path.is_file()]
     for path in sorted(paths, key=lambda p: (p.name == is_open, p.stat().st_mtime), reverse=True):
         with suppress(Unreadable, OSError):
-            for cell in read_cells(path):
+            for place, cell in enumerate(cells := read_cells(path)):
                 if cell.is_test and check_call(cell.source) == (lab, part):
-                    return cell.points
-    return None
-
-
-def _refuse_outdated(function: str, namespace: dict[str, Any]) -> None:
-    """A cell with a syntax error leaves the earlier definition in place, which would be marked."""
-    defines = re.compile(rf"^\s*def\s+{function}\b", re.MULTILINE)
-    history = namespace.get("In", [])
-    try:
-        ast.parse(next((source for source in reversed(history) if defines.search(source)), ""))
-    except SyntaxError as error:
-        raise CheckFailed(
-            f"The cell that defines {function} did not run: {error.msg}, in line {error.lineno}:\n"
-            f"    {(error.text or '').strip()}\nMend it and run it, then check again."
-        ) from None
+                    return cells[:place], cell
+    return [], None
 
 
 def _time_limited(respond: Ask) -> Ask:

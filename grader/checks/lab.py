@@ -16,7 +16,7 @@ from types import ModuleType
 from grader.calls.messages import StandIns
 from grader.checks.cases import Deal
 from grader.checks.exam import Exam
-from grader.notebook.cells import read_cells
+from grader.notebook.cells import Cell, read_cells
 from grader.notebook.source import defined_names, imports, statements
 
 SOLUTIONS_FILE = "solutions.py"
@@ -81,13 +81,22 @@ class Lab:
         return ("\n".join(map(ast.unparse, kept)), names) if names else None
 
     @cached_property
+    def given_cells(self) -> list[Cell]:
+        """The code cells that an installed lab hands out complete."""
+        return [cell for cell in self._installed_code if not cell.is_answer]
+
+    @cached_property
+    def _installed_code(self) -> list[Cell]:
+        is_installed = self.folder in installed_labs().values()
+        cells = read_cells(self.folder / f"{self.folder.name}.ipynb") if is_installed else []
+        return [cell for cell in cells if cell.kind == "code"]
+
+    @cached_property
     def _solutions(self) -> str:
-        """Only from files that students have too, so that they see the mark that they will get."""
-        if self.folder not in installed_labs().values():
+        """These come only from files that students have too, so that their marks at home agree."""
+        if not (cells := self._installed_code):
             path = self.folder / SOLUTIONS_FILE
             return path.read_text(encoding="utf-8") if path.is_file() else ""
-        notebook = read_cells(self.folder / f"{self.folder.name}.ipynb")
-        cells = [cell for cell in notebook if cell.kind == "code"]
         lines = [line for cell in cells if cell.is_locked for line in imports(cell.source)]
         return "\n".join([*lines, *(cell.source for cell in cells if cell.is_answer)])
 

@@ -7,7 +7,9 @@ from course.cli.options import AsJson
 
 
 def check(
-    notebook: Annotated[Path, typer.Argument(help="A lab notebook of your own. Its code is run.")],
+    notebook: Annotated[
+        Path, typer.Argument(help="Your notebook, or a lab's name. Its code is run.")
+    ],
     as_json: AsJson = False,
 ) -> None:
     """Mark one notebook as your instructor would. Exits with 1 below full marks."""

@@ -2,10 +2,12 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
 from course.bundled import LABS, LESSONS
+from course.student.folder import copy_course, find_notebook
 from grader.checks import lab_module
 from grader.samples import Edit
 
@@ -78,3 +80,20 @@ def test_inside_the_study_folder_start_and_check_find_the_students_work(
     assert not list(study.rglob("calibration-study"))
     result = calcourse("check", "calibration.ipynb", cwd=study / "lessons")
     assert (result.returncode, "week 1" in result.stderr) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("given", "inside"),
+    [
+        ("calibration", ""),
+        ("calibration", "labs"),
+        ("labs/calibration", ""),
+        (".", "labs/calibration"),
+    ],
+)
+def test_check_takes_a_labs_name_or_folder(tmp_path, monkeypatch, given, inside):
+    copy_course(tmp_path)
+    monkeypatch.chdir(tmp_path / inside)
+    assert find_notebook(Path(given)).samefile(tmp_path / "labs/calibration/calibration.ipynb")
+    with pytest.raises(ValueError, match=r"folder with no lessons\.ipynb"):
+        find_notebook(tmp_path / "lessons")
