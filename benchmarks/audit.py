@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.special import expit, logit, xlogy
 
 from course.audit import AuditSettings
-from course.audit._compare import Contest
+from course.audit._compare import HeldOutForecasts
 from course.audit._design import choose_hold_out
 from course.audit._survey import Survey
 from course.data import simulate_checklists
@@ -82,7 +82,7 @@ def intervals_that_hold(
         return intervals_that_hold(n_years, kind, future, rng)
     test = held.is_test
     forecast = fit_forecasts(rows[~test], y[~test])
-    contest = Contest(y[test], held.test_units, forecast(rows[test]))
+    contest = HeldOutForecasts(y[test], held.test_units, forecast(rows[test]))
     if not held.years:  # The intervals say that they are for the table's own years.
         future = simulate(rng.choice(years, len(future)), effects, base, rng)
     truth, p, holds = future["truth"].to_numpy(), forecast(future), []

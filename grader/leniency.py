@@ -1,4 +1,4 @@
-"""Slips of form, such as rounding or a misspelt label, cost a point and not the whole part."""
+"""Let rounding or a misspelt label cost one point, and not the whole part."""
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches

@@ -1,4 +1,4 @@
-"""Every place where the grader replaces a name in another project, for want of a setting."""
+"""Every place where the grader replaces a name in another project, because no setting exists."""
 
 import builtins
 import getpass
@@ -18,7 +18,7 @@ def take_over_conversion(converter: Any, loop: Callable[[], None]) -> Callable[[
 
 @contextmanager
 def replaced(owner: Any, **values: Any) -> Iterator[None]:
-    """Like nbgrader's `temp_attrs`, but undone after an error too, since Formgrader lives on."""
+    """Like nbgrader's `temp_attrs`, but undone after an error too: Formgrader keeps running."""
     before = {name: getattr(owner, name) for name in values}
     try:
         for name, value in values.items():
@@ -30,7 +30,7 @@ def replaced(owner: Any, **values: Any) -> Iterator[None]:
 
 
 def patch_autograde(init_notebooks: Callable[[Any], None]) -> None:
-    """nbgrader gives up on a run with no notebook before it calls anything that can be set."""
+    """If no submission has a notebook, nbgrader stops before it reaches any configurable hook."""
     from nbgrader.converters import Autograde
 
     Autograde.init_notebooks = init_notebooks
@@ -48,7 +48,7 @@ def patch_formgrader(api: type) -> None:
 
 
 def patch_input(kernel: Any) -> None:
-    """As ipykernel does for each cell. With no front end, both raise StdinNotImplementedError."""
+    """Make `input` and `getpass` raise StdinNotImplementedError, as they do under nbgrader."""
     builtins.input, getpass.getpass = kernel.raw_input, kernel.getpass
 
 

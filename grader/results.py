@@ -1,4 +1,4 @@
-"""For checks: read a student's result generously, or say what is wrong with its form."""
+"""For checks: accept a student's result in any reasonable form, or say what is wrong with it."""
 
 from collections.abc import Sequence
 from typing import Any

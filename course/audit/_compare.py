@@ -38,7 +38,7 @@ class Difference(NamedTuple):
 
 
 @dataclass
-class Contest:
+class HeldOutForecasts:
     """Models' forecasts for the same held-out rows, which lie in independent units."""
 
     y: np.ndarray

@@ -22,7 +22,7 @@ _BLOCKS = 10, 10, YEAR  # Cut points in space, cut points in time, and the perio
 
 @dataclass(frozen=True)
 class AuditSettings:
-    """The user's choices; None leaves one to the data."""
+    """The user's choices. One that is None is chosen from the data."""
 
     hold_out: str | None = None
     test_years: list[int] = field(default_factory=list)
@@ -45,7 +45,7 @@ class HoldOut:
     training_units_code: str  # A Python expression for `training_units`.
 
     def scope(self) -> str:
-        """What the intervals are intervals for."""
+        """A sentence on the population to which the confidence intervals apply."""
         start, count = "Intervals are for these fitted models", len(self.years)
         if count > 1:
             few = " So few years make them wide." * (count < _YEARS_WANTED)

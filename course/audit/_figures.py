@@ -5,7 +5,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from course.audit._compare import CONFIDENCE, Contest, Difference
+from course.audit._compare import CONFIDENCE, Difference, HeldOutForecasts
 from course.audit._models import BASE_RATE, title
 from stemflow_ext.plots import PALETTE, plot_reliability
 
@@ -18,10 +18,12 @@ _STYLES = {
 }
 
 
-def save_figures(contest: Contest, differences: Sequence[Difference], folder: Path) -> None:
+def save_figures(
+    held_out: HeldOutForecasts, differences: Sequence[Difference], folder: Path
+) -> None:
     if differences:
         _differences_figure(differences).savefig(folder / "differences.png", dpi=150)
-    _reliability_figure(contest).savefig(folder / "reliability.png", dpi=150)
+    _reliability_figure(held_out).savefig(folder / "reliability.png", dpi=150)
 
 
 def _differences_figure(differences: Sequence[Difference]) -> Figure:
@@ -46,16 +48,16 @@ def _differences_figure(differences: Sequence[Difference]) -> Figure:
     return figure
 
 
-def _reliability_figure(contest: Contest) -> Figure:
-    """Without consistency bands, which would be too narrow where years differ."""
-    names = [name for name in contest.p if name != BASE_RATE]
+def _reliability_figure(held_out: HeldOutForecasts) -> Figure:
+    """Reliability diagrams. They have no consistency bands, which would ignore clustering."""
+    names = [name for name in held_out.p if name != BASE_RATE]
     figure = Figure(figsize=(4.8, 0.4 + 2.3 * ((len(names) + 1) // 2)), layout="constrained")
     columns = min(len(names), 2)
     axes = [figure.add_subplot((len(names) + 1) // 2, columns, k + 1) for k in range(len(names))]
     for ax, name in zip(axes, names, strict=True):
         plot_reliability(
-            contest.y,
-            contest.p[name],
+            held_out.y,
+            held_out.p[name],
             N_BINS,
             strategy="quantile",
             bands=False,

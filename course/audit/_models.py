@@ -60,7 +60,7 @@ def forecasts(
     X_test: pd.DataFrame,
     grid: dict[str, Any],
     settings: AuditSettings,
-    tell: Callable[[str], None],
+    progress: Callable[[str], None],
 ) -> Iterator[tuple[str, np.ndarray, Any]]:
     """Fit the named models on the training rows (X, y, groups), as `_code.py` shows them.
 
@@ -80,7 +80,7 @@ def forecasts(
         "local_beta_tuned": clone(raw).set_params(base_model=local_beta_xgboost()),
     }
     for name in names:
-        tell(f"Fitting '{title(name)}'")
+        progress(f"Fitting '{title(name)}'")
         model = estimators.get(name, shared)  # One fit gives all three stages of the shared model.
         if not hasattr(model, "status_"):
             is_wrapper = isinstance(model, CrossValidatedCalibratedClassifier)

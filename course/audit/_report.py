@@ -141,7 +141,7 @@ def _year_by_year(results: Results) -> list[str]:
         heading("Year by year"),
         paragraph(
             f"The observed rate of events, and the mean forecast of {title(model)}. A year far "
-            "from its forecast differed from the training rows in a way that no model was told."
+            "from its forecast differed from the training rows in a way that the predictors miss."
         ),
         table(["Year", "Rows", "Observed", "Forecast"], rates.itertuples()),
     ]

@@ -8,7 +8,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from course.audit._code import model_code
-from course.audit._compare import Contest
+from course.audit._compare import HeldOutForecasts
 from course.audit._design import AuditSettings, choose_hold_out
 from course.audit._figures import N_BINS, save_figures
 from course.audit._grid import choose_grid, describe_grid
@@ -37,7 +37,7 @@ _SCORES += ["chance_ECE_pp", "AUC", "average_precision", "observed_rate", "predi
 
 
 def run_audit(
-    survey: Survey, settings: AuditSettings, out: Path, tell: Callable[[str], None]
+    survey: Survey, settings: AuditSettings, out: Path, progress: Callable[[str], None]
 ) -> str:
     """Fit and compare the models, write the results into `out`, and return a summary."""
     names = choose_models(settings.models)
@@ -49,13 +49,13 @@ def run_audit(
     grid, common = (
         choose_grid(X, X_test, settings) if with_stixels else ({}, np.ones_like(y_test, bool))
     )
-    contest = Contest(y_test[common], hold_out.test_units[common])
-    if len(np.unique(contest.units)) < 2:
+    held_out = HeldOutForecasts(y_test[common], hold_out.test_units[common])
+    if len(np.unique(held_out.units)) < 2:
         raise ValueError(
             "The stixels cover only one of the held-out years or blocks. Raise --cell-size or "
             "--window, or hold out other rows."
         )
-    contest.p[BASE_RATE] = np.full(common.sum(), survey.y[~test].mean())
+    held_out.p[BASE_RATE] = np.full(common.sum(), survey.y[~test].mean())
     notes = [
         f"The outcome '{survey.outcome}' is true in {survey.y.mean():.1%} of {len(test):,} rows.",
         f"Predictors: {', '.join([*survey.predictors, 'the day of the year'])}.",
@@ -75,12 +75,12 @@ def run_audit(
     }
     files = FILES + [f"{model}/{name}" for model in with_stixels for name in _DIAGNOSTIC_FILES]
     with replace_own_files(out / "audit.json", "calcourse audit", files, record) as folder:
-        tell("\n".join(notes))
+        progress("\n".join(notes))
         p, scores, diagnostics = {}, [], {}
         training = X, survey.y[~test], hold_out.training_units
-        for name, forecast, fitted in forecasts(names, training, X_test, grid, settings, tell):
-            p[name], contest.p[name] = forecast, forecast[common]
-            found = calibration_scores(contest.y, contest.p[name], n_bins=N_BINS)[0]
+        for name, forecast, fitted in forecasts(names, training, X_test, grid, settings, progress):
+            p[name], held_out.p[name] = forecast, forecast[common]
+            found = calibration_scores(held_out.y, held_out.p[name], n_bins=N_BINS)[0]
             counts = {"model": name, "coverage": np.isfinite(p[name]).mean(), "n": common.sum()}
             scores.append(counts | {score: found[score] for score in _SCORES})
             if name in with_stixels:
@@ -92,28 +92,28 @@ def run_audit(
                 tally = ", ".join(f"{n:,} {status}" for status, n in statuses.items())
                 notes.append(f"Stixels of '{title(name)}' by status: {tally}.")
 
-        tell("Drawing the figures")
+        progress("Drawing the figures")
         years = None if survey.years is None else survey.years[test]
-        verdict = reach_verdict(contest)
+        verdict = reach_verdict(held_out)
         results = Results(
             name=survey.name,
             notes=notes,
             hold_out=hold_out,
             verdict=verdict,
             code=model_code(verdict.model, grid, hold_out.training_units_code),
-            answers=answers(contest),
+            answers=answers(held_out),
             scores=pd.DataFrame(scores).set_index("model"),
-            years=None if years is None else contest.by_year(years[common]),
+            years=None if years is None else held_out.by_year(years[common]),
         )
         pairs = [(q.model, reference) for q, _ in results.answers for reference in q.references]
         pairs += [(found.model, found.reference) for found in results.verdict.evidence]
         results.scores.to_csv(folder / "scores.csv")
-        contest.table(pairs).to_csv(folder / "differences.csv", index=False)
+        held_out.table(pairs).to_csv(folder / "differences.csv", index=False)
         predictions = X_test[COORDINATES].assign(outcome=y_test, **p)
         if years is not None:
             predictions.insert(len(COORDINATES), "year", years)
         predictions.to_csv(folder / "predictions.csv")
-        save_figures(contest, [answer.difference for answer in results.answers], folder)
+        save_figures(held_out, [answer.difference for answer in results.answers], folder)
         if diagnostics:
             write = delayed(_write_diagnostics)
             Parallel(settings.jobs)(write(tables, folder / m) for m, tables in diagnostics.items())

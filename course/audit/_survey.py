@@ -114,7 +114,7 @@ def read_survey(
     if not complete.all():
         lines = complete.index[~complete].tolist()
         notes.append(
-            f"Dropped for want of a place, a time or an outcome: {len(lines):,} of "
+            f"Dropped because they lack a place, a time or an outcome: {len(lines):,} of "
             f"{len(table):,} rows ({list_lines(lines)})."
         )
     place = place[complete].set_axis(COORDINATES, axis=1).rename_axis("line")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from course.audit._compare import CONFIDENCE, Contest, Difference
+from course.audit._compare import CONFIDENCE, Difference, HeldOutForecasts
 from course.audit._models import BASE_RATE, MODELS, title
 
 _WORTHWHILE = 0.005  # The least gain, as a share of the log loss, that justifies a costlier model.
@@ -53,37 +53,37 @@ class AuditVerdict(NamedTuple):
     evidence: list[Difference]
 
 
-def answers(contest: Contest) -> list[AuditAnswer]:
+def answers(held_out: HeldOutForecasts) -> list[AuditAnswer]:
     """The answers to the questions whose models were fitted."""
-    ready = [q for q in QUESTIONS if {q.model, *q.references} <= contest.p.keys()]
-    return [AuditAnswer(q, contest.against_all(q.model, q.references)) for q in ready]
+    ready = [q for q in QUESTIONS if {q.model, *q.references} <= held_out.p.keys()]
+    return [AuditAnswer(q, held_out.against_all(q.model, q.references)) for q in ready]
 
 
-def reach_verdict(contest: Contest) -> AuditVerdict:
+def reach_verdict(held_out: HeldOutForecasts) -> AuditVerdict:
     """The cheapest model that no other clearly beats, and whether local calibration helped."""
-    names = [name for name in MODELS if name in contest.p]
+    names = [name for name in MODELS if name in held_out.p]
     plain = [name for name in names if not MODELS[name].is_local]
     local = {
-        name: contest.against_all(name, plain) for name in names if name not in plain and plain
+        name: held_out.against_all(name, plain) for name in names if name not in plain and plain
     }
-    candidates = [name for name, found in local.items() if _pays(found)] or plain or names
-    choice = _cheapest_unbeaten(contest, candidates)
-    lead = contest.compare(min(candidates, key=contest.loss), choice)
+    candidates = [name for name, found in local.items() if _is_worthwhile(found)] or plain or names
+    choice = _cheapest_unbeaten(held_out, candidates)
+    lead = held_out.compare(min(candidates, key=held_out.loss), choice)
     in_doubt = lead.verdict == "unclear" and lead.shares[0] < -_NOTABLE
     why = ", as there is no clear winner" * in_doubt
     sentences = [f"Use {_quoted(choice)}{why}: {MODELS[choice].summary}"]
     # A stage that applied no correction says nothing about the local models that applied one.
     evidence = [found for found in local.values() if found.verdict == "equal"]
     if corrected := [name for name, found in local.items() if found.verdict != "equal"]:
-        evidence.append(local[choice if choice in local else min(corrected, key=contest.loss)])
-    sentences += map(_on_going_local, evidence)
+        evidence.append(local[choice if choice in local else min(corrected, key=held_out.loss)])
+    sentences += map(_describe_local_gain, evidence)
     if in_doubt:
         sentences.append(
             f"{_quoted(lead.model)} costs more than {_quoted(choice)} and scored better, but the "
             f"difference is not statistically significant: {lead}."
         )
         evidence.append(lead)
-    if (skill := contest.compare(choice, BASE_RATE)).verdict != "better":
+    if (skill := held_out.compare(choice, BASE_RATE)).verdict != "better":
         sentences.append(
             f"Beware: {_quoted(choice)} did not clearly beat always forecasting the training rows' "
             f"rate of events: {skill}."
@@ -92,18 +92,20 @@ def reach_verdict(contest: Contest) -> AuditVerdict:
     return AuditVerdict(choice, sentences, evidence)
 
 
-def _pays(found: Difference) -> bool:
+def _is_worthwhile(found: Difference) -> bool:
     return found.verdict == "better" and found.shares[0] < -_WORTHWHILE
 
 
-def _cheapest_unbeaten(contest: Contest, names: Sequence[str]) -> str:
+def _cheapest_unbeaten(held_out: HeldOutForecasts, names: Sequence[str]) -> str:
     # The best of them is always unbeaten.
     return next(
-        name for name in names if not any(_pays(contest.compare(rival, name)) for rival in names)
+        name
+        for name in names
+        if not any(_is_worthwhile(held_out.compare(rival, name)) for rival in names)
     )
 
 
-def _on_going_local(found: Difference) -> str:
+def _describe_local_gain(found: Difference) -> str:
     if found.verdict == "equal":
         return (
             f"{_quoted(found.model)} applied no local correction, so its forecasts are those of "
@@ -112,7 +114,7 @@ def _on_going_local(found: Difference) -> str:
     subject = "Local calibration, which corrects forecasts separately by place and season,"
     change, low, high = found.shares
     outcome = "was not shown to earn its cost"
-    if _pays(found):
+    if _is_worthwhile(found):
         outcome = "earned its cost"
     elif low > -_NOTABLE:
         outcome = "did not earn its cost"

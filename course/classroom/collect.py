@@ -43,7 +43,7 @@ def collect(path: Path, course: CourseFolder, lab: str, *, force: bool = False) 
     lab_files, recogniser = course.files(lab), LabRecogniser(course)
     receipts = read_receipts(course, lab)
     downloaded_at = min(path.stat().st_mtime, time.time())
-    # On the submissions' own disk, so that filing one is a single rename.
+    # Unpack on the same disk as the submissions, so that filing one is an atomic rename.
     nearby = next(filter(Path.is_dir, course.path("submitted", ".any", lab).parents))
     with (
         open_download(path) as archive,

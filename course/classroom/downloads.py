@@ -1,4 +1,4 @@
-"""Whose files are which in a Canvas or Moodle download."""
+"""Assign the files in a Canvas or Moodle download to students, by their names."""
 
 import math
 import re
@@ -25,7 +25,7 @@ _MAX_GROUP_NUMBER = 99
 _CANVAS_REPEAT = re.compile(
     r"-(?:\d{1,2}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?=(?:\.\w+)*$)"
 )
-_LITTER = re.compile(
+_SYSTEM_FILES = re.compile(
     r"(?:^|/)(?:__MACOSX/|\._|\.DS_Store$|Thumbs\.db$|desktop\.ini$|\.ipynb_checkpoints/)"
 )
 _UTF8_FLAG = 0x800
@@ -77,7 +77,7 @@ def list_submissions(
     submissions: dict[tuple[str, str], ZippedSubmission] = {}
     for entry, parts in sorted(uploads.items(), key=lambda item: int(item[1].get("upload") or 0)):
         platform_id = f"anon_{parts['anon']}" if parts.get("anon") else parts["id"] or DEFAULT_GROUP
-        # Canvas's id is a person's for good, whereas Moodle's numbers recur.
+        # A Canvas id always means the same person, but Moodle reuses its numbers.
         owner = platform_id, parts["name"] if platform == "Moodle" else ""
         submission = submissions.setdefault(
             owner, ZippedSubmission(platform, platform_id, parts["name"])
@@ -103,7 +103,7 @@ def list_files(archive: ZipFile) -> Iterator[tuple[str, ZipInfo]]:
             # Canvas and macOS write UTF-8 without saying so.
             path = path.encode("cp437").decode("utf-8", errors="replace")
         path = unicodedata.normalize("NFC", path).replace("\\", "/")
-        if not (path.endswith("/") or _LITTER.search(path)):
+        if not (path.endswith("/") or _SYSTEM_FILES.search(path)):
             yield path, entry
 
 

@@ -1,16 +1,15 @@
 """Which of the course's labs a submission was made for."""
 
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from course.classroom.downloads import is_notebook
 from course.classroom.folder import CourseFolder
+from grader.notebook.cells import cells_if_readable
+from grader.notebook.finding import MAX_NOTEBOOKS
 
 UNKNOWN_LAB = "an assignment that this course does not have"
 _BOILERPLATE_SHARE = 0.2  # Unrelated assignments share about this much: a header, the imports.
-_MAX_BYTES = 50_000_000
-_MAX_NOTEBOOKS = 50
 
 
 @dataclass
@@ -19,7 +18,7 @@ class _Notebooks:
     cell_ids: set[str] = field(default_factory=set)
     texts: set[str] = field(default_factory=set)
 
-    def likeness(self, other: "_Notebooks") -> tuple[float, int]:
+    def similarity(self, other: "_Notebooks") -> tuple[float, int]:
         """The share of cell ids and texts in common and, to break a tie, the file names."""
         mine, theirs = self.cell_ids | self.texts, other.cell_ids | other.texts
         share = len(mine & theirs) / (len(mine | theirs) or 1)
@@ -40,8 +39,8 @@ class LabRecogniser:
     def lab_of(self, folder: Path, expected: str) -> str | None:
         """The most similar lab, which is `expected` in a tie; None where the files give no sign."""
         found = _read(folder)
-        best = max([expected, *self._labs], key=lambda lab: found.likeness(self._labs[lab]))
-        share, same_names = found.likeness(self._labs[best])
+        best = max([expected, *self._labs], key=lambda lab: found.similarity(self._labs[lab]))
+        share, same_names = found.similarity(self._labs[best])
         foreign_ids = found.cell_ids and not found.cell_ids & self._labs[best].cell_ids
         if foreign_ids and share < _BOILERPLATE_SHARE and not same_names:
             return UNKNOWN_LAB
@@ -55,16 +54,9 @@ def _read(folder: Path) -> _Notebooks:
         for path in folder.rglob("*")
         if is_notebook(path.name) and path.is_file() and ".ipynb_checkpoints" not in path.parts
     )
-    for path in paths[:_MAX_NOTEBOOKS]:
+    for path in paths[:MAX_NOTEBOOKS]:
         found.file_names.add(path.name.lower())
-        if path.stat().st_size > _MAX_BYTES:
-            continue
-        try:
-            for cell in json.loads(path.read_bytes())["cells"]:
-                if text := "".join(cell["source"]).strip():
-                    found.texts.add(text)
-                if name := cell.get("metadata", {}).get("nbgrader", {}).get("grade_id"):
-                    found.cell_ids.add(name)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            continue  # Marking will say what is wrong with it.
+        cells = cells_if_readable(path)
+        found.texts |= {cell.source.strip() for cell in cells} - {""}
+        found.cell_ids |= {cell.name for cell in cells} - {""}
     return found

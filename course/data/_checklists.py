@@ -46,7 +46,7 @@ def simulate_checklists(n: int = 20_000, *, seed: int = 0) -> pd.DataFrame:
             "observers": 1 + rng.poisson(0.5, n),
         }
     )
-    probability = _chance_present(checklists) * _chance_noticed(checklists)
+    probability = _probability_present(checklists) * _probability_noticed(checklists)
     checklists["detected"] = rng.binomial(1, probability)
     checklists["true_probability"] = probability
     checklists.attrs["simulated"] = True
@@ -62,7 +62,7 @@ def _places(n: int, rng: np.random.Generator) -> Floats:
     return np.where((inside & (rng.random(n) < _SHARE_NEAR_TOWNS))[:, None], near, anywhere)
 
 
-def _chance_present(rows: pd.DataFrame) -> Floats:
+def _probability_present(rows: pd.DataFrame) -> Floats:
     summer = _logistic((rows["DOY"] - 115) / 10) * _logistic((265 - rows["DOY"]) / 14)
     from_range_centre = (rows["latitude"] - (16 + 24 * summer)) / 8
     need_for_forest = 3 + (rows["longitude"] + 82.5) / 7
@@ -70,7 +70,7 @@ def _chance_present(rows: pd.DataFrame) -> Floats:
     return _logistic(1.8 - 1.5 * from_range_centre**2 + habitat)
 
 
-def _chance_noticed(rows: pd.DataFrame) -> Floats:
+def _probability_noticed(rows: pd.DataFrame) -> Floats:
     effort = 0.9 * np.log(rows["duration_minutes"] / 40) + 0.4 * np.log(rows["observers"])
     singing = np.exp(-(((rows["DOY"] - 155) / 40) ** 2))
     return _logistic(0.8 + effort + 1.2 * singing - 0.15 * (rows["start_hour"] - 7))

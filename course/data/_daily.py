@@ -1,4 +1,4 @@
-"""From a table's dated prices to one price for each trading day, with what looks doubtful."""
+"""From a table's dated prices to one price for each trading day, with warnings about odd values."""
 
 import numpy as np
 import pandas as pd

@@ -6,6 +6,7 @@ not on record, because somebody else made or changed it, is never replaced or de
 
 import hashlib
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -75,7 +76,7 @@ def replace_own_files(
         (scratch / record.name).write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
         (scratch / record.name).replace(record)
 
-    # Both runs are on record meanwhile, so that an interrupted move can be run again.
+    # The record lists both the old and the new files during the move, so it can be interrupted.
     write_record({name: old.get(name, []) + new.get(name, []) for name in old | new})
     for name in new:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -93,9 +94,9 @@ def _refuse_foreign(record: Path, command: str, names: Iterable[str]) -> dict[st
     for name in names:
         path = record.parent / name
         for parent in path.parents:
-            if _exists(parent) and not parent.is_dir():
+            if os.path.lexists(parent) and not parent.is_dir():
                 raise ValueError(f"{parent} is not a folder. Move it, or choose another name.")
-        if _exists(path) and not _is_ours(record.parent, name, written):
+        if os.path.lexists(path) and not _is_ours(record.parent, name, written):
             cause = (
                 f"has been changed since `{command}` wrote it"
                 if name in written
@@ -108,7 +109,7 @@ def _refuse_foreign(record: Path, command: str, names: Iterable[str]) -> dict[st
 
 
 def _read_record(record: Path, command: str) -> dict[str, list[str]]:
-    if not _exists(record):
+    if not os.path.lexists(record):
         return {}
     try:
         content = json.loads(record.read_bytes())
@@ -128,10 +129,6 @@ def _is_ours(folder: Path, name: str, written: dict[str, list[str]]) -> bool:
     path = folder / name
     inside = path.resolve().is_relative_to(folder.resolve()) and not path.is_symlink()
     return inside and path.is_file() and _digest(path) in written.get(name, [])
-
-
-def _exists(path: Path) -> bool:
-    return path.exists() or path.is_symlink()
 
 
 def _digest(path: Path) -> str:

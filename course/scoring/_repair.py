@@ -21,7 +21,7 @@ Predict = Callable[[pd.DataFrame], np.ndarray]
 
 
 @dataclass(frozen=True)
-class Repair:
+class Recalibration:
     """`held_out` has each scored row's repaired forecast, cross-validated."""
 
     result: Result
@@ -29,9 +29,9 @@ class Repair:
     refit: Callable[[], Predict]
 
 
-def try_repairs(
+def try_recalibration(
     rows: pd.DataFrame, dependence: Dependence, by_group: bool, counts: bool
-) -> Repair | None:
+) -> Recalibration | None:
     """The global map or, if it is clearly better, a local one. None if the rows are too few."""
     y, p, weight = rows["y"].to_numpy(dtype=bool), rows["p"].to_numpy(), rows.get("weight")
     compare = partial(
@@ -68,7 +68,7 @@ def try_repairs(
         "gain_low": gain.low,
         "gain_high": gain.high,
     }
-    return Repair(result, held_out, partial(fit, shuffled.head(_MOST_ROWS)))
+    return Recalibration(result, held_out, partial(fit, shuffled.head(_MOST_ROWS)))
 
 
 def _fit_global(rows: pd.DataFrame, *, counts: bool) -> Predict:

@@ -8,7 +8,7 @@ import pandas as pd
 from course.scoring import _sentences
 from course.scoring._dependence import OtherColumns
 from course.scoring._read import MAX_GROUPS, ForecastFile, group_labels
-from course.scoring._repair import Repair, try_repairs
+from course.scoring._repair import Recalibration, try_recalibration
 from course.scoring._sentences import Result
 from stemflow_ext.calibration import CalibrationReport, calibration_report
 from stemflow_ext.metrics import Dependence, brier_score, compare_forecasts
@@ -26,7 +26,7 @@ class Scored:
     rows: pd.DataFrame
     dependence: Dependence
     report: CalibrationReport
-    repair: Repair | None
+    repair: Recalibration | None
     remarks: list[str]
     result: Result
 
@@ -62,7 +62,7 @@ def _score(
     report = judge(by=groups, n_bins=bins, strategy=strategy)
     faulty = any(group.fault for group in report.group_reports.values())
     # Only a column that the user named may feed a repair: any other may hold part of the outcome.
-    repair = try_repairs(rows, dependence, "group" in rows and faulty, counts)
+    repair = try_recalibration(rows, dependence, "group" in rows and faulty, counts)
     result = report.to_dict() | {"repair": repair and repair.result}
     result["dependence"] = {
         "kind": dependence.kind,

@@ -37,7 +37,7 @@ def write_repaired(file: ForecastFile, scored: dict[str, Scored], path: Path, pe
         cells[column] = text.str.replace(".", ",") if decimal_comma else text
     cells = cells.fillna("").apply(_as_text).set_axis(_as_text(pd.Series(cells.columns)), axis=1)
     content = cells.to_csv(index=False, sep=";" if decimal_comma else ",").encode("utf-8")
-    # The mark lets spreadsheets recognise UTF-8.
+    # The byte order mark lets spreadsheets recognise UTF-8.
     content = content if content.isascii() else b"\xef\xbb\xbf" + content
     write_own_file(path, content)
     return " ".join([f"Wrote {path}, which adds {', '.join(added)}.", *notes])

@@ -34,5 +34,5 @@ def as_text(result: dict[str, Any]) -> str:
     parts = [f"{name}: {part['feedback']}" for name, part in result["parts"].items()]
     total = f"Total: {result['score']:g} of {result['max_score']:g} points"
     if not result["max_score"]:
-        total = "The form is right." if result["passed"] else "Mend the form before you hand in."
+        total = "The form is right." if result["passed"] else "Fix the form before you hand in."
     return "\n\n".join([*parts, *result["notes"], total])

@@ -59,10 +59,10 @@ def text_body(
     def cells_of(some: pd.Series) -> list[list[str]]:
         return [[cell.strip() for cell in row] for row in csv_reader(some, separator)]
 
-    note("Passed over what stands above the header ({}).", lines.loc[: header.start].index)
+    note("Skipped the lines above the header ({}).", lines.loc[: header.start].index)
     lines = lines.loc[header.stop + 1 :]
     if (is_header := lines.to_numpy() == every_line[header.stop - 1]).any():
-        note("Passed over the header where it comes again ({}).", lines.index[is_header])
+        note("Skipped a repeated header ({}).", lines.index[is_header])
         lines = lines[~is_header]
     if lines.empty:
         raise ValueError(f"{file_name} has a header but no rows.")
@@ -77,7 +77,7 @@ def text_body(
     lines = lines.iloc[n_labels:]
     last_rows = cells_of(lines.tail(SAMPLE_ROWS))
     if len(names) > 1 and (n_closing := count_closing_rows(last_rows, len(lines))):
-        note("Passed over closing totals or remarks ({}).", lines.index[-n_closing:])
+        note("Skipped closing totals or remarks ({}).", lines.index[-n_closing:])
         lines, last_rows = lines.iloc[:-n_closing], last_rows[:-n_closing]
     if has_summary_label(last_rows[-1]):
         sentence = "The last row ({}) is labelled like a summary but reads like data, and is used."
@@ -145,7 +145,7 @@ def _has_row_names(rows: list[list[str]], is_quoted: bool, separator: str, n_nam
 
 
 def _usual_decimal(rows: list[list[str]], separator: str) -> str | None:
-    """The mark that the first rows prove; failing proof, the point that goes with commas."""
+    """The decimal mark that the first rows determine, or else a point if commas separate cells."""
     cells = {cell for row in rows for cell in row}
     if marks := decimal_marks(cells):
         return marks.pop() if len(marks) == 1 else None

@@ -1,4 +1,4 @@
-"""The rows round a table's data: labels above it, and totals and remarks below it."""
+"""The rows around a table's data: labels above it, and totals and remarks below it."""
 
 import re
 from contextlib import suppress

@@ -18,7 +18,7 @@ from course.tables._numbers import OUTCOME_WORDS, CellError, is_missing, is_numb
 from course.tables._source import read_parquet
 
 MAX_MEGABYTES = 250
-_SAMPLE_CELLS = 50  # From these, the kind of a column is told.
+_SAMPLE_CELLS = 50  # This many cells are sampled to infer a column's type.
 
 
 def read_table(

@@ -26,7 +26,7 @@ def mark_class(store: Store, folders: dict[str, Path], launch: Launcher, workers
     try:
         store.require_cases()
         if due := store.due(folders):
-            store.assignment.load_checks()  # While the warm process imports, too.
+            store.assignment.load_checks()  # This overlaps with the fork server's imports.
             launch.verify()
             with closing(_mark(store, due, launch, workers)) as marked:
                 saved += tqdm(marked, total=len(due), leave=False, mininterval=pause, delay=pause)
@@ -43,12 +43,12 @@ def _mark(store: Store, due: dict[str, Path], launch: Launcher, workers: int) ->
     running: dict[Future[dict[str, Verdict]], tuple[str, str, Path]] = {}
     queue, pool = list(due)[::-1], ThreadPoolExecutor(workers)
     with ExitStack() as stack:
-        # These end from the bottom up: the workers' processes, their threads, their files.
+        # The stack unwinds in reverse: it kills the workers, joins the threads, deletes the files.
         work = stack.enter_context(TemporaryDirectory(prefix="grader-", ignore_cleanup_errors=True))
         stack.callback(pool.shutdown, cancel_futures=True)
         stack.callback(launch.close)
         while queue or running:
-            # A spare job for each worker, so that none waits while results are saved.
+            # Queue a spare job for each worker, so that none waits while results are saved.
             while queue and len(running) < 2 * workers:
                 student, files = queue.pop(), Path(mkdtemp(dir=work))
                 digest, case = store.begin(due[student]), store.lab.cases.of(student)

@@ -58,7 +58,7 @@ class Grader(NotebookExporter):
 
     def _mark_all(self) -> None:
         log = self._converter.log
-        # Searching nbgrader's many objects for garbage, now and at exit, would take a second.
+        # Garbage collection over nbgrader's many objects, now and at exit, would take a second.
         gc.freeze()
         atexit.register(gc.freeze)
         try:
@@ -86,7 +86,7 @@ class Grader(NotebookExporter):
             gc.unfreeze()
 
     def _run_batches(self) -> list[str]:
-        # One more than the cores, as each submission often waits for the judge.
+        # There is one more worker than cores, because a worker often waits for the checks.
         failed, workers = [], self.workers or _cores() + 1
         for name, folders in submitted(self._converter.coursedir).items():
             with (
@@ -99,7 +99,7 @@ class Grader(NotebookExporter):
 
     def _launcher(self, assignment: Assignment, home: Path) -> Launcher:
         imports = [line for template in assignment.wanted for line in template.imports]
-        # A digest, because submitted code can read its own seed.
+        # Submitted code can read its own seed, so it gets only a hash of the course's secret one.
         seed = int.from_bytes(hashlib.sha256(str(assignment.seed).encode()).digest()[:4])
         if can_fork():
             view = self._view(assignment.source) if self.confine else None

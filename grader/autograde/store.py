@@ -91,7 +91,7 @@ class Store:
             lab.cases.require_within(count)
 
     def due(self, folders: dict[str, Path]) -> dict[str, Path]:
-        """The submissions to mark. The others' flags catch up with what people have done."""
+        """The submissions to mark. For the others, clear any flags that a marker has resolved."""
         class_rows, due = gradebook.read_submissions(self._connection, self.lab.id), {}
         for student, folder in folders.items():
             notebooks = self._notebooks(student, class_rows.get(student, {}))
@@ -101,7 +101,7 @@ class Store:
                 continue
             due[student] = folder
             for one in notebooks:
-                # So that a plain run finishes a forced one that is interrupted.
+                # If this forced run is interrupted, a run without --force will mark the rest.
                 if one.is_ours and self._converter.force:
                     write_record(one.record_path, replace(one.record, setup=""))
         return due
@@ -174,7 +174,7 @@ class Store:
         try:
             time = parse_utc(text) if text else None
         except ValueError:
-            raise ValueError(f"{stamp} holds no time. Mend or delete it.") from None
+            raise ValueError(f"{stamp} holds no time. Correct or delete it.") from None
         gradebook.enter_submission(self._connection, lab.id, student, time, create=create)
         return gradebook.read_submissions(self._connection, lab.id, student)[student]
 
@@ -185,7 +185,7 @@ class Store:
         for path in list_files(files, []):
             target = output / path.relative_to(files)
             target.parent.mkdir(parents=True, exist_ok=True)
-            # From another disk this is a copy, and half a notebook must never bear its name.
+            # A move between disks is not atomic, so the file gets its name only once it is whole.
             os.replace(shutil.move(path, output / ".arriving"), target)
         with replaced(self._converter, log=_WARNINGS_ONLY):
             self._converter.set_permissions(self.lab.name, student)

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from grader.standing import Standings, Status, separate_shared_notes
 
-_MOST_NOTES = 5  # For one student. The marked notebook has all of them.
+_MOST_NOTES = 5  # The most that are logged for one student. The marked notebook has them all.
 
 
 def report(
@@ -50,5 +50,5 @@ def report(
 
 
 def _printable(*notes: str) -> str:
-    """Notes quote students' code, which must not steer the terminal."""
+    """Notes quote students' code, whose control characters must not reach the terminal."""
     return "".join(filter(str.isprintable, " ".join(notes)))

@@ -15,10 +15,10 @@ _PLAIN_DTYPE = re.compile(r"bool|u?int\d+|float(16|32|64)|datetime64\[\w+\]")
 
 
 def encode(value: Any, other: Callable[[Any], Any]) -> Any:
-    """Spell `value` in JSON's types; `other` spells whatever is not plain data."""
+    """Convert `value` to JSON's types. `other` converts any object that is not plain data."""
     remaining = MAX_ITEMS
 
-    def spend(count: int) -> None:
+    def count_items(count: int) -> None:
         nonlocal remaining
         remaining -= count
         if remaining < 0:
@@ -26,7 +26,7 @@ def encode(value: Any, other: Callable[[Any], Any]) -> Any:
 
     def array(values: Any) -> dict[str, Any]:
         values = np.asarray(values)
-        spend(values.size)
+        count_items(values.size)
         flat, dtype = values.ravel(), values.dtype.name
         if not _PLAIN_DTYPE.fullmatch(dtype):
             items, dtype = [visit(item) for item in flat], "object"
@@ -39,7 +39,7 @@ def encode(value: Any, other: Callable[[Any], Any]) -> Any:
         return {"levels": levels, "names": visit(list(labels.names))}
 
     def visit(item: Any) -> Any:
-        spend(1)
+        count_items(1)
         if item is None or item is pd.NA:
             return None
         if isinstance(item, bool | np.bool_):
@@ -69,18 +69,18 @@ def encode(value: Any, other: Callable[[Any], Any]) -> Any:
 
 
 def decode(data: Any, other: Callable[[Any], Any]) -> Any:
-    """Rebuild what `encode` spelled. Forged data raises an ordinary exception and runs nothing."""
+    """Invert `encode`. Forged data raises an ordinary exception, and cannot run any code."""
 
-    def array(spelled: dict[str, Any]) -> np.ndarray:
-        items, dtype = spelled["array"], spelled["dtype"]
+    def array(encoded: dict[str, Any]) -> np.ndarray:
+        items, dtype = encoded["array"], encoded["dtype"]
         if _PLAIN_DTYPE.fullmatch(dtype):
             flat = np.array(items, dtype=dtype)
         else:
             flat = np.fromiter(map(visit, items), dtype=object)
-        return flat.reshape(spelled["shape"])
+        return flat.reshape(encoded["shape"])
 
-    def index(spelled: dict[str, Any]) -> pd.Index:
-        levels, names = [array(level) for level in spelled["levels"]], visit(spelled["names"])
+    def index(encoded: dict[str, Any]) -> pd.Index:
+        levels, names = [array(level) for level in encoded["levels"]], visit(encoded["names"])
         if len(levels) == 1:
             return pd.Index(levels[0], name=names[0])
         return pd.MultiIndex.from_arrays(levels, names=names)

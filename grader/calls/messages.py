@@ -15,7 +15,11 @@ _KERNEL_PACKAGES = ("IPython", "ipykernel", "jupyter_client")
 
 
 class RunCell(TypedDict):
-    """Run a cell. Nothing may rewrite a `trusted` one; a `lenient` one may go on after an error."""
+    """A request to run a cell.
+
+    A `trusted` cell is the instructor's, and runs without any input transformer that the student
+    has installed. A `lenient` cell may continue after an error.
+    """
 
     kind: Literal["cell"]
     source: str
@@ -37,7 +41,7 @@ class CallOptions(TypedDict, total=False):
 
 
 class Call(TypedDict):
-    """Read or `call` a name: the notebook's, or that of the kept object number `owner`."""
+    """A request to read or `call` a notebook variable, or an attribute of the object `owner`."""
 
     kind: Literal["call"]
     name: str
@@ -47,7 +51,7 @@ class Call(TypedDict):
     options: CallOptions
 
 
-Request = RunCell | Call | Literal["files"]  # The last asks for the files that were written.
+Request = RunCell | Call | Literal["files"]  # "files" asks for the files that the code wrote.
 
 
 @dataclass
@@ -96,7 +100,7 @@ class Reply:
 
     @classmethod
     def parse(cls, data: Any) -> "Reply":
-        """A student's code can forge any part of a reply, so each is forced to its type."""
+        """A student's code can forge any part of a reply, so each is cast to its type."""
         failures = [
             Failure(str(error)[:80], str(message)[:500], str(where)[:300], str(name), bool(flag))
             for error, message, where, name, flag in map(dict.values, data["failures"])

@@ -35,7 +35,7 @@ class Responder:
     def __call__(self, request: Call) -> Reply:
         used: set[str] = set()
         stand_ins, forbids = request["options"].get("stand_ins"), request["options"].get("forbids")
-        # Plain nbgrader gives nothing to a cell that writes on stderr.
+        # Plain nbgrader gives no points to a cell that writes on stderr.
         with (
             redirect_stdout(_Discard()),
             redirect_stderr(_Discard()),
@@ -74,11 +74,11 @@ class Responder:
         self._objects.append(value)
         return {"handle": len(self._objects) - 1, "kind": type(value).__name__}
 
-    def _fetch(self, spelled: dict[str, Any]) -> Any:
-        if "handle" in spelled:
-            return self._objects[spelled["handle"]]
-        args, kwargs = decode(spelled["arguments"], self._fetch)
-        return pkgutil.resolve_name(spelled["build"])(*args, **kwargs)
+    def _fetch(self, encoded: dict[str, Any]) -> Any:
+        if "handle" in encoded:
+            return self._objects[encoded["handle"]]
+        args, kwargs = decode(encoded["arguments"], self._fetch)
+        return pkgutil.resolve_name(encoded["build"])(*args, **kwargs)
 
     @contextmanager
     def _standing_in(self, stand_ins: StandIns | None) -> Iterator[None]:

@@ -1,4 +1,4 @@
-"""Small repairs of a student's function, by which a slip of form is told from a wrong idea."""
+"""Try one-line corrections of a student's function, to tell a careless error from a wrong idea."""
 
 import ast
 import copy
@@ -23,7 +23,7 @@ class Correction(NamedTuple):
 
 
 def repairs_of(function: Any) -> list[Correction]:
-    """Each version of a plain function that has one likely slip put right."""
+    """Each version of a plain function that has one likely slip corrected."""
     is_plain = isinstance(function, FunctionType) and not function.__closure__
     return _repairs_of(function) if is_plain else []
 
@@ -38,17 +38,17 @@ def _repairs_of(function: FunctionType) -> list[Correction]:
     if not isinstance(tree, ast.FunctionDef):
         return []
     repairs = []
-    for slip, line, mend in islice(_candidates(tree), MOST_REPAIRS):
-        mended = copy.deepcopy(tree)
-        mend(list(ast.walk(mended)))
+    for slip, line, correct in islice(_candidates(tree), MOST_REPAIRS):
+        corrected = copy.deepcopy(tree)
+        correct(list(ast.walk(corrected)))
         defined: dict[str, Any] = {}
-        exec(ast.unparse(mended), function.__globals__, defined)
+        exec(ast.unparse(corrected), function.__globals__, defined)
         repairs.append(Correction(slip, source.splitlines()[line - 1].strip(), defined[tree.name]))
     return repairs
 
 
 def _candidates(tree: ast.FunctionDef) -> Iterator[tuple[str, int, Callable[[list], None]]]:
-    """Each slip's name and line, and how to mend it among the nodes of a copy of the tree."""
+    """Each possible slip's name and line, and a function that corrects it in a copy of the tree."""
     if not any(isinstance(node, ast.Return) and node.value for node in tree.body):
         for result in _likely_results(tree.body[-1]):
             yield "no return", tree.body[-1].lineno, partial(_add_return, result)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 Ask = Callable[[Call], Reply]
-# What a teacher would say to the errors that beginners meet most, by a phrase in their message.
+# Hints for the errors that beginners meet most, keyed by a phrase in the error message.
 _HINTS = {
     "bitwise_xor": "In Python a square is `** 2`; `^` means something else.",
     "truth value of": "With arrays, write `(a < p) & (p <= b)` in place of `and` or `a < p <= b`.",
@@ -86,7 +86,7 @@ class Remote:
 
 @dataclass
 class Exam:
-    """What a check receives: random numbers, the lab's folder, and a line to the student's code."""
+    """What a check receives: a random generator, the lab's folder, and calls to the student."""
 
     rng: "np.random.Generator"
     folder: Path
@@ -132,22 +132,22 @@ class Exam:
     ) -> Any:
         from grader.calls.codec import decode, encode  # Keeps pandas out of `import grader`.
 
-        def spell(value: Any) -> dict[str, Any]:
+        def encode_object(value: Any) -> dict[str, Any]:
             if isinstance(value, Remote):
                 return {"handle": value.handle}
             if isinstance(value, Build):
-                return {"build": value.path, "arguments": encode(value.arguments, spell)}
+                return {"build": value.path, "arguments": encode(value.arguments, encode_object)}
             raise TypeError(f"A check can send plain data or a Build, not {type(value).__name__}.")
 
-        def remote(spelled: dict[str, Any]) -> Remote:
-            return Remote(str(spelled["kind"])[:80], int(spelled["handle"]), self)
+        def remote(encoded: dict[str, Any]) -> Remote:
+            return Remote(str(encoded["kind"])[:80], int(encoded["handle"]), self)
 
         request = Call(
             kind="call",
             name=name,
             owner=None if owner is None else owner.handle,
             call=call,
-            arguments=encode([list(args), kwargs], spell),
+            arguments=encode([list(args), kwargs], encode_object),
             options=self._options,
         )
         reply = self._ask(request)
@@ -158,7 +158,9 @@ class Exam:
                 raise Mistake("not attempted", f"Give `{name}` a value, and run that cell.")
             message = f"{failure.message}\n{failure.where}".rstrip()[:1000]
             raise StudentError(failure.error, _show_call(name, args, kwargs), message)
-        if call:  # Watching slows a call severalfold, and one that has worked shows what is used.
+        # Tracing for forbidden functions slows a call severalfold, so it ends after the first
+        # call that succeeds.
+        if call:
             self._options = self._options | {"forbids": ()}
         try:
             return decode(reply.value, remote)

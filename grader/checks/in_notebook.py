@@ -54,7 +54,7 @@ def check(lab: str, part: str, *, points: float | None = None) -> float | None:
     if JUDGED_OUTSIDE in os.environ:
         return None
     result, worth = _run(lab, part, sys._getframe(1).f_globals, points)
-    if os.environ.get("NBGRADER_EXECUTION") == "validate":  # It shows nothing but errors.
+    if os.environ.get("NBGRADER_EXECUTION") == "validate":  # Validate shows only errors.
         if result.mistakes:
             raise CheckFailed(result.feedback(worth))
         if result.form_only and part == list(load_lab(lab, Path.cwd()).parts)[-1]:
@@ -121,8 +121,8 @@ def _run(
         raise CheckFailed(f"The check was interrupted {interrupt}".strip()) from None
     if not run_by and undefined & names_not_yet_run([*cells, *checks.given_cells], namespace):
         raise CheckFailed(RUN_ABOVE)
-    worth = next(p for p in (graded and graded.points, points, tested.points) if p is not None)
-    return result, worth
+    stated = graded.points if graded else None
+    return result, next(worth for worth in (stated, points, tested.points) if worth is not None)
 
 
 def open_case(lab: str, case: int | str) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from grader.sandbox.limits import Stopped
 
 _FORM_ONLY = "Only the form is checked here. Your instructor alone can tell if the answer is right."
 _STOPS = {"cpu": "does not finish", "wall": "does not finish", "memory": "runs out of memory"}
-# An answer that would be right but for one of these slips earns this share.
+# An answer that is right apart from one of these careless errors earns this fraction of its points.
 _SLIP_SHARE = 0.7
 _SLIPS = {
     "no return": "The function ends without `return`, so it gives None. Return its result.",
@@ -38,7 +38,7 @@ class PartResult:
     used_solutions: bool = False
     stopped: Stopped | None = None
     check_failure: str = ""
-    form_only: bool = False  # On a real case at home, where the truth is not to be had.
+    form_only: bool = False  # True for an assigned case at home, where its truth is unknown.
 
     @property
     def mistakes(self) -> list[str]:
@@ -82,7 +82,7 @@ class Examiner:
         """The better of two marks: with the student's own earlier parts, and with correct ones.
 
         `earlier` holds the marks known so far, and `uses` the names in the answer. They only
-        decide which attempt comes first, since full marks spare the other.
+        decide which attempt comes first, since the second is skipped if the first earns full marks.
         """
         before = [other for other in lab.before(part) if other.id in earlier]
         known = [earlier[other.id] for other in before]
@@ -108,12 +108,12 @@ class Examiner:
         return Exam(rng, self.folder, part.function, self.ask, options)
 
     def _slip(self, lab: Lab, part: Part) -> Mistake | None:
-        """The slip of form whose correction earns full marks, if there is one."""
+        """The careless error whose correction earns full marks, if there is one."""
         try:
             listed = self._exam(part, CallOptions(repair="list")).read()
             slips = [Mistake(slip, f"{_SLIPS[slip]}\nSee: {line[:200]}") for slip, line in listed]
         except (Mistake, Forbidden, Stopped, KeyError, TypeError, ValueError):
-            return None  # The list comes from the student's side, and may be anything.
+            return None  # The list comes from the student's process, so it may be malformed.
         for number, slip in enumerate(slips[:MOST_REPAIRS]):
             mark = self._attempt(lab, part, True, number)
             if mark.share == 1 or mark.stopped:
@@ -121,7 +121,7 @@ class Examiner:
         return None
 
     def _attempt(self, lab: Lab, part: Part, used: bool, repair: int | None = None) -> PartResult:
-        """With `used`, correct earlier parts stand in for the student's."""
+        """Run the check once. If `used`, the solutions to earlier parts replace the student's."""
         stand_ins, stopped, failure = lab.stand_ins[part.id] if used else None, None, ""
         exam = self._exam(part, {"stand_ins": stand_ins, "forbids": part.forbids, "repair": repair})
         try:

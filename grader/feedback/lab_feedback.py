@@ -15,7 +15,7 @@ _STOCK_PREPROCESSORS = ("GetGrades", "CSSHTMLHeaderPreprocessor")
 
 
 class LabFeedback:
-    """The feedback of a class, by the gradebook as it is now.
+    """The feedback for a class, from the current state of the gradebook.
 
     `config` is nbgrader's. Its `GenerateFeedback.preprocessors` are run, since they may hide tests.
     """

@@ -31,7 +31,7 @@ class Assignment:
 
     name: str
     templates: list[Template]
-    pattern: str  # Of the notebooks to mark.
+    pattern: str  # A glob pattern for the names of the notebooks to mark.
     source: Path
     given: list[Path]
     ignore: list[str]
@@ -50,7 +50,7 @@ class Assignment:
 
     @cached_property
     def setup(self) -> str:
-        """Changes with the settings, the grader, the installed checks and the packages in use."""
+        """A hash of the settings, the grader, the installed checks and the packages in use."""
         installed = installed_labs()
         labs = {installed[lab] for lab, _ in self.check_calls if lab in installed}
         facts = self.options, self.seed, installed_code(labs)
@@ -86,7 +86,7 @@ class Assignment:
                 if path != folder / f"{template.name}.ipynb":
                     note = f"The notebook was handed in as {path.relative_to(folder)}."
                     verdict.note(note, Status.REPAIRED)
-                if template.likeness(cells) < finding.RESEMBLES:
+                if template.similarity(cells) < finding.RESEMBLES:
                     note = f"{path.name} hardly resembles the assignment. Is it the wrong file?"
                     verdict.note(note, Status.REPAIRED, doubt=WHOLE_NOTEBOOK)
             except (Unreadable, finding.Missing, PermissionError) as problem:
@@ -120,7 +120,7 @@ class Assignment:
         """
         with tempfile.TemporaryDirectory(dir=files.parent, ignore_cleanup_errors=True) as name:
             scratch = Path(name)
-            # An instructor's own checks hold the right answers.
+            # An instructor's own checks contain the right answers, so they are not copied.
             own = {lab for lab, _ in self.check_calls if "." in lab and not self.is_solution}
             withheld = shutil.ignore_patterns(*own, *([SOLUTIONS_FILE] if own else []))
             shutil.copytree(files, scratch, dirs_exist_ok=True, ignore=withheld)

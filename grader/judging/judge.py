@@ -19,7 +19,7 @@ NewSession = Callable[[], AbstractContextManager[WorkerSession]]
 
 @dataclass(frozen=True)
 class Judge:
-    """What every submission of a run is marked with."""
+    """The checks, settings and seed that are shared by all the submissions of a run."""
 
     checks: Checks
     options: RunOptions

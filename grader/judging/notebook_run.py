@@ -9,7 +9,7 @@ from grader.calls.messages import Reply, Request
 from grader.checks.cases import CaseChoice
 from grader.checks.lab import Lab, Part
 from grader.checks.part_result import Examiner, PartResult
-from grader.judging.hindrances import Hindrances
+from grader.judging.environment_failures import EnvironmentFailures
 from grader.notebook.cells import Cell
 from grader.notebook.outputs import error_output, plain_outputs, result_output, stream_output
 from grader.notebook.source import check_call, definitions_only, used_names
@@ -54,7 +54,7 @@ class NotebookRun:
     went_on: bool = False
     verdict: Verdict = field(default_factory=Verdict)
     _results: dict[str, PartResult] = field(default_factory=dict)
-    _hindrances: Hindrances = field(default_factory=Hindrances)
+    _environment: EnvironmentFailures = field(default_factory=EnvironmentFailures)
     _output_left: int = MAX_NOTEBOOK_OUTPUT
 
     def run_all(self) -> None:
@@ -83,7 +83,7 @@ class NotebookRun:
             self.went_on |= lenient and bool(definitions_only(source))
             return
         step.outputs = plain_outputs(reply.value, self.options.ignored_stderr)
-        self._hindrances.observe(step, reply.failures)
+        self._environment.observe(step, reply.failures)
         self.went_on |= reply.went_on
         for failure in reply.failures[:1] if reply.went_on else []:
             self._note_repair(f"{step.label} was run past a line that failed ({failure}).")
@@ -100,7 +100,7 @@ class NotebookRun:
         asked = self.template.answers_to(test)
         answers = [other for other in self.steps if other.original in asked]
         call = check_call(test.source)
-        # Whatever stands above a check must pass too. In the worker, the check itself does nothing.
+        # Any code above the check's call must pass too. In the worker, the call does nothing.
         self._run(step)
         if call and not _errors(step):
             score = self._score_check(step, test, answers, *self.checks[call])
@@ -110,7 +110,7 @@ class NotebookRun:
         if score is None or score == test.points:
             return
         lost = f"{test.name} lost points"
-        if cause := self._hindrances.behind(step, answers):
+        if cause := self._environment.behind(step, answers):
             self.verdict.note(f"{lost}, perhaps only on this machine: {cause}.", doubt=test.name)
         for later in (answer.later_version.label for answer in answers if answer.later_version):
             self.verdict.note(f"{lost}, and {later} is a later answer to it.", doubt=test.name)
@@ -120,7 +120,7 @@ class NotebookRun:
     ) -> float | None:
         def ask(request: Request) -> Reply:
             reply = self.session.ask(request)
-            self._hindrances.observe(step, reply.failures)
+            self._environment.observe(step, reply.failures)
             return reply
 
         verdict, points, folder = self.verdict, test.points or 0.0, self.template.folder
@@ -166,4 +166,4 @@ class NotebookRun:
         status = Status.TIMED_OUT if stop.cause in ("cpu", "wall") else Status.REPAIRED
         self.verdict.note(f"{what} {stop}.", status)
         if stop.by_our_limit:
-            self._hindrances.add(step, f"{what} {stop}")
+            self._environment.add(step, f"{what} {stop}")

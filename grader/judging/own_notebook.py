@@ -25,7 +25,7 @@ def check_notebook(path: Path) -> tuple[Template, Verdict]:
     template = _template_for(path, cells, folder)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         launch = partial(Spawner(Path(home), template.imports, secrets.randbits(32)), folder)
-        started = [launch()]  # This worker imports while the checks do.
+        started = [launch()]  # The worker does its imports while the checks load.
         checks = {call: find_part(*call, folder) for call in template.check_calls}
         sessions = partial(WorkerSession, lambda: (started or [launch()]).pop(), options.limits)
         judge = Judge(checks, options, secrets.randbits(128))
@@ -43,8 +43,8 @@ def _template_for(path: Path, cells: list[Cell], folder: Path) -> Template:
         for name, lab in labs.items()
         if name in named or not named
     ]
-    best = max(candidates, key=lambda candidate: candidate.likeness(cells), default=None)
-    if best and (named or best.likeness(cells) >= RESEMBLES):
+    best = max(candidates, key=lambda candidate: candidate.similarity(cells), default=None)
+    if best and (named or best.similarity(cells) >= RESEMBLES):
         return template(best.name, _as_handed_out(best.cells, cells))
     if any(cell.is_test and cell.points is not None for cell in cells):
         # With nothing to compare with, only the checksum tells that an answer is blank.

@@ -63,7 +63,7 @@ class Cell:
 
 
 def read_cells(path: Path) -> list[Cell]:
-    """The cells of a notebook file, however little of its metadata is left."""
+    """The cells of a notebook file, even if its metadata is missing."""
     size = path.stat().st_size
     if size == 0:
         raise Unreadable(f"{path.name} is empty.")
@@ -88,7 +88,7 @@ def read_cells(path: Path) -> list[Cell]:
 
 
 def cells_if_readable(path: Path) -> list[Cell]:
-    """Nothing for a file that is absent or damaged."""
+    """Like `read_cells`, but a file that is absent or damaged gives an empty list."""
     with suppress(Unreadable, FileNotFoundError):
         return read_cells(path)
     return []

@@ -11,7 +11,7 @@ from grader.notebook.template import Template
 
 MAX_FILES = 2_000
 MAX_NOTEBOOKS = 50
-RESEMBLES = 0.1  # The share of cells by which a renamed notebook is known.
+RESEMBLES = 0.1  # A file with this fraction of the assignment's cells counts as a renamed copy.
 # nbgrader's exchange writes these anew each time, even for the same work.
 EXCHANGE_FILES = ("timestamp.txt", "submission_secret.txt")
 
@@ -21,7 +21,7 @@ class Missing(Exception):
 
 
 def list_files(folder: Path, ignore: Sequence[str], follow_links: bool = False) -> Iterator[Path]:
-    """Regular files below `folder`. A student's link could lead to the solutions."""
+    """Regular files below `folder`. Links are skipped, as one could point to the solutions."""
 
     def wanted(name: str) -> bool:
         return not any(fnmatch(name, pattern) for pattern in (*ignore, "__MACOSX", "._*"))
@@ -61,11 +61,13 @@ def find_notebook(
         except Unreadable as error:
             damaged[path] = error
             continue
-        likeness = template.likeness(cells)
-        fits = likeness >= RESEMBLES and all(likeness > other.likeness(cells) for other in others)
+        similarity = template.similarity(cells)
+        fits = similarity >= RESEMBLES and all(
+            similarity > other.similarity(cells) for other in others
+        )
         if fits or path.name == f"{template.name}.ipynb":
             readable[path] = cells
-    # A damaged file has only its name to go by, unless there is nothing else.
+    # A damaged file may be the notebook if its name fits, or if no other file can be read.
     suspects = [path for path in damaged if template.name.lower() in path.name.lower()]
     if damaged and not readable:
         suspects = suspects or ([] if others else list(damaged))

@@ -11,7 +11,7 @@ def lift_answers_above_tests(
     """Move an answer that lies below its test above it. Returns a note for each move.
 
     `placed` are the steps that stand for the assignment's cells, in the assignment's order. A
-    test never moves down, so that it meets nothing that the assignment gives or asks for later.
+    test never moves down, because later cells of the assignment could change its result.
     """
     code = [(step, step.original) for step in placed if step.is_code and step.original]
     notes: list[str] = []

@@ -1,4 +1,4 @@
-"""Match a submitted notebook's cells to the assignment's, however little metadata is left."""
+"""Match a submitted notebook's cells to the assignment's, even if their metadata is missing."""
 
 from difflib import SequenceMatcher
 
@@ -16,8 +16,8 @@ def recognise(template: Template, cells: list[Cell]) -> list[list[int]]:
     free: list[int] = []
     for position, cell in enumerate(cells):
         index = by_name.get(cell.name)
-        # Some editors number cells afresh, so an id counts only for a cell that looks the part.
-        if index is None and cell.id in by_id and _likeness(template, by_id[cell.id], cell) > 0.5:
+        # Some editors renumber cells, so an id counts only if the cell's text is similar too.
+        if index is None and cell.id in by_id and _similarity(template, by_id[cell.id], cell) > 0.5:
             index = by_id[cell.id]
         (free if index is None else copies[index]).append(position)
 
@@ -31,7 +31,7 @@ def recognise(template: Template, cells: list[Cell]) -> list[list[int]]:
         kind = template.cells[index].kind
         return [place for place in free if start < place < end and cells[place].kind == kind]
 
-    # Unchanged text first. Stubs all look alike, so answers wait until their neighbours are known.
+    # Match unchanged cells first. Blank answers all look alike, so they are placed by neighbours.
     for index, original in originals:
         if not copies[index] and not original.is_answer and template.released[index].strip():
             text = template.released[index].strip()
@@ -40,14 +40,14 @@ def recognise(template: Template, cells: list[Cell]) -> list[list[int]]:
                 claim(index, same[0])
     for index, original in originals:
         if not copies[index] and (candidates := gap(index)):
-            likeness = {place: _likeness(template, index, cells[place]) for place in candidates}
-            best = max(reversed(candidates), key=likeness.__getitem__)
-            if original.is_answer or likeness[best] > 0.9:
+            similarity = {place: _similarity(template, index, cells[place]) for place in candidates}
+            best = max(reversed(candidates), key=similarity.__getitem__)
+            if original.is_answer or similarity[best] > 0.9:
                 claim(index, best)
     return copies
 
 
-def _likeness(template: Template, index: int, cell: Cell) -> float:
+def _similarity(template: Template, index: int, cell: Cell) -> float:
     original = template.cells[index]
     if cell.kind != original.kind:
         return 0.0

@@ -14,7 +14,7 @@ from grader.notebook.template import Template
 
 
 def repair(template: Template, cells: list[Cell]) -> tuple[list[Step], list[str]]:
-    """The steps that mark a submitted notebook, and a note on each thing that was put right."""
+    """The steps that mark a submitted notebook, and a note on each repair."""
     steps = [Step(cell, None, number) for number, cell in enumerate(cells, start=1)]
     found = [[steps[place] for place in places] for places in recognise(template, cells)]
     notes: list[str] = []
@@ -35,12 +35,12 @@ def repair(template: Template, cells: list[Cell]) -> tuple[list[Step], list[str]
             copies[-1].original = original
         elif template.is_needed(index):
             position = steps.index(placed[-1]) + 1 if placed else 0
-            if original.is_test:  # Late, after whichever of the student's cells hold the answer.
+            if original.is_test:  # It goes as low as possible, below any cell with the answer.
                 after = next((later[0] for later in found[index:] if later), None)
                 position = max(position, steps.index(after) if after else len(steps))
             placed.append(Step(original, original, run=not original.is_answer))
             steps.insert(position, placed[-1])
-            # An unseen question scores 0, which the instructor should hear of.
+            # A missing answer scores 0, so it is reported even if it was added to the lab later.
             if original.is_answer or original.name not in template.added_later:
                 notes.append(f"{placed[-1].label} was missing, and was put back.")
     _find_blank_answers(steps)
@@ -61,7 +61,7 @@ def _last_place(steps: list[Step]) -> int:
 
 
 def _take_answer(original: Cell, copies: list[Step], tests: list[Step], notes: list[str]) -> Step:
-    """The copy that a run from top to bottom tests, unless only a later one has been begun."""
+    """Choose which copy of an answer to mark: the last filled-in one above its test, if any."""
     usable = [copy for copy in copies if copy.cell.kind == original.kind] or copies
     begun = [copy for copy in usable if not is_stub(copy.cell.source, original.source)] or usable
     tested = [copy for copy in begun if _last_place([copy]) < _last_place(tests)] or begun
@@ -96,7 +96,8 @@ def _restore(
         edited = not (same or copy.cell.is_as_released)
         if edited:
             notes.append(f"{step.label} had been changed; the assignment's version was used.")
-        # What a student added to a cell still runs, but asserts that ran twice could pass once.
+        # A student's edited copy is kept, so that their additions run. An edited copy of assert
+        # tests is dropped, because running them twice could change their result.
         asserts = original.is_test and not check_call(original.source)
         if (copy is taken and (asserts or not edited)) or (original.is_test and not edited):
             steps.remove(copy)

@@ -60,7 +60,7 @@ def imports(source: str) -> list[str]:
 
 
 def is_stub(source: str, given: str) -> bool:
-    """Whether an answer is still as it was `given`, or as good as that."""
+    """Whether an answer is empty, is still as it was `given`, or only raises the placeholder."""
     lines = [line.strip() for line in source.splitlines()]
     code = "\n".join(line for line in lines if line and not line.startswith("#"))
     unfinished = "raise NotImplementedError" in code and not re.search(r"\breturn\b", code)
@@ -77,7 +77,7 @@ def is_definition(node: ast.stmt) -> bool:
 
 
 def definitions_only(source: str) -> str:
-    """A cell without the statements that do the work."""
+    """A cell's imports, definitions and constants, without the statements that compute."""
     try:
         return "\n".join(ast.unparse(node) for node in statements(source) if is_definition(node))
     except RecursionError:

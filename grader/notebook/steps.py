@@ -8,16 +8,15 @@ from grader.notebook.outputs import Output
 
 @dataclass(eq=False)
 class Step:
-    """`original` is the assignment's cell that this one stands for, if any, and `number` its place
-    in the submitted file, counted from 1."""
+    """A submitted cell, with the assignment's cell that it matches (`original`), if any."""
 
     cell: Cell
     original: Cell | None = None
-    number: int | None = None
+    number: int | None = None  # Its position in the submitted file, counted from 1.
     run: bool = True
     outputs: list[Output] = field(default_factory=list)
-    is_blank: bool = False  # An answer that the student has not begun, here or next to it.
-    later_version: "Step | None" = None  # Of an answer, below its test and so not marked.
+    is_blank: bool = False  # No answer was written, in this cell or in those next to it.
+    later_version: "Step | None" = None  # A copy of this answer below its test, not marked.
 
     @property
     def is_code(self) -> bool:

@@ -44,7 +44,7 @@ class Template:
         return [call for cell in self.cells if cell.is_test and (call := check_call(cell.source))]
 
     def answers_for(self, index: int) -> list[int]:
-        """The places of the code answers that a test follows: those since the last question's."""
+        """The positions of the code answers between a test and the previous question's test."""
         answers: list[int] = []
         for place in reversed(range(index) if self.cells[index].is_test else []):
             if self.cells[place].is_test and answers:
@@ -57,14 +57,14 @@ class Template:
         return [self.cells[place] for place in self.answers_for(self.cells.index(test))]
 
     def is_needed(self, index: int) -> bool:
-        """Whether a cell must come back if deleted: it is nbgrader's, or sets things up."""
+        """Whether a deleted cell must be restored, because it is graded or is set-up code."""
         cell = self.cells[index]
         if cell.is_answer or cell.is_graded or cell.grading.get("task"):
             return True
         sets_up = cell.is_locked or not any(other.is_answer for other in self.cells[:index])
         return sets_up and cell.kind == "code" and "display" not in cell.tags
 
-    def likeness(self, cells: list[Cell]) -> float:
+    def similarity(self, cells: list[Cell]) -> float:
         """The share of this notebook's cells that show in `cells`, by id, text or definition."""
         calls = {
             call for cell in cells if cell.kind == "code" and (call := check_call(cell.source))

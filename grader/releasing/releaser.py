@@ -28,7 +28,7 @@ from grader.standing.released import ReleasedLab
 
 
 class Releaser(NotebookExporter):
-    """Has nbgrader make each release aside, and changes the course only once that has worked.
+    """Generates a release in a temporary folder, and changes the course only if that succeeds.
 
     nbgrader builds its exporter just before it converts, which lets this one take over the loop.
     """

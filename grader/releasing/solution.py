@@ -74,7 +74,7 @@ def warn_if_solution_loses_points(releaser: Any, lab: str) -> None:
 
 
 def _is_as_installed(assignment: Assignment) -> bool:
-    """An installed lab's solution is tested with its package, so new wording needs no marking."""
+    """Whether the code is that of an installed lab, whose solution has been tested already."""
 
     def code(folder: Path) -> list[str]:
         cells = [cell for path in sorted(folder.glob("*.ipynb")) for cell in read_cells(path)]

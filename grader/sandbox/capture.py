@@ -16,7 +16,7 @@ _WARNING = re.compile(r"^.+:\d+: \w*Warning: .*\n(?: .*\n)*", re.MULTILINE)
 
 
 class Capture(Session):
-    """Stands where the kernel's connection would, and keeps a cell's outputs, up to the limits."""
+    """Replaces the kernel's connection, and stores a cell's outputs up to the size limits."""
 
     _descriptor: IO[bytes] | None = None
 
@@ -26,7 +26,7 @@ class Capture(Session):
         os.dup2(self._descriptor.fileno(), 2)
 
     def read_descriptor(self) -> None:
-        """Add what has arrived there. Python's warnings are left out, since they fail no test."""
+        """Add the text written to descriptor 2, except Python's warnings, which fail no test."""
         if self._descriptor and os.fstat(self._descriptor.fileno()).st_size:
             self._descriptor.seek(0)
             text = self._descriptor.read(MAX_CELL_TEXT).decode(errors="replace")
@@ -93,9 +93,6 @@ class Capture(Session):
     def _clear_if_asked(self) -> None:
         if self._clear_on_next:
             self.outputs, self._unflushed, self._clear_on_next = [], {}, False
-
-
-_WARNING = re.compile(r"^.+:\d+: \w*Warning: .*\n(?: .*\n)*", re.MULTILINE)
 
 
 class CapturedStream(io.TextIOBase):

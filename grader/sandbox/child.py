@@ -16,12 +16,12 @@ class CannotStart(ChildProcessError):
 
 class Usage(NamedTuple):
     cpu_seconds: float
-    is_running: bool  # Something is computing, or wants to.
+    is_running: bool  # A process is running, or is waiting for a core.
     is_over_memory: bool
 
 
 def read_status(replies: IO[bytes]) -> dict[str, Any]:
-    """What a starting worker says of itself."""
+    """Read the status line that a worker sends as it starts."""
     status = json.loads(replies.readline() or '{"failure": "the worker process did not start"}')
     if "failure" in status:
         raise CannotStart(status["failure"][:300])
@@ -30,12 +30,12 @@ def read_status(replies: IO[bytes]) -> dict[str, Any]:
 
 @dataclass
 class Child:
-    """A worker's pipes, and the process under which all of its processes hang."""
+    """A worker's pipes, and the root of its process tree."""
 
     process: psutil.Process
     requests: IO[bytes]
     replies: IO[bytes]
-    keepers: int  # Idle ancestors of the worker, which share its memory.
+    supervisors: int  # Idle ancestors of the worker, which share its memory.
 
     def await_ready(self) -> None:
         read_status(self.replies)
@@ -50,7 +50,7 @@ class Child:
                 cpu += sum(process.cpu_times()[:4])
                 running |= process.status() == psutil.STATUS_RUNNING
                 resident[process] = process.memory_info().rss
-        held = {process: resident.get(process, 0) for process in family[self.keepers :]}
+        held = {process: resident.get(process, 0) for process in family[self.supervisors :]}
         if sum(held.values()) > allowed_bytes:
             # Forks share most of their pages. Counting those once is slow, so it comes second.
             for process in held:
@@ -63,14 +63,14 @@ class Child:
         """Press Ctrl-C in the worker, where the system allows it."""
         if os.name != "posix":
             return False
-        for process in self._family()[self.keepers :]:
+        for process in self._family()[self.supervisors :]:
             with suppress(psutil.Error):
                 process.send_signal(signal.SIGINT)
         return True
 
     def kill(self) -> None:
-        # A keeper ends by itself, once the last process below it has.
-        for process in self._family()[min(1, self.keepers) :]:
+        # A supervisor ends by itself, once the last process below it has.
+        for process in self._family()[min(1, self.supervisors) :]:
             with suppress(psutil.Error):
                 process.kill()
         with suppress(psutil.Error):

@@ -38,7 +38,7 @@ def map_users(pid: int) -> None:
 
 
 def _system_files() -> dict[str, str]:
-    """Made up, so that code can look up its user and `localhost` but not the machine's."""
+    """Minimal /etc files, in which code can look up its own user and `localhost` and no more."""
     users, groups = {os.getuid(), _NOBODY}, {os.getgid(), _NOBODY}
     return {
         "passwd": "".join(f"student:x:{user}:{user}::/tmp:/bin/sh\n" for user in users),
@@ -105,10 +105,10 @@ def build_root(root: Path, view: list[tuple[str, str]], files: Path, limits: Lim
 
 
 def drop_privileges(limits: Limits, *, become_nobody: bool) -> None:
-    """Become a process that can undo none of the above."""
+    """Give up the privileges that could undo the confinement."""
     linux.leave_keyring()
     if become_nobody:
-        # The kernel holds the real root to no limit on processes.
+        # Linux does not apply the limit on processes to the real root user.
         os.setgroups([])
         os.setresgid(_NOBODY, _NOBODY, _NOBODY)
         os.setresuid(_NOBODY, _NOBODY, _NOBODY)

@@ -42,7 +42,7 @@ class ZMQInteractiveShell(zmqshell.ZMQInteractiveShell):
         sys.stdout, sys.stderr = self._streams
 
     def enter_worker(self) -> None:
-        """Set up what no two submissions may share."""
+        """Create the state that must be separate for each submission."""
         self._capture.watch_descriptor()
         self.db = self._new_store(tempfile.mkdtemp())  # Where `%store` keeps its values.
 
@@ -108,8 +108,7 @@ class ZMQInteractiveShell(zmqshell.ZMQInteractiveShell):
         return exits or not (self._cell["lenient"] and may_go_on)
 
     def _excuses_stderr(self) -> bool:
-        """A test fails by writing on stderr, but not through the student's code or a library's
-        warning."""
+        """Whether this write to stderr is the student's or a library's, and so fails no test."""
         if not self._cell["is_test"]:
             return False
         frames = [frame for frame, _ in traceback.walk_stack(sys._getframe())]

@@ -1,4 +1,4 @@
-"""Start workers: forked from a warm process on Linux, and afresh on any system."""
+"""Start workers: from a fork server on Linux, or as new interpreters on any system."""
 
 import json
 import os
@@ -61,17 +61,17 @@ class Spawner:
             cwd=files,
             env=_environment(self._home),
         )
-        return Child(process, process.stdin, process.stdout, keepers=0)
+        return Child(process, process.stdin, process.stdout, supervisors=0)
 
     def verify(self) -> None:
-        """Nothing here can be refused."""
+        """There is nothing to verify, because no confinement is requested."""
 
     def close(self) -> None:
-        """Nothing outlasts the workers."""
+        """There is nothing to close, because no server process is started."""
 
 
 class Forker:
-    """Forks each worker from one warm process, confined to `view` if that is given."""
+    """Starts each worker from one fork server, confined to `view` if that is given."""
 
     def __init__(
         self,
@@ -113,15 +113,15 @@ class Forker:
             finally:
                 os.close(their_requests)
                 os.close(theirs)
-            keeper = psutil.Process(read_status(replies)["pid"])
+            supervisor = psutil.Process(read_status(replies)["pid"])
             if self._confined:
-                map_users(keeper.pid)
+                map_users(supervisor.pid)
             os.write(ours, b"\n")
         except (OSError, psutil.Error) as error:
             requests.close()
             replies.close()
             raise CannotStart(str(error)) from error
-        return Child(keeper, requests, replies, keepers=2 if self._confined else 1)
+        return Child(supervisor, requests, replies, supervisors=2 if self._confined else 1)
 
     def verify(self) -> None:
         """Raise `CannotStart` now if no worker will start."""
@@ -130,7 +130,7 @@ class Forker:
             child.kill()
 
     def close(self) -> None:
-        """End the warm process, and with it every worker."""
+        """End the fork server, and with it every worker."""
         self._zygote.kill()
         self._zygote.wait()
         self._control.close()

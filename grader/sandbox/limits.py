@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 MAX_REPLY_BYTES = 32 * 2**20
-MAX_CARRIED_BYTES = 20 * 2**20  # Of the files that one notebook leaves for the next.
+MAX_CARRIED_BYTES = 20 * 2**20  # The total size of the files passed on to the next notebook.
 MAX_CELL_TEXT = 100_000
 MAX_CELL_DISPLAY = 5 * 2**20
 MAX_NOTEBOOK_OUTPUT = 30 * 2**20

@@ -1,4 +1,4 @@
-"""One notebook's worker: hold it to the limits, and bring it back after it has been stopped."""
+"""One notebook's worker: enforce its limits, and restart it after it has been killed."""
 
 import base64
 import json
@@ -16,9 +16,9 @@ from grader.sandbox.limits import MAX_REPLY_BYTES, Limits, Stopped
 
 _POLL_SECONDS = 0.2
 _SECONDS_TO_OBEY_INTERRUPT = 2
-# After this many stops, cells get only a check's time, so that one bad function is not waited
-# for in full by every cell that calls it.
-_PATIENCE = 2
+# After this many stops, a cell gets the shorter time limit of a check's call. Otherwise every cell
+# that calls one endless function would use up the full limit.
+_STOPS_AT_FULL_LIMIT = 2
 
 
 class WorkerSession:
@@ -47,8 +47,8 @@ class WorkerSession:
             kind="cell", source=source, trusted=trusted, is_test=is_test, lenient=lenient
         )
         limits = self._limits
-        patient = trusted or self._stops < _PATIENCE
-        seconds = limits.cell_seconds if patient else min(limits.cell_seconds, limits.call_seconds)
+        is_full = trusted or self._stops < _STOPS_AT_FULL_LIMIT
+        seconds = limits.cell_seconds if is_full else min(limits.cell_seconds, limits.call_seconds)
         try:
             reply = self._exchange(self._restored(), request, seconds)
         except Stopped as stop:
@@ -103,13 +103,13 @@ class WorkerSession:
             self._watch(child, pending, _SECONDS_TO_OBEY_INTERRUPT, _SECONDS_TO_OBEY_INTERRUPT)
         reply = pending.result() if pending.done() else None
         if reply and any(failure.error == "MemoryError" for failure in reply.failures):
-            cause, reply = "memory", None  # What it had taken by then may still be held.
+            cause, reply = "memory", None  # Restart, as the memory may not have been freed.
         if reply and not cause:
             return reply
         if not reply:
             self._discard()
         self._stops += 1
-        self._seconds_left -= 1  # So that endless restarts run out of time too.
+        self._seconds_left -= 1  # A restart costs time too, so that restarts cannot go on for ever.
         where = reply.failures[0].where if reply and reply.failures else ""
         raise self._limits.stop(cause or "crash", seconds, where)
 
@@ -118,7 +118,7 @@ class WorkerSession:
     ) -> str | None:
         """Wait for a reply, or name the limit that was reached first.
 
-        Time spent queueing for a busy CPU counts against nobody.
+        Time spent waiting for a busy CPU counts as neither CPU time nor idle time.
         """
         spent = idle = 0.0
         previous: tuple[float, float] | None = None

@@ -1,4 +1,4 @@
-"""The process that holds a student's code. It reads a request a line, and answers a line."""
+"""The process that holds a student's code. Requests and replies are lines of JSON."""
 
 import asyncio
 import base64
@@ -27,7 +27,7 @@ sklearn.ensemble.RandomForestClassifier(2).fit(pandas.DataFrame({"x": [0.0, 1.0]
 
 
 def warm_up(imports: list[str]) -> ZMQInteractiveShell:
-    """Do what is the same for every submission."""
+    """Start the kernel and run the imports that every submission shares."""
     gc.disable()  # Imports make many objects and no garbage.
     shell = start_kernel()
     if "import grader" in imports:
@@ -45,7 +45,7 @@ def warm_up(imports: list[str]) -> ZMQInteractiveShell:
 
 
 def serve(shell: ZMQInteractiveShell, requests: int, replies: int, seed: int) -> None:
-    """Answer the judge until it hangs up."""
+    """Answer the judge until it closes the pipe."""
     folder, pid = Path.cwd(), os.getpid()
     _import_first_from(folder)
     _seed(seed)

@@ -1,7 +1,7 @@
-"""A warm process that forks one worker per notebook. It never holds a check, a solution or a mark.
+"""A fork server that starts one worker per notebook. It never holds a check, a solution or a mark.
 
-Each fork is a keeper, which enters the namespaces. Its child is their first process: the kernel
-ends all the others when that one ends. The worker is the child of that.
+Each fork is a supervisor, which creates the namespaces. Its child is their init process, whose end
+makes Linux kill all the other processes in them. The worker is the child of that init process.
 """
 
 import json
@@ -36,24 +36,24 @@ def _fork(child: Callable[[], None], replies: int) -> int:
         os._exit(0)
 
 
-def _outlive(pid: int) -> NoReturn:
+def _wait_and_exit(pid: int) -> NoReturn:
     os.closerange(3, 256)
     while os.wait()[0] != pid:
         pass
     os._exit(0)
 
 
-def _keep(
+def _supervise(
     shell: ZMQInteractiveShell, options: dict[str, Any], files: Path, requests: int, replies: int
 ) -> None:
     limits, view = Limits(**options["limits"]), options["view"]
     become_nobody = view and confine.can_become_nobody()
 
-    def first() -> None:
+    def init() -> None:
         linux.bring_up_loopback()
         confine.build_root(Path(options["root"]), view, files, limits)
         tempfile.tempdir = None
-        _outlive(_fork(work, replies))
+        _wait_and_exit(_fork(work, replies))
 
     def work() -> None:
         if view:
@@ -78,7 +78,7 @@ def _keep(
         linux.enter_namespaces()
     os.write(replies, json.dumps({"pid": os.getpid()}).encode() + b"\n")
     if os.read(requests, 1):  # The judge has mapped the users.
-        _outlive(_fork(first if view else work, replies))
+        _wait_and_exit(_fork(init if view else work, replies))
 
 
 def main() -> None:
@@ -97,11 +97,11 @@ def main() -> None:
         if not message:
             os._exit(0)
 
-        def keep(files: bytes = message, pipes: list[int] = pipes) -> None:
+        def supervise(files: bytes = message, pipes: list[int] = pipes) -> None:
             control.close()
-            _keep(shell, options, Path(os.fsdecode(files)), *pipes)
+            _supervise(shell, options, Path(os.fsdecode(files)), *pipes)
 
-        _fork(keep, pipes[1])
+        _fork(supervise, pipes[1])
         for pipe in pipes:
             os.close(pipe)
 

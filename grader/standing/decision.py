@@ -44,7 +44,7 @@ class Standing:
 
 
 class Standings:
-    """The standings of one lab's submissions, by the gradebook as it is now."""
+    """The standings of one lab's submissions, from the current state of the gradebook."""
 
     def __init__(self, layout: CourseLayout, connection: Connection, lab: str) -> None:
         self.lab = ReleasedLab(layout, connection, lab)
@@ -134,7 +134,7 @@ def decide(notebooks: list[SubmittedNotebook], labels: dict[str, str]) -> Standi
         what_is_left = (
             f"It is partly marked by hand. {what_is_left}"
             if is_by_hand and standing.points
-            else "Mend its files and mark again, or mark each part in Formgrader."
+            else "Fix its files and mark again, or mark each part in Formgrader."
         )
     elif is_held:
         standing.status = Status.HELD

@@ -23,7 +23,7 @@ def digest_of(facts: object) -> str:
 
 
 def files_digest(files: Iterable[Path], folder: Path) -> str:
-    """Changes when one of these files of `folder` does. A huge file counts by its size alone."""
+    """A hash of the names and contents of some files. For a huge file, only its size is hashed."""
     listing = []
     for path in sorted(files):
         size = path.stat().st_size
@@ -33,7 +33,7 @@ def files_digest(files: Iterable[Path], folder: Path) -> str:
 
 
 def folder_digest(folder: Path, ignore: Collection[str] = CLUTTER) -> str:
-    """Changes when a file in a student's folder does."""
+    """A hash of the names and contents of all the files in a student's folder."""
     files = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if name not in ignore]

@@ -111,7 +111,7 @@ class GradeRow:
 
 @dataclass
 class SubmittedRow:
-    """A student's notebook. `grades` goes by the cell's key. `id` is empty if it has no row."""
+    """A student's notebook. `grades` is keyed by cell id. `id` is empty if it has no row."""
 
     id: str = ""
     flagged: bool = False
@@ -125,7 +125,7 @@ class SubmittedRow:
 
     @property
     def lateness(self) -> list[float]:
-        """All that a rule for late work is told."""
+        """The inputs of the late-penalty rule: the seconds late, and the score."""
         return [self.seconds_late, self.score if self.seconds_late else 0.0]
 
 

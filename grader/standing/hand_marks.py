@@ -8,34 +8,34 @@ from grader.notebook.cells import Cell, cells_if_readable
 from grader.notebook.finding import EXCHANGE_FILES, is_notebook, list_files
 from grader.standing.digests import CLUTTER, digest_of, files_digest
 from grader.standing.gradebook import GradedCell
-from grader.standing.records import Basis, Hold, Record
+from grader.standing.records import Hold, MarkedAnswer, Record
 from grader.standing.submitted import SubmittedNotebook
 
 _LONGEST_ANSWER = 20_000  # Characters of an earlier answer that are kept for the marker.
 
 
-def read_bases(
+def read_marked_answers(
     parts: list[GradedCell], marked: Path, record: Record, given: Collection[Path]
-) -> dict[str, Basis]:
+) -> dict[str, MarkedAnswer]:
     """What a person sees for each part of a marked notebook.
 
     `given` names the instructor's files; the others beside the notebook belong to every answer.
     """
-    folder, cells, bases = marked.parent, cells_if_readable(marked), {}
+    folder, cells, answers = marked.parent, cells_if_readable(marked), {}
     files = list_files(folder, [*CLUTTER, *EXCHANGE_FILES])
     own = [one for one in files if not is_notebook(one) and one.relative_to(folder) not in given]
     own_files, keys = files_digest(own, folder), {part.name: part.id for part in parts}
     for place, cell in enumerate(cells):
         if cell.name in keys and "points" in cell.grading:
             automatic = record.verdict.scores.get(cell.name)
-            # Code that is marked by hand is judged by what it shows too, which other cells affect.
+            # A marker also judges a code cell by its outputs, which other cells can change.
             shown = _outputs(marked, place) if cell.is_answer and cell.kind == "code" else []
             answer = digest_of([own_files, shown, *_answer(cells, place, automatic)])
             # For an unreadable file, the marked notebook shows the blank lab and not the answers.
             answer = answer if record.verdict.was_read else ""
             points = cell.grading["points"]
-            bases[keys[cell.name]] = Basis(record.submission, answer, points, automatic)
-    return bases
+            answers[keys[cell.name]] = MarkedAnswer(record.submission, answer, points, automatic)
+    return answers
 
 
 def _outputs(marked: Path, place: int) -> list[object]:
@@ -64,7 +64,7 @@ def _answer(cells: list[Cell], place: int, automatic: float | None) -> list[str]
     return [cell.source.strip() for cell in work if cell.source.strip()]
 
 
-def hold_for(part: GradedCell, old: SubmittedNotebook, now: Basis) -> Hold | None:
+def hold_for(part: GradedCell, old: SubmittedNotebook, now: MarkedAnswer) -> Hold | None:
     """The hold that a part's hand mark needs after a new marking, if any."""
     grade, earlier_hold = old.grades[part], old.hold(part)
     if not grade.is_by_hand:
@@ -92,5 +92,5 @@ def _answer_text(old: SubmittedNotebook, name: str, automatic: float | None) -> 
     return "\n\n".join(texts[0])[:_LONGEST_ANSWER] if texts else ""
 
 
-def is_same_answer(one: Basis, other: Basis) -> bool:
+def is_same_answer(one: MarkedAnswer, other: MarkedAnswer) -> bool:
     return "" != one.submission == other.submission or "" != one.answer == other.answer

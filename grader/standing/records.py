@@ -29,11 +29,11 @@ class Version:
 
 
 @dataclass(frozen=True)
-class Basis:
-    """What a person sees when marking one part. An empty digest matches nothing.
+class MarkedAnswer:
+    """What a marker sees of one part, as hashes and points. An empty hash matches nothing.
 
-    `grade_id` is the id of the part's row in the gradebook, which changes whenever the basis does.
-    So neither an old page in Formgrader nor an old copy of the gradebook can pass for the new one.
+    `grade_id` is the id of the part's gradebook row, and is renewed whenever the rest changes.
+    So a mark from an old Formgrader page or an old gradebook is never taken as current.
     """
 
     submission: str
@@ -49,14 +49,14 @@ class Hold:
 
     score: float | None
     extra_credit: float | None
-    given_for: Basis | None
+    given_for: MarkedAnswer | None
     reason: str
     earlier_answer: str = ""
 
 
 @dataclass
 class Record:
-    """One notebook's marking. Parts go by their cell's key in the gradebook, which a rename keeps.
+    """One notebook's marking. Parts are keyed by their gradebook id, which survives a rename.
 
     `setup` is a digest of the limits and the software: a change is a reason to mark again, but not
     to withhold the mark. Any late penalty other than `rule_penalties` was set by hand.
@@ -68,8 +68,8 @@ class Record:
     version: Version | None = None  # Format 1 and plain nbgrader stored none.
     case: int | None = None  # The case on which it was marked, in a lab that has cases.
     setup: str = ""
-    saving: bool = False  # The files and the gradebook are, or were, being replaced.
-    parts: dict[str, Basis] = field(default_factory=dict)
+    saving: bool = False  # True while results are being saved, or if saving was interrupted.
+    parts: dict[str, MarkedAnswer] = field(default_factory=dict)
     holds: dict[str, Hold] = field(default_factory=dict)
     raised_flag: bool = False  # Formgrader's flag was set by the grader, not by a person.
     rule_penalties: list[float] = field(default_factory=list)
@@ -107,9 +107,11 @@ def _from_json(fields: dict[str, Any]) -> Record:
     nested: dict[str, Any] = {
         "verdict": Verdict(**fields["verdict"] | {"status": Status(fields["verdict"]["status"])}),
         "version": fields.get("version") and Version(**fields["version"]),
-        "parts": {part: Basis(**basis) for part, basis in fields.get("parts", {}).items()},
+        "parts": {part: MarkedAnswer(**seen) for part, seen in fields.get("parts", {}).items()},
         "holds": {
-            part: Hold(**hold | {"given_for": hold["given_for"] and Basis(**hold["given_for"])})
+            part: Hold(
+                **hold | {"given_for": hold["given_for"] and MarkedAnswer(**hold["given_for"])}
+            )
             for part, hold in fields.get("holds", {}).items()
         },
     }

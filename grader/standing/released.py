@@ -68,7 +68,7 @@ class ReleasedLab:
         return str(metadata.get("kernelspec", {}).get("language", "python")).lower()
 
     def version(self, notebook: NotebookRow, ignore: list[str]) -> Version:
-        """`ignore` is that of the run that marked, which may have read other settings."""
+        """The lab's current version. `ignore` lists the file patterns that the marking left out."""
         key = (notebook.id, *ignore)
         if key not in self._versions:
             root, cells = self.layout.root, self.template(notebook).cells

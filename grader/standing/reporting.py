@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-_FEWEST_TO_SHARE = 3  # Two notes are as quick to read as a count of them.
+_FEWEST_TO_SHARE = 3  # A note that fewer students have is shown for each of them.
 
 
 def as_text(cell: str) -> str:

@@ -1,4 +1,4 @@
-"""Bring a new marking together with what people have done since the last one."""
+"""Merge a new automatic marking with the hand marks, flags and penalties of the last one."""
 
 import os
 import shutil
@@ -11,8 +11,8 @@ from uuid import uuid4
 
 from grader.standing.digests import digest, folder_digest
 from grader.standing.gradebook import SubmittedRow
-from grader.standing.hand_marks import hold_for, is_same_answer, read_bases
-from grader.standing.records import Basis, Record
+from grader.standing.hand_marks import hold_for, is_same_answer, read_marked_answers
+from grader.standing.records import MarkedAnswer, Record
 from grader.standing.submitted import SubmittedNotebook
 
 # A course's rule for late work. It gives the penalty for a student's row, or an empty list.
@@ -36,7 +36,7 @@ def revise(
     before, row = old.record, deepcopy(old.row)
     new = SubmittedNotebook(old.notebook, row, record)
     record.output_digests = [digest(marked)]
-    record.parts = read_bases(old.notebook.parts, marked, record, given)
+    record.parts = read_marked_answers(old.notebook.parts, marked, record, given)
     unchanged = _unchanged(before, record)
     for part, grade in new.grades.items():
         if hold := hold_for(part, old, record.parts[part.id]):
@@ -52,7 +52,7 @@ def revise(
     if not record.verdict.was_read:
         record.earlier_work = before.earlier_work or _keep_earlier_work(old, root)
     _set_flags(old, new, is_unchanged=len(unchanged) == len(record.parts))
-    # If the run dies, Formgrader may show either marking, so this holds what is true of both.
+    # If saving is interrupted, Formgrader may show either marking. This record is valid for both.
     while_saving = Record(
         output_digests=[digest(path) for path in (old.marked, marked) if path.is_file()],
         saving=True,
@@ -71,24 +71,25 @@ def _recall(
     """What is known of the marking that the gradebook's hand marks were given under."""
     before, grades = deepcopy(old.record), old.row.grades
     if not old.is_ours and late_rule and old.row.penalty is not None:
-        # Plain nbgrader always applies the rule. Where our record is gone, a person may have not.
+        # After plain nbgrader, any penalty came from the rule. If our record is lost instead, the
+        # penalty may have been set by hand, so the rule is applied again to compare.
         by_rule = late_rule(old.student, old.row) if before.saving else [old.row.penalty]
         before.rule_penalties = by_rule
-    if not (before.version or before.saving):  # Format 1 and plain nbgrader stored no bases.
+    if not (before.version or before.saving):  # Format 1 and plain nbgrader stored no answers.
         before.verdict.scores = {part.name: grade.automatic for part, grade in old.grades.items()}
-        before.parts = read_bases(old.notebook.parts, old.marked, before, given)
-    # On other data, the same submission may show something else.
+        before.parts = read_marked_answers(old.notebook.parts, old.marked, before, given)
+    # With other data files or another case, the same submission may give other outputs.
     files = [record.version and record.version.files for record in (before, new)]
     is_other_data = bool(before.version) and (files[0], before.case) != (files[1], new.case)
     before.parts = {
-        cell: replace(basis, submission="") if is_other_data and basis.answer else basis
-        for cell, basis in before.parts.items()
-        if cell in grades and basis.grade_id in ("", grades[cell].id)
+        cell: replace(seen, submission="") if is_other_data and seen.answer else seen
+        for cell, seen in before.parts.items()
+        if cell in grades and seen.grade_id in ("", grades[cell].id)
     }
     return before
 
 
-def _unchanged(before: Record, after: Record) -> dict[str, Basis]:
+def _unchanged(before: Record, after: Record) -> dict[str, MarkedAnswer]:
     """The parts that look the same to a person under both markings."""
     return {
         cell: then
@@ -100,10 +101,10 @@ def _unchanged(before: Record, after: Record) -> dict[str, Basis]:
 
 
 def _set_flags(old: SubmittedNotebook, new: SubmittedNotebook, *, is_unchanged: bool) -> None:
-    """Ask for a person wherever the new marking needs one, but not twice about the same doubt."""
+    """Flag the parts that need review, except those that were reviewed and have not changed."""
     is_same_doubt = is_unchanged and old.record.verdict.doubts == new.record.verdict.doubts
     to_ask = old.doubted() if is_same_doubt else old.notebook.parts
-    new.row.flagged = True  # With this and the highlights, `doubted` lists what is left to ask.
+    new.row.flagged = True  # Set for now, because `doubted` lists parts of flagged rows only.
     for part, grade in new.grades.items():
         grade.highlighted = part in to_ask or part.id in new.record.holds
     new.highlight()
@@ -121,7 +122,7 @@ def _keep_earlier_work(old: SubmittedNotebook, root: Path) -> str:
     kept = old.record_path.with_suffix(".earlier.ipynb")
     kept.parent.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(old.marked, kept)
-    most = sum(basis.max_points for basis in before.parts.values())
+    most = sum(seen.max_points for seen in before.parts.values())
     unmarked = sum(old.row.grades[cell].points is None for cell in before.parts)
     so_far = f" with {unmarked} of its parts unmarked" if unmarked else ""
     note = (

@@ -18,7 +18,7 @@ _CHANGES = {
 
 
 def why_stale(lab: ReleasedLab, one: SubmittedNotebook, submission: str) -> str:
-    """A sentence, or nothing if the marking is up to date. `submission` is the folder's digest."""
+    """Why the marking is out of date, or an empty string. `submission` is the folder's hash."""
     record = one.record
     if record.saving:
         return "Marking was interrupted, or its record in grading/ is gone."
@@ -37,10 +37,10 @@ def why_stale(lab: ReleasedLab, one: SubmittedNotebook, submission: str) -> str:
 
 def _gradebook_change(one: SubmittedNotebook) -> str:
     record, row = one.record, one.row
-    given = {cell: _rounded(basis.automatic) for cell, basis in record.parts.items()}
+    given = {cell: _rounded(seen.automatic) for cell, seen in record.parts.items()}
     if record.version and given != {cell: _rounded(g.automatic) for cell, g in row.grades.items()}:
         return "The gradebook no longer holds the automatic marks that it was given."
-    if any(basis.grade_id not in ("", row.grades[cell].id) for cell, basis in record.parts.items()):
+    if any(seen.grade_id not in ("", row.grades[cell].id) for cell, seen in record.parts.items()):
         return "The gradebook dates from another marking."
     if row.penalty is not None and row.penalty not in record.rule_penalties:
         return ""
@@ -56,7 +56,7 @@ def _rounded(score: float | None) -> float | None:
 
 
 def _change_shown_by_output(lab: ReleasedLab, one: SubmittedNotebook) -> str:
-    """With no version on record, the marked notebook and the files beside it are the evidence."""
+    """Detect a change from the marked notebook and its files, where no version was recorded."""
     marked, released = cells_if_readable(one.marked), one.notebook.cells
     named = {cell.name: cell.grading for cell in marked if cell.name}
     if any(name not in released for name in named):

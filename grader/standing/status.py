@@ -31,7 +31,7 @@ class Status(StrEnum):
 
 @dataclass
 class Verdict:
-    """What the grader made of one notebook. Parts go by the id of their cell.
+    """The result of autograding one notebook. Parts are keyed by the id of their cell.
 
     A score of None is left for a person to give. `doubts` lists the parts whose automatic marks a
     person must check; `WHOLE_NOTEBOOK` there stands for every part that lost points.

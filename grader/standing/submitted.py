@@ -13,7 +13,7 @@ from grader.standing.status import WHOLE_NOTEBOOK
 
 @dataclass
 class SubmittedNotebook:
-    """Unless `is_ours`, `record` is made up from what plain nbgrader left behind."""
+    """`is_ours` is False if plain nbgrader marked it. `record` is then inferred from its output."""
 
     notebook: NotebookRow
     row: SubmittedRow

@@ -26,8 +26,8 @@ from .common import Forecasts, draw_forecasts
 
 _COLUMNS = ["brier", "log_loss"]
 _POINTS = {"raw": 1, "sigmoid": 2, "isotonic": 2, "beta": 2}
-# Two of the maps come from an optimiser, whose last digits are its own.
-_SLACK = {"raw": 1e-4, "sigmoid": 1e-3, "isotonic": 1e-4, "beta": 3e-3}
+# The sigmoid and the beta map come from an optimiser, so their tolerance is wider.
+_TOLERANCE = {"raw": 1e-4, "sigmoid": 1e-3, "isotonic": 1e-4, "beta": 3e-3}
 _ADVICE = {
     "maps fitted on the test rows": "A map looks good on rows that it has seen: given p=[0.2, 0.7] "
     "and y=[0, 1], the isotonic map scores a perfect 0 on them. Fit on p and y only.",
@@ -75,13 +75,13 @@ def _scores(y: np.ndarray, p: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class _RaceCase:
+class _ComparisonCase:
     fitting: Forecasts
     test: Forecasts
     ridge: int
 
     @classmethod
-    def draw(cls, rng: np.random.Generator) -> "_RaceCase":
+    def draw(cls, rng: np.random.Generator) -> "_ComparisonCase":
         shift = rng.uniform(0.8, 1.4) * rng.choice([-1, 1])
         (p, y), (p_test, y_test) = (draw_forecasts(rng, n, 1, shift) for n in (60, 80))
         # The widest forecasts were wrong, so the isotonic map never says 0 or 1, where log losses
@@ -102,14 +102,14 @@ class _RaceCase:
 
 
 @lru_cache(maxsize=8)
-def _telling_case(seed: int) -> tuple[_RaceCase, _Explanations]:
+def _discriminating_case(seed: int) -> tuple[_ComparisonCase, _Explanations]:
     """A case on which no slip in a map comes near the right scores."""
     rng = np.random.default_rng(seed)
     while True:
-        case = _RaceCase.draw(rng)
+        case = _ComparisonCase.draw(rng)
         found = case.explanations()
         if not any(
-            close(wrong, right, 2 * _SLACK[row])
+            close(wrong, right, 2 * _TOLERANCE[row])
             for row, options in found.items()
             for slip, leak, right in options
             if not slip and not leak
@@ -119,7 +119,7 @@ def _telling_case(seed: int) -> tuple[_RaceCase, _Explanations]:
             return case, found
 
 
-def _call(exam: Exam, case: _RaceCase, label_slips: list[str]) -> pd.DataFrame:
+def _call(exam: Exam, case: _ComparisonCase, label_slips: list[str]) -> pd.DataFrame:
     result = exam.call(*case.fitting, *case.test, ridge=case.ridge)
     table = as_named_rows(result, list(_POINTS), _COLUMNS, label_slips)
     return table[~table.index.duplicated()].reindex(list(_POINTS))
@@ -131,7 +131,7 @@ def _trace(
     """The fewest slips that explain each row, going by the chosen columns."""
     traced = {}
     for row, options in explanations.items():
-        got, slack = table.loc[row].to_numpy()[columns], _SLACK[row] + allowed
+        got, slack = table.loc[row].to_numpy()[columns], _TOLERANCE[row] + allowed
         fitting = [(s, leak) for s, leak, scores in options if close(got, scores[columns], slack)]
         if fitting:
             traced[row] = min(fitting, key=lambda slips: sum(map(bool, slips)))
@@ -139,7 +139,7 @@ def _trace(
 
 
 def check_compare(exam: Exam) -> None:
-    case, explanations = _telling_case(int(exam.rng.integers(2**32)))
+    case, explanations = _discriminating_case(int(exam.rng.integers(2**32)))
     label_slips: list[str] = []
     table = _call(exam, case, label_slips)
     allowed = tolerance(table)
@@ -161,12 +161,12 @@ def check_compare(exam: Exam) -> None:
     if allowed > EXACT or not columns.all():
         # A guess could come this near, but not also when every outcome is reversed.
         (p, y), (p_test, y_test) = case.fitting, case.test
-        opposite = _RaceCase((p, 1 - y), (p_test, 1 - y_test), case.ridge)
+        opposite = _ComparisonCase((p, 1 - y), (p_test, 1 - y_test), case.ridge)
         again = _trace(_call(exam, opposite, []), opposite.explanations(), columns, allowed)
-        vouched = "raw" in traced and "raw" in again
+        verified = "raw" in traced and "raw" in again
     else:
-        vouched = "raw" in traced or "isotonic" in traced  # The two that no optimiser blurs.
-    if not vouched:
+        verified = "raw" in traced or "isotonic" in traced  # These two need no optimiser.
+    if not verified:
         raise unexplained("raw")
     for row, points in _POINTS.items():
         with exam.award(points, f"the {row} row"):
@@ -189,7 +189,7 @@ def check_compare(exam: Exam) -> None:
             raise Mistake(leak, _ADVICE[leak])
     with exam.award(2, "maps forecasts outside the range of p"):
         p_test = np.r_[exam.rng.uniform([0.001, 0.97], [0.03, 0.999]), case.test[0][2:]]
-        wider = _RaceCase(case.fitting, (p_test, case.test[1]), case.ridge)
+        wider = _ComparisonCase(case.fitting, (p_test, case.test[1]), case.ridge)
         advice = (
             "Fitted on p=[0.2, 0.7], `IsotonicRegression()` maps 0.9 to NaN. Pass "
             '`out_of_bounds="clip"`.'

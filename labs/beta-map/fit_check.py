@@ -12,7 +12,7 @@ from stemflow_ext.calibration import beta_map, fit_beta
 from .common import IDENTITY, LOWER, UPPER, contrast, draw_forecasts, objective
 
 # How far above the minimum a fit may end, as a share of the way from the identity to it.
-_SLACK = 0.02
+_TOLERANCE = 0.02
 _RIDGE_SLIPS = {
     "ridge ignored": "Pass `ridge` on to the objective, or it uses its default of 100.",
     "no penalty": "Minimise the whole objective of part 2, with its penalty.",
@@ -46,12 +46,12 @@ class _FitCase:
         return (reached - least) / (start - least)
 
 
-def _telling_case(rng: np.random.Generator, slope: float, shift: float) -> _FitCase:
-    """Rows on which even the nearest wrong ridge lands well outside the slack."""
+def _discriminating_case(rng: np.random.Generator, slope: float, shift: float) -> _FitCase:
+    """Rows on which even the nearest wrong ridge lands well outside the tolerance."""
     while True:
         case = _FitCase(*draw_forecasts(rng, 50, slope, shift), int(rng.integers(15, 26)))
         nearest = case.best("ridge not halved"), case.best("no penalty")
-        if min(map(case.shortfall, nearest)) > 2 * _SLACK:
+        if min(map(case.shortfall, nearest)) > 2 * _TOLERANCE:
             return case
 
 
@@ -76,10 +76,10 @@ def check_fit(exam: Exam) -> None:
         shown = contrast(given, beta_map(ends, small.best()), lambda: beta_map(ends, call(small)))
         return Mistake(name, advice + (shown and f"\nThe map at 0.1 and 0.9: w{shown[1:]}"))
 
-    # One model is too bold and one too low, so no fixed answer suits both.
-    cases = [_telling_case(rng, 0.3, -0.8), _telling_case(rng, 1, 1.8)]
+    # One model is overconfident and the other too low, so no fixed answer suits both.
+    cases = [_discriminating_case(rng, 0.3, -0.8), _discriminating_case(rng, 1, 1.8)]
     fits = [(case, call(case)) for case in cases]
-    slips = (s for s in ["", *_RIDGE_SLIPS] if all(c.shortfall(t, s) < _SLACK for c, t in fits))
+    slips = (s for s in ["", *_RIDGE_SLIPS] if all(c.shortfall(t, s) < _TOLERANCE for c, t in fits))
     slip, usual = next(slips, None), [0, 0, 0, 1, 0, 1, 1, 1]
     if slip is None:
         advice = (
@@ -105,7 +105,7 @@ def check_fit(exam: Exam) -> None:
         if (theta < LOWER - 1e-3).any() or (theta > UPPER + 1e-3).any():
             advice = "Give the optimiser the bounds: a and b are at least 0.02."
             raise mistake("bounds ignored", advice, usual[::-1], 0)
-        if backwards.shortfall(theta, slip) > _SLACK:
+        if backwards.shortfall(theta, slip) > _TOLERANCE:
             advice = (
                 "Give the optimiser the bounds (0.02, 20), (0.02, 20) and (-30, 30). Clipping the "
                 "slopes afterwards leaves a c that was chosen for other slopes."
@@ -113,6 +113,6 @@ def check_fit(exam: Exam) -> None:
             raise mistake("not the minimum within the bounds", advice, [1, 1, 1, 1, 0, 1, 1, 0], 0)
     with exam.award(2, "copes with rows that hold no event"):
         blanks = _FitCase(rng.uniform(0.1, 0.6, 30), np.zeros(30, dtype=int), 10)
-        if blanks.shortfall(call(blanks), slip) > _SLACK:
+        if blanks.shortfall(call(blanks), slip) > _TOLERANCE:
             advice = "Such rows need no special case: the ridge keeps the minimum finite."
             raise mistake("fails without events", advice, [0] * 8, 10)

@@ -20,7 +20,7 @@ from .common import contrast
 _Slips = tuple[str, str, str]
 _ROWS, _NEW_ROWS, _COLUMNS = 60, 40, 12
 # The mean gap allowed between two calibrated forecasts. It leaves room for any optimiser.
-_SLACK = 0.01
+_TOLERANCE = 0.01
 _FORMS = {
     "hard labels": "`predict` turns a forecast of 0.55 into 1. Use `predict_proba(X)[:, 1]`.",
     "wrong column": "`predict_proba` gives [P(0), P(1)], as in [0.45, 0.55]. Take column 1.",
@@ -164,8 +164,8 @@ def check_folds(exam: Exam) -> None:
 
 
 _MAPS = {
-    "map fitted on the training forecasts": "On its own rows a model looks wise, so the map "
-    "trusts it. If it recalls y=[0, 1] as p=[0.1, 0.9], the map even pushes those further out. "
+    "map fitted on the training forecasts": "In-sample forecasts look too good, so the map "
+    "keeps them. If it recalls y=[0, 1] as p=[0.1, 0.9], the map even pushes those further out. "
     "Fit the map to `out_of_fold(...)`.",
     "map not applied": "Return `beta_map(raw, theta)`: under theta=(2, 1, 0), a raw forecast of "
     "0.5 should come back as 0.333.",
@@ -187,7 +187,7 @@ def _calibration_case(seed: int) -> tuple[_FoldCase, int, dict[_Slips, np.ndarra
                 results[source, strength, form] = beta_map(_in_form(raw, form), theta)
         plain = [p for slips, p in results.items() if sum(map(bool, slips)) < 2]
         gaps = [np.abs(p - q).mean() for i, p in enumerate(plain) for q in plain[:i]]
-        if min(gaps) > 2 * _SLACK:
+        if min(gaps) > 2 * _TOLERANCE:
             return case, ridge, results
 
 
@@ -195,7 +195,7 @@ def check_calibrated(exam: Exam) -> None:
     case, ridge, results = _calibration_case(int(exam.rng.integers(2**32)))
     got, both_columns = _read(exam.call(*case.arguments, case.X_new, ridge=ridge), _NEW_ROWS)
     gaps = {slips: float(np.abs(got - p).mean()) for slips, p in results.items()}
-    near = [slips for slips, gap in gaps.items() if gap < _SLACK]
+    near = [slips for slips, gap in gaps.items() if gap < _TOLERANCE]
     if not near:
         advice = (
             "Fit one map to all the out-of-fold forecasts, and apply it to a model fitted on all "

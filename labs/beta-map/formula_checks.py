@@ -185,7 +185,7 @@ def check_objective(exam: Exam) -> None:
         if not np.isfinite(call(rng.uniform(18, 20, 3), p, np.array([0, 1, 0, 1]), 1)):
             advice = (
                 "With theta=(20, 20, 0), p=0.99 maps to exactly 1.0, and ln(1 - g) is infinite. "
-                "That stops an optimiser dead. Clip g to the range from 1e-10 to 1 - 1e-10."
+                "An optimiser cannot go on. Clip g to the range from 1e-10 to 1 - 1e-10."
             )
             raise Mistake("infinite or NaN", advice)
     with exam.award(1, "keeps every digit"):

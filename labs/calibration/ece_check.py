@@ -102,7 +102,7 @@ def check_ece(exam: Exam) -> None:
             raise mistake("bin centres for mean forecasts", advice, *small)
     n_bins, edges = 10, [0.5]
     with exam.award(2, "follows n_bins"):
-        # Fine bins alternate in lean, so coarser or finer ones give another ECE.
+        # The residuals alternate in sign from bin to bin, so other bins give another ECE.
         if not all(fitting(choices, draw(rng, n), n_bins=n) for n in (8, 23)):
             advice = "Pass `n_bins` on to wherever the bins are made."
             raise mistake("n_bins ignored", advice, [1, 0], [0.15, 0.45], n_bins=2)

@@ -53,8 +53,8 @@ def draw(
     # The smallest forecast is far from its edge, so that edges taken from the data show.
     lowest = np.where(bin_of_row == used[0], 0.75, 0.05)
     p = (bin_of_row + rng.uniform(lowest, 0.95)) / n_bins
-    leans_up = np.isin(bin_of_row, used[::2])
-    y = rng.random(len(p)) < np.where(leans_up, 0.8, 0.2)
+    is_mostly_events = np.isin(bin_of_row, used[::2])
+    y = rng.random(len(p)) < np.where(is_mostly_events, 0.8, 0.2)
     # The lowest bin is too low and the highest too high, so that signed gaps do cancel.
     y[bin_of_row == used[0]], y[bin_of_row == used[-1]] = True, False
     repeated = np.repeat(extra, rng.integers(2, 5, len(extra)))

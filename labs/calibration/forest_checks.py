@@ -173,7 +173,7 @@ def _expect_folds_in_time(trial: _Trial) -> None:
     folds, inner = trial.settings.get("cv"), trial.settings.get("estimator")
     if isinstance(inner, Remote) and inner.kind == "FrozenEstimator":
         raise Mistake("frozen forest", _UNFROZEN)
-    if isinstance(folds, list):  # Ready-made folds; the forecasts have to vouch for them.
+    if isinstance(folds, list):  # A list of folds is judged by the forecasts alone.
         return
     kind = folds.kind if isinstance(folds, Remote) else repr(folds)
     if not isinstance(folds, Remote) or kind != "TimeSeriesSplit":

@@ -92,7 +92,7 @@ def _explain_forests(table: pd.DataFrame, plan: Plan, allowed: float, large: boo
         ignores_size = row == "raw" or any("n_estimators" in slip for slip in raw_slips)
         for slips, expected in forest_rows(plan, row, large and ignores_size):
             brier, _, low, high = np.abs(got - expected) <= allowed
-            # One wrong column should not hide a right forecast, where two others vouch for it.
+            # One wrong column should not hide a right forecast, if two other columns agree.
             enough = 3 if allowed > EXACT or "hard labels" in slips else 2
             if sum([brier, low, high]) >= enough:
                 explained[row] = slips, expected
@@ -109,7 +109,7 @@ def _explain(table: pd.DataFrame, right: Plan, allowed: float) -> tuple[Plan | N
         for plan, (brier, _, rate, _) in bases.items()
         if close(brier_and_rate, [brier, rate], allowed)
     ]
-    # Any shuffle deals out the same up days between the same numbers of rows.
+    # Under any shuffle, the up days of the training and test rows add up to the known total.
     rate, ups = base["p_min"], base["p_min"] * len(right.rows("train"))
     later = (right.outcomes("all").sum() - ups) / len(right.rows("test"))
     is_shuffled = (
@@ -128,7 +128,7 @@ def _explain(table: pd.DataFrame, right: Plan, allowed: float) -> tuple[Plan | N
     if is_shuffled:
         return None, {}
     if allowed > EXACT:
-        return right, {}  # A rounded base rate alone could be a lucky guess.
+        return right, {}  # A rounded base rate alone could match by coincidence.
     return (fitting[0], {"base_rate": (set(), bases[fitting[0]])}) if fitting else (right, {})
 
 

@@ -1,4 +1,4 @@
-"""Find answers that are more alike than short correct answers are by nature."""
+"""Find answers that are more alike than independent correct answers would be."""
 
 from course.classroom.copies._answers import Answer, Answers, read_answers
 from course.classroom.copies._matching import Match, find_matches

@@ -1,13 +1,14 @@
-"""A notebook's answers, cut into fragments that renaming, comments and reordering leave alone."""
+"""A notebook's answers, as token n-grams that renaming, comments and reordering do not change."""
 
 import ast
-import json
 import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+
+from grader.notebook.cells import cells_if_readable
 
 _FRAGMENT_LENGTH = 4
 _MAX_CHARACTERS = 20_000
@@ -38,19 +39,13 @@ def read_answers(folder: Path) -> Answers:
     notebooks = sorted(folder.glob("*.ipynb"))
     for path in notebooks:
         name = ""
-        try:
-            for cell in json.loads(path.read_bytes())["cells"]:
-                grading = cell["metadata"].get("nbgrader", {})
-                text = _SOLUTION_MARK.sub("", "".join(cell["source"]))
-                is_code = cell["cell_type"] == "code"
-                if grading.get("solution"):
-                    name = f"{path.stem}/" * (len(notebooks) > 1) + grading["grade_id"]
-                    answers[name] = Answer(text, is_code)
-                elif name and is_code and not grading and _DEFINES.search(text):
-                    before = answers[name]
-                    answers[name] = Answer(f"{before.text}\n\n{text}", before.is_code)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            continue  # The report says elsewhere that it is unreadable.
+        for cell in cells_if_readable(path):
+            text, is_code = _SOLUTION_MARK.sub("", cell.source), cell.kind == "code"
+            if cell.is_answer:
+                name = f"{path.stem}/" * (len(notebooks) > 1) + cell.name
+                answers[name] = Answer(text, is_code)
+            elif name and is_code and not cell.grading and _DEFINES.search(text):
+                answers[name] = Answer(f"{answers[name].text}\n\n{text}", answers[name].is_code)
     return answers
 
 
@@ -74,9 +69,7 @@ def _statements(code: str) -> list[list[str]] | None:
         statements = [list(_tokens(node, own_names)) for node in _walk(tree)]
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
-    return [["name" if token in own_names else token for token in one] for one in statements] or [
-        []
-    ]
+    return [["name" if word in own_names else word for word in one] for one in statements or [[]]]
 
 
 def _walk(node: ast.AST) -> Iterator[ast.AST]:

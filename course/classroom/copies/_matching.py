@@ -1,4 +1,4 @@
-"""Weigh what two submissions share against what chance would give them.
+"""Score the similarity of two submissions, relative to that of independent work.
 
 Two answers *match* if most fragments of the shorter one are in the other. A match counts for more
 the longer and closer it is, and for less the more classmates have that answer too. The unit
@@ -15,10 +15,10 @@ from course.classroom.copies._answers import Answers, Fragment
 
 MAX_SUBMISSIONS = 5_000
 _MATCHING_SHARE = 0.8
-_COST_OF_A_DIFFERENCE = 2  # In shared fragments.
+_COST_OF_A_DIFFERENCE = 2  # Each fragment that differs cancels this many shared ones.
 _FREE_FRAGMENTS = 15  # An answer of a line or two has only a few natural forms.
 _FRAGMENTS_PER_BIT = 3
-_LEAST_BITS = 24  # Strangers who both spell out a long formula reach about 17.
+_LEAST_BITS = 24  # Independent answers that write out the same long formula reach about 17.
 _FALSE_FLAGS_PER_CLASS = 0.001
 
 
@@ -42,7 +42,7 @@ def find_matches(submissions: dict[str, Answers], solution: Answers, blank: Answ
     size = len(students)
     pairs_bar = max(_LEAST_BITS, math.log2(size**2 / 2 / _FALSE_FLAGS_PER_CLASS))
 
-    # Many may have taken the solution, so here it does not matter how common an answer is.
+    # Many students may have copied the solution, so here a common answer is not discounted.
     has_solution = _bits_by_length(shared[:, :size, size]).sum(axis=0) >= _LEAST_BITS
     matches = []
     for place, student in enumerate(students):
@@ -92,8 +92,8 @@ def _bits(shared: np.ndarray) -> np.ndarray:
         codes, return_index=True, return_inverse=True, return_counts=True
     )
     patterns = matching[firsts]
-    # Classmates who match on all the same parts may have copied too, so they are no sign that an
-    # answer is natural. A single part gives no way to tell, and there they all count.
+    # Classmates who match on all the same parts may have copied too, so they are no evidence that
+    # an answer is common. For a match on a single part, that cannot be told, and they all count.
     covers = (patterns[:, None] <= patterns[None]).all(axis=2)
     is_single = patterns.sum(axis=1, keepdims=True) == 1
     witnesses = np.where(covers & ~is_single, 0, counts) @ patterns - is_single * patterns

@@ -38,7 +38,7 @@ def copies_section(course: CourseFolder, marks: ClassMarks) -> list[Markup]:
     submissions = {one: read_answers(course.path("autograded", one, marks.lab)) for one in students}
     matches = find_matches(submissions, solution, blank)
     if not matches:
-        return [title, paragraph("None beyond what short correct answers share by nature.")]
+        return [title, paragraph("None are more alike than independent answers would be.")]
 
     blocks, shown = defaultdict(list), set()
     for match in matches:

@@ -34,7 +34,7 @@ def fill(form: Form, marks: list[Mark], out_of: float) -> tuple[bytes, list[str]
     cells, filled = {}, 0
     for row in roster.students:
         before = sheet.cell(row.cells, form.column)
-        # A mark for which nothing was handed in here is the instructor's own, and stays.
+        # If this student handed in nothing, any mark in the sheet is the instructor's, and stays.
         if reason := form.why_closed(row) or (None if row in found else "missing"):
             notes.append(f"{row.name}: left {repr(before) if before else 'blank'} ({reason}).")
             continue

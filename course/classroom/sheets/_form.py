@@ -15,7 +15,7 @@ class Form(ABC):
     """The students, the column for their totals, and the most points that it takes."""
 
     caps_points: ClassVar[bool]
-    effect_of_blank: ClassVar[str]  # On a mark that the platform already has.
+    effect_of_blank: ClassVar[str]  # What uploading a blank does to an existing mark.
     roster: Roster
     column: int
     max_points: float | None
@@ -25,7 +25,7 @@ class Form(ABC):
         """Why the row must stay as it is, whatever was handed in."""
 
     def objection(self, row: StudentRow, receipt: Receipt) -> str | None:
-        """Why, by the sheet's own account, the collected work is not the work to mark."""
+        """Why the collected work must not be marked, according to the sheet's status and date."""
         return None
 
     def lateness(self, row: StudentRow) -> str | None:

@@ -1,4 +1,4 @@
-"""When a date in a Moodle worksheet may have been.
+"""Read a date in a Moodle worksheet as a range of possible times.
 
 Moodle writes it in the instructor's language and time zone, to the minute, and names neither. So a
 cell gives a range of instants, which covers every way to read it.

@@ -13,7 +13,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 from course.audit import AuditSettings, Columns, read_survey, run_audit, storm_survey
 from course.audit._code import model_code
-from course.audit._compare import Contest
+from course.audit._compare import HeldOutForecasts
 from course.audit._design import choose_hold_out
 from course.audit._models import BASE_RATE, MODELS
 from course.audit._verdict import answers, reach_verdict
@@ -319,7 +319,7 @@ def contest(**noise):
     truth, shared = rng.normal(size=(2, 12_000))
     p = {name: expit(truth + noise.get(name, 0.5) * shared) for name in MODELS}
     y = rng.random(12_000) < expit(truth)
-    return Contest(y, np.arange(12_000) % 6, p | {BASE_RATE: np.full(12_000, 0.5)})
+    return HeldOutForecasts(y, np.arange(12_000) % 6, p | {BASE_RATE: np.full(12_000, 0.5)})
 
 
 def test_an_interval_is_students_t_over_the_units():

@@ -34,7 +34,7 @@ def test_spread_mistakes_and_who_needs_a_person(course):
         ["signed", "alpha", "2", "bob, cy"],
         ["a sum", "zeta", "1", "bob"],
     ]
-    what_to_do = "Mend its files and mark again, or mark each part in Formgrader."
+    what_to_do = "Fix its files and mark again, or mark each part in Formgrader."
     assert table_under(page, "Submissions that need a person") == [
         ["di", "unreadable", "", f"It is empty.\n{what_to_do}"],
     ]

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from grader.standing.hand_marks import is_same_answer
-from grader.standing.records import Basis
+from grader.standing.records import MarkedAnswer
 from grader.standing.status import Verdict
 from tests.grader.standing.term import ANSWER, SETUP, TEST, WHY, cell, unread, work, write
 
@@ -125,7 +125,7 @@ def test_code_below_a_written_answer_is_no_part_of_it(marked):
 
 
 def test_an_unknown_answer_is_the_same_as_no_other():
-    unknown = Basis("", "", 3, None)
+    unknown = MarkedAnswer("", "", 3, None)
     assert not is_same_answer(unknown, unknown)
 
 

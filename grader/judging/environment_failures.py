@@ -8,14 +8,14 @@ from grader.notebook.steps import Step
 
 
 @dataclass
-class Hindrances:
-    """What failed here but may have worked at home: a file, a package, a limit of ours."""
+class EnvironmentFailures:
+    """Failures that may not occur at home: a missing file or package, or one of our limits."""
 
     _by_step: dict[Step, str] = field(default_factory=dict)
     _lost_names: dict[str, str] = field(default_factory=dict)
 
     def observe(self, step: Step, failures: list[Failure]) -> None:
-        """Take in the exceptions of a cell, or of a call that its check made."""
+        """Record the exceptions of a cell, or of a call that its check made."""
         for failure in failures:
             if failure.is_environment:
                 self.add(step, f"{step.label} met {failure}")
@@ -27,7 +27,7 @@ class Hindrances:
         self._lost_names |= dict.fromkeys(bound_names(step.cell.source), cause)
 
     def behind(self, test: Step, answers: list[Step]) -> str | None:
-        """What may have failed a test: in it, in its answers, or in a cell that all are given."""
+        """A failure that may explain lost points: in the set-up, the answers or the test itself."""
         given = [
             step
             for step in self._by_step
