@@ -1,5 +1,5 @@
 """Held-out calibration of a stixel model: overall, by place, by season and stixel by stixel."""
 
-from ._report import NotHeldOutWarning, stixel_calibration_diagnostics
+from .report import NotHeldOutWarning, stixel_calibration_diagnostics
 
 __all__ = ["NotHeldOutWarning", "stixel_calibration_diagnostics"]

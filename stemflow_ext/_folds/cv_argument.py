@@ -5,11 +5,10 @@ import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 
 from stemflow_ext._folds.space_time import InsufficientSplitError, SpatioTemporalKFold
-from stemflow_ext._inputs.checks import check_count
+from stemflow_ext._inputs.checks import check_count, label_codes
 
 Pair = tuple[np.ndarray, np.ndarray]
 
@@ -43,8 +42,8 @@ def make_folds(
     """
     if isinstance(cv, str) and cv == "prefit":
         raise ValueError(
-            "cv='prefit' is not offered. To calibrate a fitted model, fit a map on rows that it "
-            "has not seen: BetaCalibrator().fit(model.predict_proba(X)[:, 1], y)."
+            "cv='prefit' is not offered. To calibrate a fitted model, fit a calibrator on rows "
+            "that it has not seen: BetaCalibrator().fit(model.predict_proba(X)[:, 1], y)."
         )
     if cv is None or np.isscalar(cv):
         rows = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
@@ -80,11 +79,9 @@ def make_folds(
 
 def _grouped(count: int, groups: np.ndarray, inner: bool) -> tuple[Any, list[Pair]]:
     """Folds of whole groups. With fewer groups than `count`, each group is a fold."""
-    codes, distinct = pd.factorize(groups, sort=True)
-    if codes.min() < 0:
-        raise ValueError(f"groups is missing in {(codes < 0).sum():,} rows. Label every row.")
-    if len(distinct) > 1:
-        cv = GroupKFold(min(count, len(distinct)))
+    codes = label_codes(groups, "groups")
+    if codes.any():
+        cv = GroupKFold(min(count, int(codes.max()) + 1))
         return cv, list(cv.split(codes, groups=codes))
     if not inner:
         raise InsufficientSplitError("groups has one value, so no group can be held out.")

@@ -20,7 +20,7 @@ from stemflow_ext._inputs.checks import (
 )
 from stemflow_ext._inputs.frames import as_pandas
 
-MAX_BLOCKS_PER_AXIS = 1_000_000
+MAX_BLOCKS_PER_AXIS = 1_000_000  # A block's number must fit in 64 bits.
 YEAR = 366
 
 Fold = tuple[np.ndarray, np.ndarray]
@@ -53,10 +53,10 @@ def read_coordinates(X: Any, columns: list[str]) -> np.ndarray:
 def space_time_blocks(
     coordinates: np.ndarray, spatial_count: int, temporal_count: int, period: float | None
 ) -> np.ndarray:
-    """Each row's block, numbered from 0, for an (n, 3) array of two places and a time."""
+    """Each row's block, numbered from 0, for an (n, 3) array of two coordinates and a time."""
     first, second, time = coordinates.T
     if period is not None:
-        # Rounding lets a day and its copy in another year meet exactly.
+        # Rounding makes a day and its copy in another year exactly equal.
         time = (np.round(time - 1, 9) % period + 1).round(9)
         time = _joined_across_new_year(time, period)
     cell = np.zeros(len(time), dtype=np.int64)
@@ -67,7 +67,7 @@ def space_time_blocks(
 
 
 def _joined_across_new_year(time: np.ndarray, period: float) -> np.ndarray:
-    """A winter's days as one run. Folded, they would seem to span the year, in two blocks."""
+    """Make days around New Year consecutive, or they would seem to span the whole year."""
     if np.ptp(time) <= period / 2:
         return time
     days = np.sort(time)
@@ -93,7 +93,7 @@ def fold_support(
 class SpatioTemporalKFold(BaseCrossValidator):
     """K folds that keep each block of space and time together.
 
-    Blocks are shuffled and shared out evenly, so that folds differ by at most one block, and
+    Blocks are shuffled and divided evenly, so that folds differ by at most one block, and
     reshuffled until every fold has enough of both outcomes. Each call gives the same folds. Rows
     and events are not balanced, and there is no buffer between neighbouring blocks.
 
@@ -116,9 +116,9 @@ class SpatioTemporalKFold(BaseCrossValidator):
         When no attempt has them, keep the first or raise `InsufficientSplitError`. Fewer blocks
         than folds always raises it.
     period : "auto", float or None
-        Time is folded to ``(t - 1) % period + 1``, so that copies of a day share a block.
+        Time wraps round to ``(t - 1) % period + 1``, so that copies of a day are in one block.
         ``"auto"`` is 366 if the column's name holds "DOY" or its values lie within a year of 1 to
-        366. Years, timestamps and longer counts of days are not folded.
+        366. Years, timestamps and longer counts of days do not wrap.
 
     Attributes
     ----------

@@ -1,7 +1,7 @@
 """Every calibration score for many groups of rows at once, and the report on them."""
 
-from ._report import CalibrationReport, calibration_report
-from ._tables import calibration_bins, calibration_by_group, calibration_scores
+from .report import CalibrationReport, calibration_report
+from .tables import calibration_bins, calibration_by_group, calibration_scores
 
 __all__ = [
     "CalibrationReport",

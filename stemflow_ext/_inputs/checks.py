@@ -1,4 +1,4 @@
-"""Validation at the library's boundary. The arithmetic behind it trusts its input."""
+"""Validation at the library's boundary. The code behind it assumes that its input is valid."""
 
 from numbers import Integral, Real
 from typing import Any
@@ -71,8 +71,9 @@ def check_outcomes(y: np.ndarray) -> np.ndarray:
     events, nonzero = y == 1, y != 0
     if np.count_nonzero(events) != np.count_nonzero(nonzero):
         swapped = bool(y.min() >= 0 and y.max() <= 1)
-        hint = " Outcomes come first in scores, (y, p), and second in a map's fit(p, y)." * swapped
-        raise refuse_rows(y, events != nonzero, "y must hold outcomes that are 0 or 1", hint)
+        hint = " Outcomes come first in scores, (y, p), and second in a calibrator's fit(p, y)."
+        rule = "y must hold outcomes that are 0 or 1"
+        raise refuse_rows(y, events != nonzero, rule, hint if swapped else "")
     return events
 
 
@@ -127,13 +128,25 @@ def check_pairs(
 def check_forecasts(
     y: ArrayLike, p: ArrayLike, sample_weight: ArrayLike | None = None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-    """Boolean outcomes, probabilities and weights, less any rows of zero weight."""
+    """Boolean outcomes, probabilities and weights. Rows of zero weight are left out."""
     y, p, weight = check_pairs(y, p, sample_weight)
     y, p = check_outcomes(y), check_probabilities(p)
     if weight is None or weight.all():
         return y, p, weight
     counted = weight > 0
     return y[counted], p[counted], weight[counted]
+
+
+def label_codes(labels: Any, name: str, sort: bool = True) -> np.ndarray:
+    """Number the distinct labels from 0, in sorted order or else in order of appearance."""
+    import pandas as pd
+
+    if np.ndim(labels) != 1:
+        raise ValueError(f"{name} must hold one label per row, but has shape {np.shape(labels)}.")
+    codes = pd.factorize(np.asarray(labels), sort=sort)[0]
+    if (codes < 0).any():
+        raise ValueError(f"{name} is missing at position {codes.argmin()}. Label every row.")
+    return codes
 
 
 def check_count(value: Any, name: str, minimum: int, maximum: int | None = None) -> int:

@@ -6,8 +6,9 @@ import numpy as np
 
 from .checks import check_probabilities, refuse_rows
 
-# A row may always miss 1 by as much as four classes rounded to two decimals can.
+# A row's sum may differ from 1 by this much, as that of four classes rounded to two decimals can.
 _SUM_TOLERANCE = 0.021
+# Values that were rounded to so many decimals are allowed their rounding error, up to a limit.
 _DECIMALS, _LARGEST_ROUNDING_ERROR = range(2, 7), 0.5
 
 
@@ -35,6 +36,11 @@ def _rounding_error(matrix: np.ndarray) -> float:
     return 0.0
 
 
+def column_names(P: Any) -> list[Any]:
+    """The names of the columns of any data frame. An array has none."""
+    return list(getattr(P, "column_names", getattr(P, "columns", [])))
+
+
 def class_columns(y: Any, P: Any, matrix: np.ndarray, labels: Any) -> np.ndarray:
     """The column of each outcome: by ``labels``, by column name, in sorted order or by position."""
     import pandas as pd
@@ -47,7 +53,7 @@ def class_columns(y: Any, P: Any, matrix: np.ndarray, labels: Any) -> np.ndarray
         raise ValueError(f"y has a missing class at position {codes.argmin()}.")
     seen, n_classes = distinct.tolist(), matrix.shape[1]
     if labels is None:
-        names = list(getattr(P, "column_names", getattr(P, "columns", [])))
+        names = column_names(P)
         # Some data frames can only name their columns with text. 0, 1, 2 are pandas' default.
         for spelling in (seen, list(map(str, seen))):
             if set(spelling) <= set(names) and names != list(range(n_classes)):

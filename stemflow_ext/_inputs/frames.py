@@ -11,7 +11,7 @@ from pandas.api.types import is_string_dtype
 def as_pandas(X: Any) -> Any:
     """Any data frame (polars, PyArrow, ...) as a pandas one, and anything else as it is.
 
-    Names and categories are kept, and gaps become NaN. The index is 0, 1, 2, ...
+    Names and categories are kept, and missing values become NaN. The index is 0, 1, 2, ...
     """
     if isinstance(X, pd.DataFrame | np.ndarray):
         return X

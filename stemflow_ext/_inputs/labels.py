@@ -32,5 +32,5 @@ def has_one_class(y: np.ndarray) -> bool:
 
 
 def both_classes(p: np.ndarray) -> np.ndarray:
-    """The two columns of `predict_proba` from the second."""
+    """Both columns of `predict_proba`, from the probability of the second class."""
     return np.column_stack([1 - p, p])

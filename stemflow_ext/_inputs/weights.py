@@ -2,14 +2,15 @@
 
 import numpy as np
 
-# Uneven weights follow the class if the rare class's mean is this much larger, over enough rows.
-_CLEAR_RATIO, _FEWEST_RARE_ROWS = 1.5, 5
+# Weights that vary within the classes count as class weights if the rare class has enough rows,
+# its mean weight is this many times that of the common class, and only their tails overlap.
+_CLEAR_RATIO, _FEWEST_RARE_ROWS, _TAIL = 1.5, 5, 0.2
 
 
 def effective_counts(
     weight: np.ndarray | None, outcomes: np.ndarray, *, frequency_weights: bool = False
 ) -> np.ndarray:
-    """How many rows each row is worth, wherever the amount of evidence matters.
+    """Each row's part of the effective sample size, for use where the amount of evidence matters.
 
     Only the ratios of the weights count. They are scaled to sum to the effective sample size:
     the number of unweighted rows that would estimate the rate of the outcomes as precisely as
@@ -45,9 +46,9 @@ def effective_counts(
 
 
 def favours_rare_class(codes: np.ndarray, weight: np.ndarray | None) -> bool:
-    """Whether the weights follow the class, and move the classes' shares towards equality.
+    """Whether the weights depend on the class, and make the class proportions more equal.
 
-    Weights that undo the down-sampling of a common class move them the other way.
+    Weights that undo the down-sampling of a common class make them less equal.
     """
     if weight is None:
         return False
@@ -59,9 +60,9 @@ def favours_rare_class(codes: np.ndarray, weight: np.ndarray | None) -> bool:
         return False
     if np.ptp(rare) == np.ptp(common) == 0:
         return bool(rare[0] > common[0] * (1 + 1e-6))
-    # Weights such as effort go with the outcome a little, but overlap between the classes.
+    # Weights such as effort correlate with the outcome too, but overlap between the classes.
     return bool(
         len(rare) >= _FEWEST_RARE_ROWS
         and rare.mean() > _CLEAR_RATIO * common.mean()
-        and np.quantile(rare, 0.2) > np.quantile(common, 0.8)
+        and np.quantile(rare, _TAIL) > np.quantile(common, 1 - _TAIL)
     )

@@ -1,4 +1,4 @@
-"""`LocalCalibrator`: what it accepts, and what it says it found."""
+"""`LocalCalibrator`: its inputs, its fit and its summary."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from scipy.special import expit
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from stemflow_ext._inputs.checks import check_aligned, check_forecasts, check_weights
+from stemflow_ext._inputs.checks import check_aligned, check_forecasts, check_weights, label_codes
 from stemflow_ext._inputs.frames import as_pandas
 from stemflow_ext._inputs.weights import effective_counts
 from stemflow_ext._maps.base import CalibrationMap
@@ -32,9 +32,9 @@ _LARGEST_CENTRED = 4.0  # In log odds, so that extreme forecasts do not set a ce
 class LocalCalibrator(CalibrationMap):
     """Recalibrate given forecasts by place, season and group, with no grid to choose.
 
-    One beta map is fitted to all rows. Shrunken corrections follow, in randomly rotated grids
-    from coarse to fine, and only those that help in cross-validation are kept. Far from the
-    training rows, or if there is no local pattern, the answer is the global map's.
+    One beta calibration map, the global map, is fitted to all rows. Penalised corrections follow,
+    in randomly rotated grids from coarse to fine, and only those that help in cross-validation are
+    kept. Far from the training rows, or if there is no local pattern, the global map applies alone.
 
     Parameters
     ----------
@@ -50,8 +50,7 @@ class LocalCalibrator(CalibrationMap):
     categories : list of str
         Up to 50 columns that name subgroups.
     frequency_weights : bool
-        Whether each ``sample_weight`` is a number of identical rows, 10 million at most in all.
-        Otherwise only the ratios of the weights count.
+        As in `calibration_test`. Such weights may add up to 10 million at most.
     random_state : int, RandomState or None
         Seeds the grids and the folds.
 
@@ -64,10 +63,10 @@ class LocalCalibrator(CalibrationMap):
         categories). ``"extent"`` holds a length of each coordinate that spans the table, equal on
         the ground, and ``"seam"`` is None unless the first coordinate is a longitude.
     gain_ : float
-        The share of the global map's log loss that the corrections removed in the folds. The same
-        folds chose the corrections, so it is slightly optimistic. 0 if nothing is corrected.
+        The cross-validation estimate of the fraction of log loss that the corrections remove. The
+        same folds chose the corrections, so it is slightly optimistic. 0 if nothing is corrected.
     trust_ : tuple of float
-        The corrected forecast's weight in the final mix, at known places and at new ones.
+        The mixing weight of the corrected forecast, at known places and at new ones.
 
     Examples
     --------
@@ -126,19 +125,19 @@ class LocalCalibrator(CalibrationMap):
         kept = np.repeat(np.arange(len(table)), copies.astype(int))
         table, outcomes, forecasts = table.iloc[kept], outcomes[kept], forecasts[kept]
         weight = (counts / np.maximum(copies, 1))[kept]
-        units = None if groups is None else _as_units(groups)[kept]
+        units = None if groups is None else label_codes(groups, "groups")[kept]
         axes = self._find_axes(table)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
 
         global_map = BetaCalibrator().fit(forecasts, outcomes, weight)
         mapped = global_map.predict(forecasts)
-        plain = log_odds(mapped)
-        typical = float(np.average(plain, weights=weight * (mapped * (1 - mapped) + EPS)))
-        values = (outcomes, weight, plain, _centre(plain, typical))
-        some = np.sort(rng.permutation(len(table))[:_SEARCHED_ROWS])
+        global_logit = log_odds(mapped)
+        typical = float(np.average(global_logit, weights=weight * (mapped * (1 - mapped) + EPS)))
+        values = (outcomes, weight, global_logit, _centre(global_logit, typical))
+        drawn = np.sort(rng.permutation(len(table))[:_SEARCHED_ROWS])
         rows = LocalRows(locate(table, axes), *values)
-        searched = LocalRows(locate(table.iloc[some], axes), *(v[some] for v in values))
-        units, years = (None if u is None else u[some] for u in (units, find_years(table, axes)))
+        searched = LocalRows(locate(table.iloc[drawn], axes), *(v[drawn] for v in values))
+        units, years = (None if u is None else u[drawn] for u in (units, find_years(table, axes)))
         scales = scales_to_try(axes, searched.positions, rng)
         splits = plan_splits(axes, searched, units, years, rng)
         scales = [scale for scale in scales if splits.seasonal or not scale["length"]]
@@ -163,13 +162,13 @@ class LocalCalibrator(CalibrationMap):
         check_is_fitted(self)
         positions, mapped = locate(_as_table(X), self.axes_), self.global_map_.predict(p)
         check_aligned(p=p, X=X if isinstance(X, pd.DataFrame) else positions.time)
-        plain = log_odds(mapped)
-        change = apply_steps(self.steps_, positions, _centre(plain, self.typical_log_odds_))
+        global_logit = log_odds(mapped)
+        change = apply_steps(self.steps_, positions, _centre(global_logit, self.typical_log_odds_))
         at_known, weight = self.trust_
         if at_known > weight:
             keys = cell_keys(self.neighbourhood_, positions)
             weight += (at_known - weight) * np.isin(keys, self.known_places_).mean(axis=1)
-        return (mapped + weight * (expit(plain + change) - expit(plain))).clip(0, 1)
+        return (mapped + weight * (expit(global_logit + change) - expit(global_logit))).clip(0, 1)
 
     def correction(self, X: Any, p: ArrayLike | None = None) -> np.ndarray:
         """What the local corrections add to the global map's probability in each row of X.
@@ -186,8 +185,8 @@ class LocalCalibrator(CalibrationMap):
         """A row per scale, in the order tried.
 
         `scale` says what its cells are; `width` (in units of the second coordinate) and `length`
-        (in those of the time) give their size; `gain` is the share of the held-out log loss that
-        it removed, and 0 if it was not used.
+        (in those of the time) give their size; `gain` is the fraction of the held-out log loss
+        that it removed, and 0 if it was not used.
         """
         check_is_fitted(self)
         return pd.DataFrame(self.tried_, columns=["scale", "width", "length", "gain"])
@@ -203,7 +202,10 @@ class LocalCalibrator(CalibrationMap):
     def summary(self) -> str:
         """What was found, which columns were used, and what was assumed."""
         scales = self.scales_
-        found = f"No local pattern held up on held-out {self.held_out_}, so the global map is used."
+        found = (
+            f"No local correction significantly lowered the log loss on held-out {self.held_out_}, "
+            "so the global map is used."
+        )
         if self.steps_:
             most = scales[scales["gain"] >= scales["gain"].max() / 10].nlargest(3, "gain")
             named = "; ".join(f"{row.scale} ({row.gain:.1%})" for row in most.itertuples())
@@ -212,7 +214,7 @@ class LocalCalibrator(CalibrationMap):
                 f"held-out {self.held_out_}. Most came from: {named}."
             )
         if self.trust_[1] < self.trust_[0] / 2:
-            found += " They hardly carried over to new places, which stay close to the global map."
+            found += " They gained little at new places, so the corrections are small there."
         return "\n".join([found, *getattr(self, "notes_", [])])
 
     def _find_axes(self, table: pd.DataFrame) -> Axes:
@@ -227,7 +229,7 @@ class LocalCalibrator(CalibrationMap):
             place = []
         time = None if self.Temporal1 == "DOY" and "DOY" not in table else self.Temporal1
         if not (place or categories or time is not None):
-            raise ValueError("There is no place, time or category to go by. Use BetaCalibrator.")
+            raise ValueError("There is no place, time or category column. Use BetaCalibrator.")
         return find_axes(table, place, time, self.temporal_period, categories)
 
 
@@ -238,17 +240,8 @@ def _as_table(X: Any) -> pd.DataFrame:
     return table
 
 
-def _as_units(groups: Any) -> np.ndarray:
-    if np.ndim(groups) != 1:
-        raise ValueError(f"groups must hold one label per row, but has shape {np.shape(groups)}.")
-    units = pd.factorize(pd.Series(np.asarray(groups)), sort=True)[0]
-    if (units < 0).any():
-        raise ValueError(f"groups is missing at position {units.argmin()}. Label every row.")
-    return units
-
-
-def _centre(plain: np.ndarray, typical: float) -> np.ndarray:
-    return (plain - typical).clip(-_LARGEST_CENTRED, _LARGEST_CENTRED)
+def _centre(global_logit: np.ndarray, typical: float) -> np.ndarray:
+    return (global_logit - typical).clip(-_LARGEST_CENTRED, _LARGEST_CENTRED)
 
 
 def _notes(table: pd.DataFrame, axes: Axes, splits: Splits) -> list[str]:
@@ -262,7 +255,7 @@ def _notes(table: pd.DataFrame, axes: Axes, splits: Splits) -> list[str]:
     if not splits.seasonal:
         notes.append(
             f"Not used: {used.pop(axes['time'])}. The place largely predicts it, so a season "
-            "cannot be told from a single trip. Pass the years or trips as groups."
+            "is confounded with a single trip. Pass the years or trips as groups."
         )
     if splits.required[0].name != "groups":
         notes.append(

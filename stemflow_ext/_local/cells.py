@@ -9,9 +9,15 @@ import pandas as pd
 from .positions import Axes, Positions
 
 NO_CELL = -1
-SITE = 2.0**-20  # Rows within this share of the extent are at one site.
+SITE = 2.0**-20  # Rows within this fraction of the extent are at one site.
 
 _MOST_WIDTHS = _MOST_PAIRS = 10  # These bound the time that a search takes.
+# A width is tried if it makes this many times the cells of the last one. Between clusters that lie
+# far apart, halving the width changes nothing for a while.
+_LEAST_GROWTH = 1.3
+# Cells pool sites (and sites pool rows) if there are at most this many per site (or per row).
+# From the second ratio on, nearly every site has a cell of its own.
+_POOLED, _SEPARATED = 0.7, 0.95
 _FARTHEST = 1e15  # Cell numbers must fit in 64 bits.
 # Keys wrap round at 64 bits, where two cells are too unlikely to collide to matter.
 _MIXER = np.int64(0x5851F42D4C957F2D)
@@ -20,7 +26,7 @@ _MIXER = np.int64(0x5851F42D4C957F2D)
 class Scale(TypedDict):
     """A kind of cell. A width or length of 0 means that the cell ignores place or time."""
 
-    width: float  # As a share of the table's extent.
+    width: float  # As a fraction of the table's extent.
     length: float  # In the units of the time column.
     period: float | None
     categories: list[int]
@@ -38,14 +44,14 @@ def draw_scale(
     if length and period:
         length = period / max(2, round(period / length))
     grids = grids if width or length else 1
-    # As a Latin hypercube, a few grids smooth each other's edges as well as many random ones.
+    # A Latin hypercube sample of a few grids smooths the cells' edges as well as many random ones.
     strata = rng.permuted(np.tile(np.arange(grids), (4, 1)), axis=1).T
     draws = (strata + rng.random(4)) / grids
     return Scale(width=width, length=length, period=period, categories=[*categories], draws=draws)
 
 
 def cell_keys(scale: Scale, positions: Positions) -> np.ndarray:
-    """Each row's cell in each grid, (n, grids). No two grids share a key."""
+    """Each row's cell in each grid, (n, grids). Different grids have different keys."""
     x, y = positions.place
     codes = positions.categories[scale["categories"]]
     missing = (codes < 0).any(axis=0)
@@ -74,7 +80,7 @@ def cell_keys(scale: Scale, positions: Positions) -> np.ndarray:
 
 
 def number_squares(positions: Positions, width: float, rng: np.random.Generator) -> np.ndarray:
-    """Each row's square in one grid, numbered from 0. Rows without a place share a number."""
+    """Each row's square in one grid, numbered from 0. Rows without a place get one number."""
     return pd.factorize(cell_keys(draw_scale(rng, width, grids=1), positions)[:, 0], sort=True)[0]
 
 
@@ -107,12 +113,11 @@ def _widths(positions: Positions, rng: np.random.Generator) -> tuple[list[float]
     """
     sites = number_squares(positions, SITE, rng).max() + 1
     widths: list[float] = []
-    width, before, most = 0.5, 1, 0.95 * sites
+    width, before, most = 0.5, 1, _SEPARATED * sites
     while width > SITE and (cells := number_squares(positions, width, rng).max() + 1) < most:
-        # Between clusters that lie far apart, halving the width changes nothing for a while.
-        if 1.3 * before < cells <= 0.7 * sites and len(widths) < _MOST_WIDTHS:
+        if _LEAST_GROWTH * before < cells <= _POOLED * sites and len(widths) < _MOST_WIDTHS:
             widths.append(width)
             before = cells
         width /= 2
-    repeated = 1 < sites < 0.7 * int(np.isfinite(positions.place[0]).sum())
+    repeated = 1 < sites < _POOLED * int(np.isfinite(positions.place[0]).sum())
     return widths, [min(width / 2, 1 / 512)] * int(repeated)

@@ -13,7 +13,7 @@ from stemflow_ext._inputs.frames import category_codes
 
 _YEAR = 366.0
 _LONGITUDE = re.compile("lon|lng", re.IGNORECASE)
-_BULK = [0.01, 0.99]  # A few stray coordinates must not set the size of every cell.
+_QUANTILES = [0.01, 0.99]  # They give the extent, so that outliers do not set the size of cells.
 
 
 class Axes(TypedDict):
@@ -55,7 +55,7 @@ def locate(X: pd.DataFrame, axes: Axes) -> Positions:
 
 
 def find_years(X: pd.DataFrame, axes: Axes) -> np.ndarray | None:
-    """Each row's year, from its date or from a column of that name that is not calibrated by."""
+    """Each row's year, from its date or from a column "year" that is not one of the axes."""
     if axes["time"] is not None and _holds_dates(X[axes["time"]]):
         return pd.factorize(pd.to_datetime(X[axes["time"]]).dt.year, sort=True)[0]
     names = [name for name in X if str(name).lower() == "year" and name not in columns_of(axes)]
@@ -68,16 +68,16 @@ def columns_of(axes: Axes) -> list[Hashable]:
 
 
 def _measure_place(place: np.ndarray, names: list) -> tuple[float | None, list, list]:
-    """The seam, the centre and the extent."""
+    """The longitude at which the globe is cut (the seam), the centre and the extent."""
     x, y = place[:, ~np.isnan(place[0])]
     if not len(x):
         return None, [0.0, 0.0], [1.0, 1.0]
     seam, narrowing = None, 1.0
-    fits_globe = (np.abs(np.quantile([x, y], _BULK, axis=1)) <= [540, 90]).all()
+    fits_globe = (np.abs(np.quantile([x, y], _QUANTILES, axis=1)) <= [540, 90]).all()
     if fits_globe and _LONGITUDE.search(str(names[0])):
         seam, narrowing = _seam(x, 360), max(float(np.cos(np.radians(np.median(y)))), 0.1)
         x = (x - seam) % 360
-    low, high = np.quantile([x, y], _BULK, axis=1)
+    low, high = np.quantile([x, y], _QUANTILES, axis=1)
     extent = float(((high - low) * [narrowing, 1]).max()) or 1.0
     return seam, ((low + high) / 2).tolist(), [extent / narrowing, extent]
 
@@ -92,7 +92,7 @@ def _measure_time(time: np.ndarray, period: Any) -> tuple[float | None, float]:
         period = _YEAR if time.min() >= 0 and time.max() <= _YEAR + 1 else None
     if period is not None:
         time = (time - _seam(time, period)) % period
-    return period, float(np.ptp(np.quantile(time, _BULK)))
+    return period, float(np.ptp(np.quantile(time, _QUANTILES)))
 
 
 def _seam(values: np.ndarray, period: float) -> float:

@@ -12,16 +12,16 @@ from .splits import Split, Splits
 from .steps import EPS, Cells, Derivatives, Fits, LocalRows, Step, log_odds
 
 _RIDGES = (1.0, 4.0, 16.0, 64.0)  # Prior standard deviations from 1 to 1/8 in log odds.
-_LONGEST_STEP = 1.5  # Averaging over grids blurs a Newton step, so more than one may be best.
-_AGAIN_ABOVE, _MOST_PASSES = 0.02, 3  # A scale that removes 2% of the loss gets another pass.
-_MIXING_WEIGHTS = (0, 0.25, 0.5, 0.7, 0.85, 0.93, 0.98)  # Below 1, to bound a confident mistake.
-_CRITICAL = 13.0  # On calibrated forecasts, the search seldom ends with a larger squared t.
+_LONGEST_STEP = 1.5  # In Newton steps. Averaging over grids shrinks a step, so it may exceed 1.
+_REPEAT_ABOVE, _MOST_PASSES = 0.02, 3  # A scale that removes 2% of the loss gets another pass.
+_MIXING_WEIGHTS = (0, 0.25, 0.5, 0.7, 0.85, 0.93, 0.98)  # Below 1, to bound the loss of an error.
+_CRITICAL = 13.0  # A critical value of t squared, which calibrated forecasts seldom exceed.
 _LARGEST_CHANGE = 5.0  # In log odds, so that a few forecasts of 0 or 1 cannot dominate the test.
 
 
 class Findings(NamedTuple):
     chosen: list[tuple[Scale, Step, Step]]
-    gains: list[float]  # For each scale tried, the share of the held-out log loss that it removed.
+    gains: list[float]  # The fraction of the held-out log loss that each scale removed.
     mixing: tuple[float, float]  # The corrected forecast's weight, at known and at new places.
     gain: float  # Of the final mix.
 
@@ -53,8 +53,8 @@ class _Validation:
     def forecasts(self) -> np.ndarray:
         return expit(self._fits.log_odds[np.arange(len(self._fit)), self._fit].astype(float))
 
-    def mix(self, plain: np.ndarray, weight: float) -> np.ndarray:
-        return ((1 - weight) * plain + weight * self.forecasts()).clip(0, 1)
+    def mix(self, initial: np.ndarray, weight: float) -> np.ndarray:
+        return ((1 - weight) * initial + weight * self.forecasts()).clip(0, 1)
 
     def loss(self, p: np.ndarray) -> float:
         return log_loss(self._rows.y, p, sample_weight=self._rows.weight)
@@ -77,18 +77,18 @@ class _Validation:
             scores.append(_Score(gradient, score.curvature, variance))
         return scores
 
-    def mixing_weight(self, plain: np.ndarray) -> float:
-        """The corrected forecast's best weight, shrunk to 0 as its gain loses significance."""
-        best = min(_MIXING_WEIGHTS, key=lambda w: self.loss(self.mix(plain, w)))
-        mixed = self.mix(plain, best)
-        change = (log_odds(mixed) - log_odds(plain)).clip(-_LARGEST_CHANGE, _LARGEST_CHANGE)
+    def mixing_weight(self, initial: np.ndarray) -> float:
+        """The corrected forecast's weight. It shrinks to 0 as the gain loses significance."""
+        best = min(_MIXING_WEIGHTS, key=lambda w: self.loss(self.mix(initial, w)))
+        mixed = self.mix(initial, best)
+        change = (log_odds(mixed) - log_odds(initial)).clip(-_LARGEST_CHANGE, _LARGEST_CHANGE)
         # The variance comes from the corrected residuals, or miscalibration would inflate it.
-        gradient = self._score(plain, change).gradient
+        gradient = self._score(initial, change).gradient
         t_squared = self._score(mixed, change)._replace(gradient=gradient).t_squared
         return best * (1 - (_CRITICAL / max(t_squared, _CRITICAL)) ** 2)
 
     def _score(self, p: np.ndarray, change: np.ndarray) -> _Score:
-        """Along a change in the log odds of `p`."""
+        """The log likelihood's derivatives in the direction of a change in the log odds of `p`."""
         weighted = self._rows.weight * change
         gradients, curvatures = weighted * (self._rows.y - p), weighted * change * p * (1 - p)
         gradient, curvature = float(gradients.sum()), float(curvatures.sum()) + EPS
@@ -101,11 +101,11 @@ class _Validation:
 def search(rows: LocalRows, scales: list[Scale], splits: Splits) -> Findings:
     """Boost a correction in every fold at once, scale by scale, with the steps that validate."""
     used = [*splits.required, *filter(None, [splits.areas])]
-    fits, plain = Fits(rows, np.hstack([split.trains for split in used])), expit(rows.log_odds)
+    fits, initial = (Fits(rows, np.hstack([split.trains for split in used])), expit(rows.log_odds))
     starts = np.cumsum([0, *(split.trains.shape[1] for split in used)])
     checks = [_Validation(rows, fits, *pair) for pair in zip(used, starts, strict=False)]
     required, areas = checks[: len(splits.required)], checks[-1] if splits.areas else None
-    loss = at_first = max(checks[0].loss(plain), EPS)
+    loss = initial_loss = max(checks[0].loss(initial), EPS)
     chosen, gains = [], []
     for scale in scales:
         cells, before = Cells(scale, rows.positions), loss
@@ -115,14 +115,14 @@ def search(rows: LocalRows, scales: list[Scale], splits: Splits) -> Findings:
                 break
             chosen.append((scale, shift, slope))
             last, loss = loss, checks[0].loss(checks[0].forecasts())
-            if last - loss < _AGAIN_ABOVE * at_first:
+            if last - loss < _REPEAT_ABOVE * initial_loss:
                 break
-        gains.append((before - loss) / at_first)
-    weights = [check.mixing_weight(plain) for check in checks]
+        gains.append((before - loss) / initial_loss)
+    weights = [check.mixing_weight(initial) for check in checks]
     if not (known := min(weights[: len(required)])):
         return Findings([], [0.0] * len(scales), (0.0, 0.0), 0.0)
-    loss = max(check.loss(check.mix(plain, known)) for check in required)
-    return Findings(chosen, gains, (known, min(weights)), 1 - loss / at_first)
+    loss = max(check.loss(check.mix(initial, known)) for check in required)
+    return Findings(chosen, gains, (known, min(weights)), 1 - loss / initial_loss)
 
 
 def _step(
@@ -135,14 +135,14 @@ def _step(
     if not lengths.any():
         return Step()
     confirmed = np.zeros(len(_RIDGES))
-    for i, far in enumerate(areas.scores(cells, totals) if areas else []):
-        # Small cells hardly reach held-out areas, so they are allowed a standard error.
-        small = far.curvature < scores[i].curvature / 4
-        margin = far.variance**0.5 if small else 0
-        lengths[i] = np.clip(2 * (far.gradient + margin) / far.curvature, 0, lengths[i])
-        confirmed[i] = 0 if small else far.length
+    for i, by_area in enumerate(areas.scores(cells, totals) if areas else []):
+        # Small cells hardly overlap held-out areas, so they may lose one standard error there.
+        small = by_area.curvature < scores[i].curvature / 4
+        margin = by_area.variance**0.5 if small else 0
+        lengths[i] = np.clip(2 * (by_area.gradient + margin) / by_area.curvature, 0, lengths[i])
+        confirmed[i] = 0 if small else by_area.length
     for check in required[1:]:
-        # Other areas hold other individuals too, so success there serves as well.
+        # Held-out areas hold new individuals too, so a step that they confirm is also allowed.
         allowed = [score.length for score in check.scores(cells, totals)]
         lengths = np.minimum(lengths, np.maximum(allowed, confirmed))
     gradient, curvature, _ = np.transpose(scores)

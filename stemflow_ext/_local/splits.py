@@ -19,7 +19,7 @@ _FOLDS = 5
 _PERIODS = 26  # Fortnights, if the rows span a year.
 _FEWEST_TIMES = 4  # With fewer years or periods, a fold learns from too few of the others.
 _FEWEST_CLUSTERS = 8  # With fewer, a cluster-robust variance is unreliable, so areas count too.
-_WIDEST_AREA, _AREAS_WANTED = 1 / 10, 24  # Wide enough for new places, and about five a fold.
+_WIDEST_AREA, _AREAS_WANTED = 1 / 10, 24  # Held-out areas are wide, with about five per fold.
 _ROWS_PER_INDIVIDUAL = 12  # Assumed without groups. With 10, real panels lost over 1% at times.
 _CONFOUNDED = 0.2  # R squared of season on area: 0 for scheduled flights, 0.6 for a trawl survey.
 
@@ -36,7 +36,7 @@ class Splits(NamedTuple):
     required: list[Split]  # A correction must lower the loss on each of these.
     areas: Split | None  # It must not raise the loss on this one.
     nearby: float  # A row this close to a training row is at a known place.
-    seasonal: bool  # Whether the splits can tell a season from one trip.
+    seasonal: bool  # False if the season is confounded with a single trip.
 
 
 def plan_splits(axes: Axes, rows: LocalRows, groups: Any, years: Any, rng: Generator) -> Splits:
@@ -47,7 +47,7 @@ def plan_splits(axes: Axes, rows: LocalRows, groups: Any, years: Any, rng: Gener
         width /= 2
 
     def split(name: str, units: np.ndarray, beside: np.ndarray | None = None) -> Split:
-        """Deal whole units to folds, the largest first, so that the folds are about equal."""
+        """Assign whole units to folds in turn, largest first, so that the folds are about equal."""
         sizes = np.bincount(units)
         fold = np.empty(len(sizes), dtype=np.int64)
         fold[np.argsort(rng.random(len(sizes)) - sizes)] = np.arange(len(sizes)) % _FOLDS
@@ -64,10 +64,10 @@ def plan_splits(axes: Axes, rows: LocalRows, groups: Any, years: Any, rng: Gener
         required.append(split("years", _numbered(years)))
     elif (periods := _periods(axes, positions)) is not None:
         required.append(split("periods of time", *periods))
-        seasonal = not (axes["period"] and _follows_routes(positions.time / axes["period"], areas))
+        seasonal = not (axes["period"] and _is_confounded(positions.time / axes["period"], areas))
     elif placed:
         required.append(split("places", _squares(positions, width / 3, rng)))
-    site = number_squares(positions, SITE, rng)  # Here, rows without a place share one.
+    site = number_squares(positions, SITE, rng)  # Here, all rows without a place are one site.
     repeats = min(np.bincount(site)[site].mean(), _ROWS_PER_INDIVIDUAL) - 1
     if not required or (required[0].name != "groups" and repeats and (placed or axes["levels"])):
         individuals = _individuals(np.vstack([positions.categories + 1, site]), rows.log_odds, rng)
@@ -78,8 +78,8 @@ def plan_splits(axes: Axes, rows: LocalRows, groups: Any, years: Any, rng: Gener
 def _individuals(columns: np.ndarray, forecast: np.ndarray, rng: Generator) -> np.ndarray:
     """Number the distinct combinations of the columns.
 
-    Holding out a combination that fills its level in every column would leave nothing to learn
-    from. It is cut into a part per fold, by forecast, since one individual's forecasts are alike.
+    If a combination is the only one with its values, holding it out whole leaves no rows to learn
+    them from. It is then split among the folds by forecast, as an individual's forecasts are alike.
     """
     same = np.unique(columns, axis=1, return_inverse=True)[1].ravel()
     size = np.bincount(same)[same]
@@ -98,11 +98,11 @@ def _periods(axes: Axes, positions: Positions) -> tuple[np.ndarray, np.ndarray] 
     if len(distinct) < _FEWEST_TIMES:
         return None
     beside = pd.Index(distinct).get_indexer(period + np.where(time - period < 0.5, -1, 1))
-    units = _each_alone(codes, codes < 0)
+    units = _with_missing_apart(codes, codes < 0)
     return units, np.where(beside < 0, units, beside)
 
 
-def _follows_routes(turns: np.ndarray, areas: np.ndarray) -> bool:
+def _is_confounded(turns: np.ndarray, areas: np.ndarray) -> bool:
     """Whether a row's area predicts its point in the cycle, by the adjusted R squared."""
     circle = pd.DataFrame({"cos": np.cos(2 * np.pi * turns), "sin": np.sin(2 * np.pi * turns)})
     degrees = circle.groupby(areas)["cos"].count().clip(1) - 1
@@ -111,12 +111,12 @@ def _follows_routes(turns: np.ndarray, areas: np.ndarray) -> bool:
 
 
 def _squares(positions: Positions, width: float, rng: Generator) -> np.ndarray:
-    return _each_alone(number_squares(positions, width, rng), np.isnan(positions.place[0]))
+    return _with_missing_apart(number_squares(positions, width, rng), np.isnan(positions.place[0]))
 
 
 def _numbered(labels: np.ndarray) -> np.ndarray:
     return pd.factorize(labels, sort=True)[0]
 
 
-def _each_alone(labels: np.ndarray, unknown: np.ndarray) -> np.ndarray:
+def _with_missing_apart(labels: np.ndarray, unknown: np.ndarray) -> np.ndarray:
     return _numbered(np.where(unknown, labels.max() + unknown.cumsum(), labels))

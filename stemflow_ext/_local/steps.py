@@ -1,4 +1,4 @@
-"""One scale's correction: in each cell, a shrunken Newton step for a shift and one for a slope."""
+"""One scale's correction: in each cell, penalised Newton steps for a shift and for a slope."""
 
 from typing import NamedTuple, TypedDict
 
@@ -38,7 +38,7 @@ class LocalRows(NamedTuple):
     y: np.ndarray
     weight: np.ndarray
     log_odds: np.ndarray  # From the global map.
-    centred: np.ndarray  # The log odds less their typical value, with the extremes cut off.
+    centred: np.ndarray  # The log odds minus their weighted mean, and clipped.
 
 
 class Cells:

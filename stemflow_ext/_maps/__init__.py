@@ -1,1 +1,1 @@
-"""Maps from raw predictions to calibrated ones: ``fit(p, y)``, then ``predict(p)``."""
+"""Calibration maps (calibrators): ``fit(p, y)``, then ``predict(p)``."""

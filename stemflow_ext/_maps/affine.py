@@ -1,4 +1,4 @@
-"""The map for a regressor's predictions."""
+"""The calibration map for a regressor's predictions."""
 
 from typing import Self
 
@@ -11,7 +11,7 @@ from stemflow_ext._maps.base import CalibrationMap, check_ridge
 
 
 class AffineCalibrator(CalibrationMap):
-    """The map ``slope * p + intercept`` for a regressor's point predictions.
+    """The calibration map ``slope * p + intercept`` for a regressor's point predictions.
 
     It minimises summed, weighted squared error plus ``ridge * ((slope-1)**2 + intercept**2)``.
     The slope is never negative, so the order is never reversed. If no training target is

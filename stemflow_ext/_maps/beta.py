@@ -1,4 +1,4 @@
-"""The map for the probability of one of two classes."""
+"""The calibration map for the probability of one of two classes."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal, Self
@@ -16,7 +16,7 @@ from stemflow_ext._maps.beta_formula import beta_map, fit_beta
 
 @dataclass(eq=False, repr=False)
 class BetaCalibrator(CalibrationMap):
-    """The increasing map ``sigmoid(a log p - b log(1 - p) + c)`` of Kull et al. (2017).
+    """The increasing calibration map ``sigmoid(a log p - b log(1 - p) + c)`` of Kull et al. (2017).
 
     By default it corrects as much as the outcomes give evidence for: good forecasts stay nearly
     as they are, and a clear error is removed even with few rows. a and b lie in [0.02, 20], and c
@@ -26,16 +26,15 @@ class BetaCalibrator(CalibrationMap):
     ----------
     ridge : "auto", "ensemble" or float
         ``"auto"`` averages fits under nine priors, from "calibrated already" to "anything", by
-        their evidence. A number minimises summed, weighted log loss plus
+        their marginal likelihood. A number minimises summed, weighted log loss plus
         ``ridge / 2 * ((a-1)**2 + (b-1)**2 + c**2)``, which shrinks towards the identity map.
         ``"ensemble"``, which takes the place of ``"auto"`` in a stixel ensemble, flattens less,
         because the average of many calibrated models is underconfident.
     eps : "auto" or float
         A number clips forecasts to ``[eps, 1 - eps]``. ``"auto"`` moves an exact 0 or 1 to about
-        the rate seen there, short of every other forecast.
+        the rate observed among such forecasts, but not past any other forecast.
     frequency_weights : bool
-        Whether each ``sample_weight`` is a number of identical, independent rows. Otherwise only
-        the ratios of the weights count. A numeric ridge uses the weights as given either way.
+        As in `calibration_test`. A numeric ridge uses the weights as given either way.
 
     Attributes
     ----------

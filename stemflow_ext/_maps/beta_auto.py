@@ -2,7 +2,7 @@
 
 A map differs from the identity by a shift, a slope and a skew of the log-odds. A row of `_PRIORS`
 is one way in which forecasts tend to be wrong. The map is fitted under each, and the fits are
-averaged by how well they explain the outcomes (their evidence, by Laplace's approximation).
+averaged by their evidence: the marginal likelihood of the outcomes, in Laplace's approximation.
 """
 
 import numpy as np
@@ -24,11 +24,11 @@ _PRIORS = np.array(
     [
         [0.42, 0.0, 0.03, 0.03, 0.1],  # calibrated already
         [0.28, 0.0, 0.05, 0.15, 0.15],  # a little overconfident or underconfident
-        [0.1, 0.0, 0.2, 0.15, 0.4],  # a little off in every way
+        [0.1, 0.0, 0.2, 0.15, 0.4],  # slightly miscalibrated in every way
         [0.06, -0.75, 0.6, 0.2, 0.3],  # overfitted
         [0.015, 1.0, 0.4, 1.0, 0.3],  # underconfident
-        [0.015, 0.0, 2.0, 0.1, 0.1],  # aimed at another base rate
-        [0.045, -0.5, 3.0, 0.2, 0.3],  # that, and overfitted
+        [0.015, 0.0, 2.0, 0.1, 0.1],  # trained on another base rate
+        [0.045, -0.5, 3.0, 0.2, 0.3],  # another base rate, and overfitted
         [0.045, 0.0, 0.6, 4.0, 3.0],  # right only on average
         [0.02, 0.0, 3.0, 4.0, 3.0],  # anything
     ]
@@ -38,12 +38,13 @@ _PRECISIONS = _PRIORS[:, 2:] ** -2.0
 _PRIOR_HESSIANS = _PRECISIONS[:, :, None] * np.eye(3)
 _LOG_PRIORS = np.log(_PRIORS[:, 0]) + np.log(_PRECISIONS).sum(axis=1) / 2
 
-# Forecasts are pooled into runs of fine bins, each with a small share of the weight and the range.
+# Forecasts are pooled into runs of fine bins, each with a small part of the weight and the range.
 _FINE_BINS, _POOLS_BY_WEIGHT, _POOLS_BY_WIDTH = 4096, 48, 64
-_MOST_STEPS = 60
+_MOST_STEPS = 60  # Bounds the time of Newton's method.
 _MOST_ENSEMBLE_STEEPENING = 1.5  # The "ensemble" part of benchmarks/maps.py measures its effect.
+# The specification's clip, and the largest that is used if no forecast was exactly 0 (or 1).
 _SMALLEST_CLIP, _UNSEEN_END_CLIP = 1e-10, 1e-6
-_ROWS_AT_FACE_VALUE = 50  # A forecast of exactly 0 starts as if it had been right this often.
+_PRIOR_ROWS = 50  # The prior for the rate among forecasts of 0 is half an event in so many rows.
 
 
 def choose_clip(p: np.ndarray, y: np.ndarray, weight: np.ndarray) -> Clip:
@@ -59,9 +60,7 @@ def choose_clip(p: np.ndarray, y: np.ndarray, weight: np.ndarray) -> Clip:
         else:
             at_end = distance == 0
             counts = weight[at_end]
-            rate = (counts @ (y[at_end] == contradicting) + 0.5) / (
-                counts.sum() + _ROWS_AT_FACE_VALUE
-            )
+            rate = (counts @ (y[at_end] == contradicting) + 0.5) / (counts.sum() + _PRIOR_ROWS)
             clip = min(rate, 0.9 * distance[~at_end].min(initial=0.5))
         clips.append(max(float(clip), _SMALLEST_CLIP))
     return clips[0], clips[1]
@@ -76,7 +75,7 @@ def fit_beta_by_evidence(
     # The slope turns about the centre of the forecasts, so that it does not act as a shift.
     information = rows / (1 + np.cosh(np.minimum(abs(log_odds), 50)))
     centre = information @ log_odds / information.sum()
-    # The skew is log(p(1 - p)), less its tangent at the centre.
+    # The skew is log(p(1 - p)), minus its tangent at the centre.
     tilt, level = -np.tanh(centre / 2), -np.logaddexp(0, centre) - np.logaddexp(0, -centre)
     directions = np.array(
         [[0, 0, 1], [1, 1, -centre], [1 - tilt, -1 - tilt, tilt * centre - level]]
@@ -109,7 +108,7 @@ def _pool(features: np.ndarray, y: np.ndarray, weight: np.ndarray) -> tuple[np.n
     place = below * (_POOLS_BY_WEIGHT / below[-1]) + np.arange(len(below)) * (
         _POOLS_BY_WIDTH / _FINE_BINS
     )
-    # The offset keeps a round share of the weight from landing on an edge.
+    # The offset is arbitrary. It keeps round fractions of the weight from falling on an edge.
     pool = (place + 0.3183).astype(np.intp)[fine]
     sums = np.array([np.bincount(pool, values * weight) for values in (*features[:2], y, 1)])
     first, second, events, rows = sums[:, sums[3] > 0]
@@ -136,7 +135,7 @@ def _fit_each_prior(
         return objectives, np.exp(mapped - loss_if_absent)
 
     products = (effects[:, None] * effects).reshape(9, -1).T
-    # Newton's method is slow from confident, wrong forecasts, so a constant one may start it.
+    # Newton's method is slow from confident, wrong forecasts, so it may start from a constant.
     from_constant = evaluate(np.tile(constant, (len(_PRIORS), 1)))[0] < evaluate(_CENTRES)[0]
     changes = np.where(from_constant[:, None], constant, _CENTRES)
     objectives, q = evaluate(changes)
@@ -168,7 +167,8 @@ def _nearest_within_bounds(
 def _steeper(theta: np.ndarray, features: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """The map with some of its flattening undone, and the same mean forecast.
 
-    A map flattens a noisy model, and averaging many such models removes that noise again.
+    Calibration shrinks a noisy model's logits. The average of many such models is less noisy, so
+    it needs less shrinkage.
     """
     factor = np.clip(2 / theta[:2].sum(), 1, _MOST_ENSEMBLE_STEEPENING)
     if factor == 1:

@@ -7,6 +7,7 @@ import numpy as np
 
 Clip = tuple[float, float]  # the least distance from 0, and from 1
 
+# The coefficients (a, b, c) of the identity map, and their bounds in the specification.
 IDENTITY = np.array([1.0, 1.0, 0.0])
 LOWER = np.array([0.02, 0.02, -30.0])
 UPPER = np.array([20.0, 20.0, 30.0])
@@ -68,7 +69,7 @@ def fit_beta(
         step = _newton_step(theta, gradient, hessian)
         slope = gradient @ step
         if not -slope > _TOLERANCE * objective + negligible:
-            # Too small a gain to measure, but the step still doubles the correct digits.
+            # The gain is too small to measure, but one more Newton step improves the precision.
             theta = theta + step
             break
         for length in _STEP_LENGTHS:

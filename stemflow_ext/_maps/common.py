@@ -1,4 +1,4 @@
-"""Fitting and applying any map, ours or not."""
+"""Fitting and applying any calibrator, including those of other libraries."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ def fit_map(
     """A fitted copy of any map. It is given weights only if there are some."""
     fitted = clone(calibrator, safe=False)
     if isinstance(fitted, IsotonicRegression):
-        # Its default answer outside the training range is NaN.
+        # Its default prediction outside the training range is NaN.
         fitted.set_params(out_of_bounds="clip")
     options: dict[str, Any] = {} if sample_weight is None else {"sample_weight": sample_weight}
     if isinstance(fitted, SoftmaxMap):

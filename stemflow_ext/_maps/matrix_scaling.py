@@ -2,7 +2,7 @@
 
 Each class's logit gains a slope shared by all classes, a slope of its own, a shift, and terms in
 the principal components of all the log probabilities. The regression is fitted under each row of
-`_PRIORS`, and the fits are averaged by their evidence. Laplace's approximation gives the evidence,
+`_PRIORS`, and the fits are averaged by their marginal likelihood. Laplace's approximation gives it,
 from the Hessian's block for each class; the blocks also precondition the optimiser. So the cost
 grows in proportion to the number of classes.
 """
@@ -20,10 +20,10 @@ _PRIORS = np.array(
     [
         [0.55, 0.05, 0.02, 0.03, 0.02],  # calibrated already, without the temperature
         [0.1, 0.5, 0.02, 0.03, 0.02],  # the temperature is enough
-        [0.15, 0.5, 0.07, 0.15, 0.1],  # each class is a little off
+        [0.15, 0.5, 0.07, 0.15, 0.1],  # each class is slightly miscalibrated
         [0.04, 0.5, 0.05, 1.2, 0.05],  # trained on other class rates
-        [0.08, 0.5, 0.2, 0.5, 0.3],  # each class is clearly off
-        [0.04, 0.5, 0.3, 1.5, 0.8],  # other class rates, and clearly off
+        [0.08, 0.5, 0.2, 0.5, 0.3],  # each class is clearly miscalibrated
+        [0.04, 0.5, 0.3, 1.5, 0.8],  # other class rates, and clearly miscalibrated
         [0.04, 1.0, 0.6, 2.0, 2.5],  # anything
     ]
 )
@@ -31,7 +31,7 @@ _PRIORS = np.array(
 # of finding the components with the cube of the number of classes.
 _MOST_COMPONENTS, _MOST_CLASSES_WITH_COMPONENTS = 12, 100
 _LEAST_VARIANCE = 1e-3  # Keeps the components of nearly constant forecasts from being magnified.
-# The optimiser stops when every gradient is below this, in units of the posterior's spread.
+# The optimiser stops when every gradient is below this, in posterior standard deviations.
 _GRADIENT_TOLERANCE, _MOST_STEPS = 0.05, 100
 
 

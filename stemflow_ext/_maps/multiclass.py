@@ -1,16 +1,17 @@
-"""The default map for three or more classes."""
+"""The default calibration map for three or more classes."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from stemflow_ext._inputs.classes import column_names
 from stemflow_ext._maps.matrix_scaling import fit_matrix_scaling
-from stemflow_ext._maps.softmax_map import Chunk, SoftmaxMap, column_names, softmax
+from stemflow_ext._maps.softmax_map import Chunk, SoftmaxMap, softmax
 from stemflow_ext._maps.temperature import as_logits, choose_eps, fit_temperature
 
 # The values of eps to choose from. The larger suit models whose small probabilities are too small.
 _SMALLEST_EPS, _LARGER_EPS = 1e-40, (1e-12, 1e-6, 1e-3, 0.03)
-# The log likelihood that a larger eps must gain: the price of one parameter in Akaike's criterion.
-_PRICE_OF_EPS = 1.0
+# The log likelihood that a larger eps must gain: Akaike's penalty for one parameter.
+_PENALTY_FOR_EPS = 1.0
 _LOWEST_FLOOR = -30.0  # Lower log probabilities, as of masked classes, would dominate the terms.
 
 
@@ -19,17 +20,11 @@ class MulticlassCalibrator(SoftmaxMap):
 
     This is the structured matrix scaling of Berta et al. (2026), with its shrinkage chosen from
     the data: fits under several priors, from "calibrated already" to "anything", are averaged by
-    their evidence. Good forecasts stay nearly as they are, and wrong class rates are corrected
-    even with few rows. Unlike a temperature, it can change which class is the likeliest.
+    their marginal likelihood. Good forecasts stay nearly as they are, and wrong class rates are
+    corrected even with few rows. Unlike a temperature, it can change which class is the likeliest.
 
-    Parameters
-    ----------
-    logits : bool
-        Whether P holds logits or other scores, and not probabilities. A logit of minus infinity
-        keeps probability 0 unless such a class occurred in `fit`.
-    frequency_weights : bool
-        Whether each ``sample_weight`` is a number of identical, independent rows. Otherwise only
-        the ratios of the weights count.
+    ``logits`` and ``frequency_weights``, and the attributes ``n_classes_`` and ``columns_``, are
+    those of `TemperatureCalibrator`.
 
     Attributes
     ----------
@@ -42,10 +37,6 @@ class MulticlassCalibrator(SoftmaxMap):
     components_, loadings_ : ndarray of shape (n_components, n_classes)
         The result is ``softmax(x + intercepts_ + slopes_ * z + z @ components_.T @ loadings_)``.
         The last term, between classes, has at most 12 components, and none above 100 classes.
-    n_classes_ : int
-        The number of columns.
-    columns_ : list
-        The names of the columns, if P was a data frame.
 
     Examples
     --------
@@ -73,7 +64,7 @@ class MulticlassCalibrator(SoftmaxMap):
         candidates = [least, *(eps for eps in _LARGER_EPS if eps > least and not has_mask)]
         self.eps_, self.temperature_, _ = min(
             (fit_temperature(chunks, self.logits, eps, ridge=1) for eps in candidates),
-            key=lambda fit: fit.loss + _PRICE_OF_EPS * (fit.eps > least),
+            key=lambda fit: fit.loss + _PENALTY_FOR_EPS * (fit.eps > least),
         )
         scaled = [chunk._replace(values=self._first_stage(chunk.values)) for chunk in chunks]
         self.floor_ = max(min(float(chunk.values.min()) for chunk in scaled), _LOWEST_FLOOR)

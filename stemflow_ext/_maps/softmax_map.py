@@ -1,4 +1,4 @@
-"""What the maps for any number of classes share: their input, and a softmax as their output."""
+"""The base class of the calibration maps for any number of classes, which end in a softmax."""
 
 from typing import Any, NamedTuple, Self
 
@@ -7,11 +7,12 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from stemflow_ext._inputs.checks import check_aligned, check_weights
-from stemflow_ext._inputs.classes import check_class_probabilities, class_columns
+from stemflow_ext._inputs.classes import check_class_probabilities, class_columns, column_names
 from stemflow_ext._inputs.labels import both_classes
 from stemflow_ext._inputs.weights import effective_counts
 from stemflow_ext._maps.base import CalibrationMap
 
+# Forecasts are handled in chunks that fit in the processor's cache.
 _VALUES_IN_CACHE, _FEWEST_FORECASTS_IN_A_CHUNK = 32_768, 64
 
 
@@ -88,7 +89,7 @@ class SoftmaxMap(CalibrationMap):
             return values if self.logits else check_class_probabilities(values)
         except ValueError as error:
             raise ValueError(
-                f"{error} A map takes forecasts first, as fit(P, y), and scores need logits=True."
+                f"{error} A calibrator is fitted as fit(P, y), and scores need logits=True."
             ) from None
 
 
@@ -99,10 +100,6 @@ def softmax(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     total = np.exp(odds, out=odds).sum(axis=0)
     odds /= total
     return odds, largest + np.log(total)
-
-
-def column_names(P: Any) -> list[Any]:
-    return list(getattr(P, "column_names", getattr(P, "columns", [])))
 
 
 def _slices(values: np.ndarray) -> list[slice]:

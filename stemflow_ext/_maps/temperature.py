@@ -16,7 +16,7 @@ _LARGEST_LOG_TEMPERATURE = 10.0  # scikit-learn's bound too.
 
 @dataclass(eq=False, repr=False)
 class TemperatureCalibrator(SoftmaxMap):
-    """The map ``softmax(logits / T)`` of Guo et al. (2017), with the T of least log loss.
+    """The calibration map ``softmax(logits / T)`` of Guo et al. (2017), with T fitted by log loss.
 
     It never changes which class is the likeliest, so it cannot correct the rates of the classes;
     `MulticlassCalibrator` can. With ``ridge=0, eps=1e-12`` it gives the same probabilities as
@@ -28,15 +28,14 @@ class TemperatureCalibrator(SoftmaxMap):
         Whether P holds logits or other scores, and not probabilities. Minus infinity is allowed.
     ridge : float
         Adds ``ridge / 2 * log(T)**2`` to the summed loss, which keeps T from collapsing when
-        every row happens to be classified rightly.
+        every row happens to be classified correctly.
     eps : "auto" or float
         Added to probabilities before the logarithm. ``"auto"`` follows how often a class that was
         given exactly 0 occurred, which suits rounded probabilities and the votes of a forest.
         Under ``"auto"``, a logit of minus infinity keeps probability 0 unless such a class
         occurred in `fit`.
     frequency_weights : bool
-        Whether each ``sample_weight`` is a number of identical, independent rows. Otherwise only
-        the ratios of the weights count.
+        As in `calibration_test`.
 
     Attributes
     ----------
@@ -82,7 +81,7 @@ class TemperatureFit(NamedTuple):
 
 
 def as_logits(values: np.ndarray, are_logits: bool, eps: float) -> np.ndarray:
-    """The logits once `eps` is added to each probability, less each forecast's largest."""
+    """The logits once `eps` is added to each probability, minus each forecast's largest."""
     logits = np.array(values, order="C")
     if are_logits and eps:
         logits = softmax(logits)[0]

@@ -1,5 +1,5 @@
 """Saving a fitted model to one ZIP archive, and opening it without running code from it."""
 
-from ._archive import Archive, Saveable
+from .archive import Archive, Saveable
 
 __all__ = ["Archive", "Saveable"]

@@ -44,10 +44,10 @@ def ece_terms(gaps: np.ndarray, total: float | np.ndarray) -> np.ndarray:
 
 
 def relative_ece_terms(
-    predicted: np.ndarray, observed: np.ndarray, share: np.ndarray, floor: float = RATE_FLOOR
+    predicted: np.ndarray, observed: np.ndarray, fraction: np.ndarray, floor: float = RATE_FLOOR
 ) -> np.ndarray:
     """Each bin's term in the log of the relative ECE."""
-    return share * np.abs(np.log(np.maximum(predicted, floor) / np.maximum(observed, floor)))
+    return fraction * np.abs(np.log(np.maximum(predicted, floor) / np.maximum(observed, floor)))
 
 
 def reliability_table(
@@ -58,7 +58,7 @@ def reliability_table(
     strategy: str = "uniform",
     sample_weight: ArrayLike | None = None,
 ) -> "pd.DataFrame":
-    """Compare the mean forecast with the share of ones, in each non-empty bin.
+    """Compare the mean forecast with the observed rate of ones, in each non-empty bin.
 
     Parameters
     ----------
@@ -66,7 +66,7 @@ def reliability_table(
         Outcomes, each 0 or 1, and the probability that each is 1.
     strategy : {"uniform", "quantile", "log", "auto"}
         Uniform bin k of ``n_bins`` holds ``k/n < p <= (k+1)/n``, and 0 is in the first.
-        Quantile bins hold equal shares of the rows, but never separate equal forecasts.
+        Quantile bins hold equal numbers of rows, but never separate equal forecasts.
         Log bins are equally wide on a log scale from 1e-6 to 1, for rare events.
         "auto" takes quantile bins if 95% of the forecasts are at most 0.25, and else uniform bins.
     sample_weight : array-like, optional
@@ -103,7 +103,7 @@ def expected_calibration_error(
     strategy: str = "uniform",
     sample_weight: ArrayLike | None = None,
 ) -> float:
-    """The mean gap in the reliability table: the sum of ``n_k / n * |observed - predicted|``.
+    """The sum of ``n_k / n * |observed - predicted|`` over the bins of the reliability table.
 
     Sampling variation keeps it above 0; `calibration_test` says by how much.
     The parameters are those of `reliability_table`.
@@ -135,7 +135,7 @@ def classwise_calibration_error(
 ) -> float:
     """The class-wise ECE (Kull and others, 2019): each class's own ECE, averaged over classes.
 
-    It sees errors in every column of P, where the ECE of `top_label` sees only the largest
+    It measures errors in every column of P, whereas the ECE of `top_label` uses only the largest
     probability. The parameters are those of `reliability_table` and `brier_score`.
 
     Examples
@@ -163,8 +163,8 @@ def relative_calibration_error(
     """The typical factor between forecast and outcome, where 1 is ideal.
 
     It is ``exp(sum(n_k / n * |log(predicted / observed)|))``, with both rates raised to at
-    least ``floor``. A bin without events is judged by the floor alone, so compare the floors
-    1e-6 and 1e-8: if the results differ much, there are too few events to trust either.
+    least ``floor``. A bin without events is scored at the floor, so compare the floors
+    1e-6 and 1e-8: if the results differ much, there are too few events to rely on either.
 
     Examples
     --------
@@ -173,5 +173,5 @@ def relative_calibration_error(
     """
     y, p, weight = check_forecasts(y, p, sample_weight)
     means = bin_means(assign_bins(p, bin_edges(p, n_bins, strategy, weight)), y, p, weight)
-    share, floor = means.weight / means.weight.sum(), check_between(floor, "floor", 0, 1)
-    return float(np.exp(relative_ece_terms(means.predicted, means.observed, share, floor).sum()))
+    fraction, floor = means.weight / means.weight.sum(), check_between(floor, "floor", 0, 1)
+    return float(np.exp(relative_ece_terms(means.predicted, means.observed, fraction, floor).sum()))

@@ -17,10 +17,9 @@ from ._simulation import simulate_gaps
 if TYPE_CHECKING:
     import pandas as pd
 
-N_DRAWS = 2000
-MAX_SIMULATED_BINS = 1_000
-MAX_DRAWS = 100_000
-MAX_DRAWN_BINS = 10_000_000
+N_DRAWS = 2000  # A simulated p-value of 0.05 then has a standard error of 0.005.
+# These bound the time and memory of a simulation.
+MAX_SIMULATED_BINS, MAX_DRAWS, MAX_DRAWN_BINS = 1_000, 100_000, 10_000_000
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ def calibration_test(
     """Test whether forecasts are calibrated, and compare their ECE with that of calibrated ones.
 
     The p-value combines six score tests by Cauchy's rule (Liu and Xie, 2020): for a shift, a
-    slope, curvature, near-certain forecasts that fail, any smooth departure, and a ragged one.
+    slope, curvature, near-certain forecasts that fail, any smooth departure, and a step function.
 
     Parameters
     ----------
@@ -135,9 +134,9 @@ def consistency_bands(
     n_draws: int = N_DRAWS,
     random_state: int | np.random.Generator | None = 0,
 ) -> "pd.DataFrame":
-    """The reliability table, with the ``low`` to ``high`` rates that calibrated forecasts see.
+    """The reliability table, with the range of observed rates that calibrated forecasts have.
 
-    Each band holds for its own bin, so one point in twenty falls outside at the default
+    The bands, ``low`` to ``high``, are pointwise: one point in twenty falls outside at the default
     confidence (Bröcker and Smith, 2007). The parameters are those of `calibration_test`.
 
     Examples

@@ -20,9 +20,9 @@ class ForecastComparison:
     Attributes
     ----------
     difference, low, high : float
-        The difference on these rows, and an interval for it on more rows of the same kind.
+        The difference on these rows, and a confidence interval for its expected value.
     pvalue : float
-        How often equally good forecasts would differ by as much, either way.
+        The two-sided p-value of the null hypothesis that the expected scores are equal.
     """
 
     difference: float
@@ -43,10 +43,10 @@ def compare_forecasts(
     labels: ArrayLike | None = None,
     confidence: float = 0.95,
 ) -> ForecastComparison:
-    """Compare two forecasts row by row, so that the noise they share cancels.
+    """Compare the scores of two forecasts by a paired test, in which their common noise cancels.
 
-    The interval is Student's t on a jackknife over the blocks, with fewer degrees of freedom
-    where a few blocks dominate, and an allowance for one more unlikely outcome than was seen.
+    The interval is Student's t on a jackknife over the blocks, with fewer degrees of dof
+    where a few blocks dominate. It is widened for rare outcomes that the sample may lack.
 
     Parameters
     ----------
@@ -54,10 +54,8 @@ def compare_forecasts(
         Outcomes, two forecasts of them and the class of each column, as in `brier_score`.
     score : {"brier", "log_loss"}
         The score to compare.
-    blocks : int, array-like, "auto" or Dependence, optional
+    blocks, sample_weight, frequency_weights
         As in `calibration_test`, but two blocks are enough.
-    sample_weight, frequency_weights : array-like, bool
-        As in `calibration_test`.
 
     Examples
     --------
@@ -81,8 +79,8 @@ def compare_forecasts(
     if a.ndim == 1:
         hit, forecasts = outcomes, [a, b]
     else:
-        hit, sureness = top_label(outcomes, (a + b) / 2, labels=range(a.shape[1]))
-        hit, forecasts = hit == 1, [sureness]
+        hit, top_probability = top_label(outcomes, (a + b) / 2, labels=range(a.shape[1]))
+        hit, forecasts = hit == 1, [top_probability]
     dependence = read_blocks(blocks, y if np.ndim(blocks) else hit, forecasts, fewest=2)
     p = (forecasts[0] + forecasts[-1]) / 2
     if weight is not None and not (counted := weight > 0).all():
@@ -93,21 +91,21 @@ def compare_forecasts(
         raise ValueError("A comparison needs at least 2 rows with weight, in at least 2 blocks.")
 
     loss = LOSSES[score]
-    gaps = loss(outcomes, a) - loss(outcomes, b)
-    difference = float(gaps @ sample.weight / sample.weight.sum())
-    variance, freedom = _jackknife(gaps - difference, sample)
+    differences = loss(outcomes, a) - loss(outcomes, b)
+    difference = float(differences @ sample.weight / sample.weight.sum())
+    variance, dof = _jackknife(differences - difference, sample)
     if a.ndim == 1:
-        swing = loss(~outcomes, a) - loss(~outcomes, b) - gaps
-        variance += _one_more_outcome(sample, np.where(outcomes, -swing, swing))
+        effect = loss(~outcomes, a) - loss(~outcomes, b) - differences
+        variance += _one_more_outcome(sample, np.where(outcomes, -effect, effect))
     if variance == 0:
         return ForecastComparison(difference, difference, difference, float(difference == 0))
-    margin = float(stdtrit(freedom, (1 + confidence) / 2) * variance**0.5)
-    pvalue = float(2 * stdtr(freedom, -abs(difference) / variance**0.5))
+    margin = float(stdtrit(dof, (1 + confidence) / 2) * variance**0.5)
+    pvalue = float(2 * stdtr(dof, -abs(difference) / variance**0.5))
     return ForecastComparison(difference, difference - margin, difference + margin, pvalue)
 
 
 def _jackknife(centred: np.ndarray, sample: Sample) -> tuple[float, float]:
-    """The variance of a weighted mean, and the degrees of freedom of that estimate."""
+    """The variance of a weighted mean, and the degrees of dof of that estimate."""
     if sample.blocks is None:
         sizes, repeats = sample.weight / sample.count, sample.count
         sums = centred * sizes
@@ -117,26 +115,26 @@ def _jackknife(centred: np.ndarray, sample: Sample) -> tuple[float, float]:
     count, total = sample.n_units, sizes @ repeats
     squares = np.square(sums / np.maximum(total - sizes, total * 1e-12))
     mean = squares @ repeats / count
-    # Satterthwaite's rule, from the blocks' sizes and from the scatter of their squares.
-    freedom = min(count, total**2 / (np.square(sizes) @ repeats)) - 1
+    # Satterthwaite's rule, from the blocks' sizes and from the variance of their squared sums.
+    dof = min(count, total**2 / (np.square(sizes) @ repeats)) - 1
     if (scatter := np.square(squares - mean) @ repeats / count) > 0:
-        freedom = min(freedom, 2 * count * mean**2 / scatter)
-    return float(mean * (count - 1)), max(freedom, 1.0)
+        dof = min(dof, 2 * count * mean**2 / scatter)
+    return float(mean * (count - 1)), max(dof, 1.0)
 
 
-def _one_more_outcome(sample: Sample, swing: np.ndarray) -> float:
+def _one_more_outcome(sample: Sample, effect: np.ndarray) -> float:
     """The variance that one more of the less likely outcomes would add, where those are few.
 
-    ``swing`` is how much an event, in place of a non-event, changes each row's difference.
+    ``effect`` is how much an event, in place of a non-event, changes each row's difference.
     """
     information = sample.count * sample.null_p * (1 - sample.null_p)
     if not information.any():
         return 0.0
-    variance = sample.variance @ np.square(swing)
+    variance = sample.variance @ np.square(effect)
     if sample.blocks is not None:
-        # In a block, such outcomes come together.
-        (share, deviation), sizes = sample.shared, np.bincount(sample.blocks, sample.count)
-        together = np.bincount(sample.blocks, swing * deviation)
-        variance += share * max(together @ together - variance, 0)
-        variance *= 1 + share * (sizes[sample.blocks] @ information / information.sum() - 1)
+        # The outcomes of a block are correlated, so the variance grows by the design effect.
+        (rho, deviation), sizes = sample.intraclass, np.bincount(sample.blocks, sample.count)
+        together = np.bincount(sample.blocks, effect * deviation)
+        variance += rho * max(together @ together - variance, 0)
+        variance *= 1 + rho * (sizes[sample.blocks] @ information / information.sum() - 1)
     return float(variance / max(information.sum(), 1) / sample.weight.sum() ** 2)

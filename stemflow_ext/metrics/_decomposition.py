@@ -17,9 +17,9 @@ class BrierDecomposition:
     Attributes
     ----------
     miscalibration : float
-        What the best non-decreasing correction would take off the score.
+        How much isotonic recalibration lowers the score, in-sample.
     discrimination : float
-        How far the corrected forecasts beat the base rate, whose score is ``uncertainty``.
+        By how much the recalibrated forecasts beat the base rate, whose score is ``uncertainty``.
     """
 
     brier: float

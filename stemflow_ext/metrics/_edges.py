@@ -11,16 +11,16 @@ from stemflow_ext._inputs.checks import check_count
 
 MAX_BINS = 1_000_000
 SMALLEST_LOG_EDGE = 1e-6
-# Events are rare if nearly all forecasts would share the first three of ten uniform bins.
-_RARE_FORECAST, _RARE_SHARE = 0.25, 0.95
-_FEW_EDGES = 100
-ROWS_IN_CACHE = 16_384
+# Events are rare if nearly all forecasts would fall in the first three of ten uniform bins.
+_RARE_FORECAST, _RARE_FRACTION = 0.25, 0.95
+_FEW_EDGES = 100  # With more edges than this, a binary search is quicker than comparisons.
+ROWS_IN_CACHE = 16_384  # So many rows fit in the processor's cache.
 
 
 @lru_cache(maxsize=8)
 def uniform_edges(n_bins: int) -> np.ndarray:
     """Edges at k / n_bins."""
-    # 0.3 and linspace's 0.30000000000000004 both mean the edge, and both stay below it.
+    # Both 0.3 and linspace's 0.30000000000000004 mean the edge, so both go in the lower bin.
     return np.maximum(np.arange(n_bins + 1) / n_bins, np.linspace(0, 1, n_bins + 1))[1:-1]
 
 
@@ -30,7 +30,7 @@ def log_edges(smallest: float, n_bins: int) -> np.ndarray:
 
 
 def quantile_positions(bounds: np.ndarray, n_bins: int, weight: np.ndarray | None) -> np.ndarray:
-    """Where the edges stand in each non-empty run of sorted forecasts, between rising bounds."""
+    """The positions of the quantile edges within each run of sorted forecasts between `bounds`."""
     starts, steps = bounds[:-1], np.arange(1, n_bins)
     if weight is None:
         return starts[:, None] + np.multiply.outer(np.diff(bounds) - 1, steps) // n_bins
@@ -43,7 +43,7 @@ def quantile_positions(bounds: np.ndarray, n_bins: int, weight: np.ndarray | Non
 
 
 def quantile_edges(p: np.ndarray, n_bins: int, weight: np.ndarray | None) -> np.ndarray:
-    """Edges that share the rows, or their weight, evenly. Tied edges merge."""
+    """Edges that divide the rows, or their weight, evenly. Tied edges merge."""
     bounds = np.array([0, len(p)])
     if weight is None:
         return np.unique(np.sort(p)[quantile_positions(bounds, n_bins, None)])
@@ -55,7 +55,7 @@ def choose_strategy(strategy: str, p: np.ndarray, weight: np.ndarray | None) -> 
     """The strategy that "auto" stands for: quantile bins for rare events, and else uniform."""
     if strategy != "auto":
         return strategy
-    rare = np.average(p <= _RARE_FORECAST, weights=weight) >= _RARE_SHARE
+    rare = np.average(p <= _RARE_FORECAST, weights=weight) >= _RARE_FRACTION
     return "quantile" if rare else "uniform"
 
 

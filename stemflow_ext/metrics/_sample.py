@@ -16,6 +16,7 @@ from ._dependence.measures import renumber, residuals
 
 # Weights are taken to depend on the outcome only on this much evidence, as a z-score.
 _OUTCOME_WEIGHTS_Z = 4
+# The intraclass correlations at which the likelihood is evaluated.
 _CORRELATIONS = np.r_[
     np.geomspace(1e-6, 5e-4, 8), np.geomspace(1e-3, 0.5, 28), np.linspace(0.55, 1 - 1e-6, 10)
 ]
@@ -61,17 +62,17 @@ class Sample:
         return self.count * self.scale**2 * self.null_p * (1 - self.null_p)
 
     @cached_property
-    def shared(self) -> tuple[float, np.ndarray]:
+    def intraclass(self) -> tuple[float, np.ndarray]:
         """The correlation within blocks, and each row's standard deviation with a sign.
 
-        The rows of a block may share the outcome or, like the two sides of a match, whether the
-        favourite won. The stronger correlation is used, and the signs are those that it implies.
+        The rows of a block may agree in their outcomes or, like the two sides of a match, in
+        whether the favourite won. The stronger correlation is used, with the signs that it implies.
         """
-        deviation, outsider = np.sqrt(self.count * self.variance), self.null_p < 0.5
+        deviation, unlikely = np.sqrt(self.count * self.variance), self.null_p < 0.5
         direct = self._correlation(self.y, self.null_p)
-        folded = self._correlation(self.y ^ outsider, np.abs(self.null_p - outsider))
+        folded = self._correlation(self.y ^ unlikely, np.abs(self.null_p - unlikely))
         if folded > direct:
-            return folded, np.where(outsider, -deviation, deviation)
+            return folded, np.where(unlikely, -deviation, deviation)
         return direct, deviation
 
     def _correlation(self, y: np.ndarray, p: np.ndarray) -> float:
@@ -99,11 +100,11 @@ class Sample:
     def covariances(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Two estimates, for rows in blocks, of the covariance of the cells' summed residuals.
 
-        The first is cluster-robust. The second follows from the `shared` correlation.
+        The first is cluster-robust. The second follows from the `intraclass` correlation.
         """
         from scipy.sparse import csr_array
 
-        correlation, deviation = self.shared
+        correlation, deviation = self.intraclass
         sums = (csr_array((each, (self.blocks, cells))) for each in (self.residual, deviation))
         robust, together = ((each.T @ each).toarray() for each in sums)
         independent = np.diag(np.bincount(cells, self.variance))
@@ -118,7 +119,7 @@ class Sample:
 def read_sample(
     y: ArrayLike, p: ArrayLike, blocks: Any, sample_weight: ArrayLike | None, frequency: bool
 ) -> Sample:
-    """Check the arguments that the test, the bands and the report share."""
+    """Check the arguments common to the test, the bands and the report."""
     outcomes, forecasts, weight = check_forecasts(y, p, sample_weight)
     dependence = read_blocks(blocks, y, [p], MIN_BLOCKS)
     if dependence is not None and weight is not None:
@@ -141,13 +142,13 @@ def weighted_sample(
     weight = relative_weights(weight, weight.max())
     if (ratio := _weight_ratio(y, p, weight)) == 1:
         return Sample(y, p, weight, ones, p, weight, blocks)
-    stretch = p + ratio * (1 - p)
-    scale = np.where(y, weight / ratio, weight) * stretch
-    return Sample(y, p, weight, ones, p / stretch, scale, blocks)
+    normaliser = p + ratio * (1 - p)
+    scale = np.where(y, weight / ratio, weight) * normaliser
+    return Sample(y, p, weight, ones, p / normaliser, scale, blocks)
 
 
 def relative_weights(weight: np.ndarray, unit: float | np.ndarray) -> np.ndarray:
-    """Positive weights in a unit of their own size, none so small that its square vanishes."""
+    """Positive weights divided by `unit`, and floored so that their squares do not underflow."""
     return np.maximum(weight / unit, 1e-60)
 
 

@@ -16,7 +16,7 @@ from ._simulation import simulate_gaps
 # Rows are pooled into cells that hold at most 1/40 of them, and that are narrow in logit.
 _QUANTILES = np.arange(1, 40) / 40
 _LOGIT_EDGES = np.r_[-30:-8:2, -8:8:0.5, 8:31:2]
-_COSINES, _STEPS = 6, 16
+_COSINES, _STEPS = 6, 16  # The terms of the last two tests. benchmarks/power.py measures them.
 _SMALLEST = 1e-30  # Naive Bayes forecasts 1e-300, whose fourth moments would overflow.
 # Below this excess kurtosis in every test, the chi-squared approximation needs no simulation.
 _NEARLY_NORMAL = 0.02
@@ -51,8 +51,8 @@ def calibration_pvalue(sample: Sample, n_draws: int, random_state: Any) -> float
     pvalue = approximate(np.bincount(cells, sample.residual)).item()
     if all(abs(e) < _NEARLY_NORMAL * b.shape[1] for b, e in zip(bases, excesses, strict=True)):
         return pvalue
-    # Few rows or events: rank the approximation among those of simulated outcomes. It stands
-    # only where it lies beyond them all. A draw that repeats the observed counts is a tie.
+    # With few rows or events, the approximate p-value is ranked among those of simulated outcomes
+    # (a Monte Carlo test), and is used itself only if it is below them all. Equal counts are a tie.
     simulated = approximate(-simulate_gaps(sample, cells, n_draws, random_state))
     as_extreme = np.count_nonzero(simulated <= pvalue * (1 + 1e-9))
     return (int(as_extreme) + 1) / (n_draws + 1) if as_extreme else min(pvalue, 1 / (n_draws + 1))
@@ -89,7 +89,7 @@ def _directions(sample: Sample, cells: np.ndarray) -> list[np.ndarray]:
         powers,  # Both, and curvature.
         ((1 - 2 * p) / spread)[:, None],  # Near-certain forecasts that fail.
         np.cos(np.pi * np.outer(position, range(_COSINES + 1))),  # A smooth test (Neyman, 1937).
-        np.eye(_STEPS)[(position * _STEPS).astype(int).clip(max=_STEPS - 1)],  # A ragged curve.
+        np.eye(_STEPS)[(position * _STEPS).astype(int).clip(max=_STEPS - 1)],  # A step function.
     ]
 
 
@@ -112,23 +112,23 @@ def _chi_squared_tail(scores: np.ndarray, excess: float) -> np.ndarray:
 def _pvalue_in_blocks(sample: Sample, cells: np.ndarray, bases: list[np.ndarray]) -> float:
     """Generalised score tests (Boos, 1992), referred to Hotelling's distribution.
 
-    The cluster-robust variance knows only the blocks that occurred, so with rare events it is
-    usually too small. Each test must therefore also hold under the modelled correlation.
+    The cluster-robust variance uses only the observed blocks, so with rare events it is usually
+    too small. Each test therefore takes the larger p-value of that and the modelled variance.
     """
     from scipy.special import betainc, chdtrc
 
     n_blocks, pvalues = sample.n_units, []
     sums, covariances = np.bincount(cells, sample.residual), sample.covariances(cells)
     for basis in (basis for basis in bases if basis.shape[1] < n_blocks):
-        score, freedom = sums @ basis, basis.shape[1]
+        score, dof = sums @ basis, basis.shape[1]
         robust, model = (score @ np.linalg.pinv(basis.T @ c @ basis) @ score for c in covariances)
-        tail = betainc((n_blocks - freedom) / 2, freedom / 2, np.clip(1 - robust / n_blocks, 0, 1))
-        pvalues.append(max(tail, chdtrc(freedom, model)))
+        tail = betainc((n_blocks - dof) / 2, dof / 2, np.clip(1 - robust / n_blocks, 0, 1))
+        pvalues.append(max(tail, chdtrc(dof, model)))
     return max(_combined(pvalues or [1]).item(), least_pvalue(n_blocks))
 
 
 def least_pvalue(n_blocks: int) -> float:
-    """No evidence is stronger than that all blocks err in the same direction."""
+    """The smallest p-value that so many blocks can give: that of a sign test when all agree."""
     return 2.0 ** (1 - n_blocks)
 
 

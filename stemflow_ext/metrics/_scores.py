@@ -1,4 +1,4 @@
-"""Proper scores: the mean of a loss that each row earns alone."""
+"""Proper scoring rules. Each is the mean of a loss per row."""
 
 from collections.abc import Callable
 

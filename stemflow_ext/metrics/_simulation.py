@@ -1,4 +1,4 @@
-"""The gaps, each a bin's summed ``p - y``, that sampling variation leaves calibrated forecasts."""
+"""The sampling distribution of a bin's gap, its summed ``p - y``, for calibrated forecasts."""
 
 from typing import Any
 
@@ -7,7 +7,10 @@ import numpy as np
 from ._bins import bin_means
 from ._sample import Sample
 
+# Forecasts within 0.01 of each other are simulated by one binomial draw. That keeps the mean exact
+# and the variance within about 1%, at a cost that does not grow with the number of rows.
 _CELLS = 100
+# Cells are also split by weight, in steps of a factor of 4, since one heavy row can move a bin.
 _WEIGHT_CLASSES = 4
 _TINY = np.finfo(float).tiny
 
@@ -34,17 +37,12 @@ def simulate_gaps(sample: Sample, bins: np.ndarray, n_draws: int, random_state: 
 def _draw_rows(
     sample: Sample, bins: np.ndarray, n_draws: int, rng: np.random.Generator
 ) -> np.ndarray:
-    # Forecasts within 0.01 of each other share one binomial draw. That keeps the mean exact and
-    # the variance within about 1%, at a cost that does not grow with the number of rows.
     p, scale = sample.null_p, sample.scale
     cell, per_bin = bins * (_CELLS + 1) + (p * _CELLS).astype(np.intp), _CELLS + 1
     if scale.min() < scale.max():
-        # The heaviest rows get cells of their own, since each can move a bin alone.
         lightness = (np.log2(scale.max() / scale) / 2).clip(0, _WEIGHT_CLASSES - 1)
-        cell, per_bin = (
-            cell * _WEIGHT_CLASSES + lightness.astype(np.intp),
-            per_bin * _WEIGHT_CLASSES,
-        )
+        cell = cell * _WEIGHT_CLASSES + lightness.astype(np.intp)
+        per_bin *= _WEIGHT_CLASSES
     weight = sample.count * scale
     cells = bin_means(cell, sample.y, p, weight * scale)
     sizes = np.rint(np.bincount(cell, weight)[cells.number] ** 2 / cells.weight).astype(int)

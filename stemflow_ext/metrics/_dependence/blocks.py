@@ -5,24 +5,24 @@ from typing import Any, Self
 
 import numpy as np
 
-from stemflow_ext._inputs.checks import check_count
+from stemflow_ext._inputs.checks import check_count, label_codes
 
 from .measures import renumber
 
-MIN_BLOCKS = 8
-# Six blocks are the fewest whose signs all agree less than one time in twenty.
+MIN_BLOCKS = 8  # With fewer, a cluster-robust variance is unreliable.
+# With fewer than six blocks, a two-sided sign test cannot reach the 5% level.
 FEWEST_TESTABLE_BLOCKS = 6
 
 
 @dataclass(frozen=True, eq=False)
 class Dependence:
-    """Which rows are correlated. Pass it as ``blocks``; it may hold any number of them.
+    """Which rows are correlated. Pass it as ``blocks``; then no minimum number of blocks applies.
 
     Attributes
     ----------
     kind : {"none", "events", "spells", "clusters"}
-        The rows of a block are independent, forecast one event, lie in one stretch of an
-        autocorrelated series, or have a label in common that the user chose.
+        The rows are independent; or a block holds the forecasts of one event, one interval of an
+        autocorrelated series, or the rows with one label that the user chose.
     blocks : ndarray
         Each row's block, as a whole number from 0.
     column : str or None
@@ -49,8 +49,8 @@ class Dependence:
         subject = {
             "none": "Rows",
             "clusters": f"{count} blocks of rows",
-            "events": f"Events recur, as named by '{self.column}', so {count} events",
-            "spells": f"Residuals are autocorrelated {along}, so {count} stretches of time",
+            "events": f"Rows with the same '{self.column}' forecast one event, so {count} events",
+            "spells": f"Residuals are autocorrelated {along}, so {count} intervals of time",
         }[self.kind]
         return f"{subject} were taken as independent."
 
@@ -67,9 +67,4 @@ def block_numbers(blocks: Any, n_rows: int) -> np.ndarray:
         raise ValueError(
             'blocks must be one label per row, a number of consecutive rows or "auto".'
         )
-    import pandas as pd
-
-    numbers = pd.Series(blocks if hasattr(blocks, "iloc") else np.asarray(blocks)).factorize()[0]
-    if numbers.min() < 0:
-        raise ValueError(f"blocks has a missing label at position {numbers.argmin()}.")
-    return numbers
+    return label_codes(blocks, "blocks", sort=False)

@@ -6,18 +6,19 @@ from itertools import combinations
 import numpy as np
 
 from .blocks import MIN_BLOCKS, Dependence
-from .measures import block_means, correlation_within, is_pure, renumber
+from .measures import block_means, correlation_within, has_one_outcome_each, renumber
 
 Columns = dict[str, np.ndarray]
 
-# How often a column may seem to name events when the rows are independent.
+# The significance level for concluding that some column names events.
 _LEVEL = 0.01
 # Two columns are tried on so many rows first, which rules out nearly every pair quickly.
 _TRIAL_ROWS = 2000
-# The least intraclass correlation of the forecasts of one event. Final scores stay below the
-# first. A status with a few values can pass it, so a few events must reach the second.
-_ALIKE, _ALIKE_IF_FEW = 0.15, 0.8
-# So many labels of similar size are a list of events: the counts of results fall off steeply.
+# The forecasts of one event have at least this intraclass correlation. Rows with the same final
+# score have less. A status with a few values can have more, so a few labels need a higher one.
+_LEAST_ICC, _LEAST_ICC_IF_FEW = 0.15, 0.8
+# This many labels also count as events if their sizes vary little (as a coefficient of
+# variation). The values of a result, such as a final score, differ much more in frequency.
 _MANY_EVENTS, _SIZE_VARIATION = 20, 0.7
 
 
@@ -51,24 +52,24 @@ def example_rows(blocks: np.ndarray) -> np.ndarray:
 def _with_one_outcome(
     y: np.ndarray, ranks: Columns, numbers: Columns
 ) -> Iterator[tuple[str, np.ndarray]]:
-    """Columns and pairs within whose values the outcome never varies, unless they are scores."""
+    """Columns and pairs within whose values the outcome never varies, except for results."""
     mixed = {}
     for name, column in ranks.items():
-        if not is_pure(y, column):
+        if not has_one_outcome_each(y, column):
             mixed[name] = column, column.argpartition(min(_TRIAL_ROWS, len(y) - 1))[:_TRIAL_ROWS]
         elif name not in numbers or np.ptp(np.bincount(column)) == 0 or _overlap(y, numbers[name]):
             yield name, column
     for (first, (a, trial)), (second, (b, _)) in combinations(mixed.items(), 2):
         if (
-            is_pure(y[trial], renumber(a[trial] * len(y) + b[trial]))
-            and is_pure(y, blocks := renumber(a * (b.max() + 1) + b))
+            has_one_outcome_each(y[trial], renumber(a[trial] * len(y) + b[trial]))
+            and has_one_outcome_each(y, blocks := renumber(a * (b.max() + 1) + b))
             and ({first, second} - set(numbers) or _overlap(y, numbers[first] - numbers[second]))
         ):
             yield f"{first} + {second}", blocks
 
 
 def _overlap(y: np.ndarray, values: np.ndarray) -> bool:
-    """Whether no threshold on the values gives the outcome, as one on a winning margin does."""
+    """Whether the two outcomes' values overlap. Those of a result, like a winning margin, don't."""
     ones, zeros = (values[rows & ~np.isnan(values)] for rows in (y, ~y))
     return not (len(ones) and len(zeros)) or (ones.min() < zeros.max() and zeros.min() < ones.max())
 
@@ -76,11 +77,11 @@ def _overlap(y: np.ndarray, values: np.ndarray) -> bool:
 def _names_events(y: np.ndarray, p: np.ndarray, blocks: np.ndarray, level: float) -> bool:
     """Whether labels with one outcome each are events, and not a coincidence or a result."""
     sizes, rates = np.bincount(blocks), block_means(blocks, p)
-    # Were the rows independent, about so many would differ from the majority of their label.
+    # For independent rows, this is about minus the log probability that no label has both outcomes.
     if (sizes - 1) @ np.minimum(rates, 1 - rates) < -np.log(level):
         return False
     outcome = y.astype(np.intp)
-    apart = p - block_means(outcome, p)[outcome]
-    alike = correlation_within(blocks, apart, np.full(len(y), apart.std()))
+    centred = p - block_means(outcome, p)[outcome]
+    icc = correlation_within(blocks, centred, np.full(len(y), centred.std()))
     even = len(sizes) >= _MANY_EVENTS and sizes.std() < _SIZE_VARIATION * (sizes.mean() - 1)
-    return even or alike > (_ALIKE if len(sizes) >= MIN_BLOCKS else _ALIKE_IF_FEW)
+    return even or icc > (_LEAST_ICC if len(sizes) >= MIN_BLOCKS else _LEAST_ICC_IF_FEW)

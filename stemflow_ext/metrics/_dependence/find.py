@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike
 
 from stemflow_ext._inputs.checks import check_aligned, check_forecasts
 
-from .autocorrelation import find_stretches
+from .autocorrelation import find_intervals
 from .blocks import Dependence, block_numbers
 from .events import example_rows, find_events
 from .measures import (
     Residuals,
     block_means,
+    has_one_outcome_each,
     is_monotone,
-    is_pure,
     pvalue_within,
     renumber,
     residuals,
@@ -24,9 +24,10 @@ from .measures import (
 
 # A time with fewer values, such as twelve months, makes groups and not a series.
 _FEWEST_STEPS = 24
-# How often some column's groups may seem to differ when none do.
+# The significance level for concluding that the groups of some column differ in calibration.
 _GROUPS_LEVEL = 0.005
-# Numbers are an amount, such as shots on goal, if a trend explains this much of their effect.
+# A numeric column is a measurement, such as shots on goal, and not a code for groups, if a linear
+# trend explains this fraction of the variance between its values.
 _TREND = 0.9
 
 
@@ -42,14 +43,14 @@ def find_dependence(
     """Look for repeated events that one or two columns name, and for autocorrelation in time.
 
     The outcome never varies within an event. A group whose outcomes vary is never made a block:
-    if its residuals are high or low together, it is miscalibrated, and ``group_column`` says so.
+    if its mean residual differs from 0, it is miscalibrated, and ``group_column`` says so.
 
     Parameters
     ----------
     labels : data frame or mapping, optional
-        Columns that may name events or groups. Results, such as a final score, are passed over.
+        Columns that may name events or groups. Results, such as a final score, are ignored.
     times : data frame or mapping, optional
-        Columns of dates or numbers, along which residuals may persist. They may name events too.
+        Columns of dates or numbers, for the test of autocorrelation. They may name events too.
     groups : array-like, optional
         A label per row. The miscalibration of these groups is not taken for autocorrelation.
     ordered : bool
@@ -87,7 +88,7 @@ def find_dependence(
     series = {name: time for name, time in series.items() if time.max() + 1 >= _FEWEST_STEPS}
     rows, differing = residuals(y[kept], p[kept]), {}
     for name, column in ranks.items():
-        if name in series or is_pure(y[kept], column):
+        if name in series or has_one_outcome_each(y[kept], column):
             continue
         if (pvalue := pvalue_within(rows, column)) < _GROUPS_LEVEL / len(ranks):
             if name not in numbers or not _is_measurement(numbers[name], column, rows):
@@ -101,13 +102,13 @@ def find_dependence(
     if in_order and not series and not _is_sorted(y, p, list(ranks.values())):
         series[None] = kept
     for name, time in series.items():
-        if (stretches := find_stretches(rows, time)) is not None:
-            return replace(found, kind="spells", blocks=stretches[found.blocks], column=name)
+        if (intervals := find_intervals(rows, time)) is not None:
+            return replace(found, kind="spells", blocks=intervals[found.blocks], column=name)
     return found
 
 
 def read_blocks(blocks: Any, y: Any, forecasts: list[Any], fewest: int) -> Dependence | None:
-    """Understand a ``blocks`` argument. None means independent rows."""
+    """Parse a ``blocks`` argument. None means independent rows."""
     if isinstance(blocks, str) and blocks == "auto":
         columns = np.array([np.ravel(p) for p in forecasts], dtype=float)
         ordered = not any(map(is_monotone, columns))
@@ -137,7 +138,7 @@ def _columns(table: Any) -> dict[Any, Any]:
 
 
 def _ranks(values: Any) -> np.ndarray:
-    """Each value's place among the distinct ones. Rows that lack a value come last, each alone."""
+    """Each value's rank among the distinct ones. Each missing value gets a last rank of its own."""
     import pandas as pd
 
     ranks, distinct = pd.factorize(values if hasattr(values, "iloc") else np.asarray(values), True)
@@ -147,7 +148,7 @@ def _ranks(values: Any) -> np.ndarray:
 
 
 def _is_measurement(numbers: np.ndarray, ranks: np.ndarray, rows: Residuals) -> bool:
-    """Whether numbers are an amount, which may follow from the outcome, and not codes of groups."""
+    """Whether numbers are a measurement, which may result from the outcome, and not codes."""
     trend = np.polynomial.Polynomial.fit(ranks, rows.value, 1)(ranks)
     return bool(
         (numbers > np.floor(numbers)).any()

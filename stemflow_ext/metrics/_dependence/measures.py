@@ -14,7 +14,7 @@ class Residuals(NamedTuple):
 
     value: np.ndarray
     variance: np.ndarray
-    skew: np.ndarray
+    third_moment: np.ndarray
 
     def summed(self, blocks: np.ndarray) -> "Residuals":
         return Residuals(*(np.bincount(blocks, column) for column in self))
@@ -24,7 +24,7 @@ class Residuals(NamedTuple):
 
 
 def residuals(y: np.ndarray, p: np.ndarray) -> Residuals:
-    """Outcomes less recalibrated forecasts, so that miscalibration is not taken for dependence."""
+    """Outcomes minus recalibrated forecasts, so that miscalibration is not taken for dependence."""
     from scipy.optimize import isotonic_regression
 
     bins = assign_bins(p, quantile_edges(p, _RECALIBRATION_BINS, None))
@@ -42,7 +42,7 @@ def pair_sum(sums: np.ndarray, values: np.ndarray) -> float:
 
 
 def correlation_within(blocks: np.ndarray, values: np.ndarray, spread: np.ndarray) -> float:
-    """The mean correlation of two rows in one block, for centred values of known spread."""
+    """The mean correlation of two rows in one block, for centred values of known deviation."""
     found, most = (pair_sum(np.bincount(blocks, each), each) for each in (values, spread))
     return found / most if most > 1e-9 * (spread @ spread) else 0.0
 
@@ -54,7 +54,7 @@ def pvalue_within(rows: Residuals, blocks: np.ndarray) -> float:
     return _upper_tail(
         pair_sum(sums.value, rows.value),
         pair_sum(sums.variance, v),
-        pair_sum(sums.skew, rows.skew) + triples,
+        pair_sum(sums.third_moment, rows.third_moment) + triples,
     )
 
 
@@ -64,7 +64,7 @@ def pvalue_between_neighbours(rows: Residuals) -> float:
 
 
 def _upper_tail(total: float, variance: float, third_moment: float) -> float:
-    """The tail of a centred gamma distribution, which has the skew of rare events or few blocks."""
+    """The upper tail of a centred gamma distribution. Rare events make a normal one inaccurate."""
     from scipy.special import gammaincc
 
     if variance < 1e-12 or total <= 0:
@@ -73,14 +73,14 @@ def _upper_tail(total: float, variance: float, third_moment: float) -> float:
     return float(gammaincc(shape, shape + total * (shape / variance) ** 0.5))
 
 
-def is_pure(y: np.ndarray, blocks: np.ndarray) -> bool:
+def has_one_outcome_each(y: np.ndarray, blocks: np.ndarray) -> bool:
     """Whether no block holds both outcomes."""
     events = np.bincount(blocks, y)
     return not (events * (np.bincount(blocks) - events)).any()
 
 
 def is_monotone(values: np.ndarray) -> bool:
-    """Whether the values rise or fall, and never turn back."""
+    """Whether the values are sorted, in either direction, and not all equal."""
     return bool((values[1:] > values[:-1]).any() != (values[1:] < values[:-1]).any())
 
 

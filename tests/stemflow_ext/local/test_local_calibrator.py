@@ -376,7 +376,7 @@ def test_tables_with_nothing_to_find_get_the_global_map(n, same):
     np.testing.assert_array_equal(
         local.predict(rows["p"], rows), local.global_map_.predict(rows["p"])
     )
-    assert "No local pattern" in local.summary()
+    assert "No local correction" in local.summary()
 
 
 def test_it_saves_loads_pickles_and_clones(tmp_path):

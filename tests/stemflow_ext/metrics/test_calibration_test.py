@@ -185,10 +185,10 @@ def test_it_misses_under_half_as_often_as_the_ece(p, truth):
     assert 2 * sum(t.pvalue > 0.05 for t in tests) < sum(t.ece_pvalue > 0.05 for t in tests)
 
 
-def test_a_gross_error_shows_in_the_fewest_stretches_of_time():
+def test_a_gross_error_shows_in_the_fewest_intervals_of_time():
     y, p = days(np.random.default_rng(0), 0)
-    stretches = Dependence("spells", np.arange(len(y)) // 200)
-    assert calibration_test(y, p**2, blocks=stretches).pvalue < 0.05
+    intervals = Dependence("spells", np.arange(len(y)) // 200)
+    assert calibration_test(y, p**2, blocks=intervals).pvalue < 0.05
 
 
 def test_default_bins_follow_the_forecasts_only_for_rare_events():
@@ -241,7 +241,7 @@ def test_bands_are_binomial_quantiles_and_correlated_blocks_widen_them():
         ({"blocks": 0}, "blocks must be an integer"),
         ({"blocks": "site"}, 'one label per row.*"auto"'),
         ({"blocks": [1, 2]}, "length"),
-        ({"blocks": [*range(19), None]}, "missing label at position 19"),
+        ({"blocks": [*range(19), None]}, "blocks is missing at position 19"),
         ({"blocks": np.zeros((20, 2))}, "one label per row"),
         ({"blocks": pd.Series(range(20), index=range(1, 21))}, "different indexes"),
         ({"confidence": 95}, "confidence"),

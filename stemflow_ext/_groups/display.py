@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ._verdict import format_pvalue
+from .verdict import format_pvalue
 
 _SHOWN_GROUPS = 60
 _STYLE = """<style>
@@ -48,7 +48,7 @@ def _heading(report: Any) -> str:
 
 
 def _notes(report: Any) -> str:
-    notes = [report.assumption, "The bins hold equal shares." * (report.strategy == "quantile")]
+    notes = [report.assumption, "These are quantile bins." * (report.strategy == "quantile")]
     if len(report.groups) > _SHOWN_GROUPS:
         notes.append(f"Of {len(report.groups):,} groups, those with the lowest p-values are shown.")
     return " ".join(filter(None, notes))
@@ -79,8 +79,8 @@ def _figures(report: Any) -> list[tuple[str, str, str]]:
         ),
         ("Log loss", score(report.log_loss), ""),
         ("Brier score", score(report.brier), ""),
-        ("= miscalibration", score(report.miscalibration), "what recalibration saves in-sample"),
-        ("- discrimination", score(report.discrimination), "what telling cases apart earns"),
+        ("= miscalibration", score(report.miscalibration), "removed by recalibration, in-sample"),
+        ("- discrimination", score(report.discrimination), "gained by separating the outcomes"),
         ("+ uncertainty", score(report.uncertainty), "the score of the base rate"),
     ]
 
@@ -100,7 +100,7 @@ def _tables(report: Any) -> list[pd.DataFrame]:
         "observed rate": cells(table["observed_rate"]),
     }
     if "weight" in table:
-        bins["share of weight"] = cells(table["weight"] / table["weight"].sum(), 3)
+        bins["fraction of weight"] = cells(table["weight"] / table["weight"].sum(), 3)
     if report.groups.empty:
         return [pd.DataFrame(bins)]
     table = report.groups.set_axis(list(report.group_reports))

@@ -8,7 +8,7 @@ from stemflow_ext.metrics._scores import log_losses, squared_errors
 from stemflow_ext.metrics._simulation import mean_calibrated_gap
 from stemflow_ext.metrics._wilson import wilson_bounds
 
-from ._sorted import SortedGroups, run_sums
+from .sorted_rows import SortedGroups, run_sums
 
 Columns = dict[str, np.ndarray]
 
@@ -28,13 +28,13 @@ class GroupBins:
         self.n = np.diff(self.bounds)
         self.detections = np.diff(rows.events_before[self.bounds])
         self.expected = run_sums(rows.p, self.bounds)
-        # With weights: a bin's weight, its weighted sums, and how many equal rows it is worth.
-        mass, hits, said, self.worth = self.n, self.detections, self.expected, self.n
+        mass, events, forecast = self.n, self.detections, self.expected
+        self.effective_n = self.n
         if rows.weight is not None:
             mass = run_sums(rows.weight, self.bounds)
-            hits, said = (rows.weighted_sums(each, self.bounds) for each in (rows.y, rows.p))
-            self.worth = mass**2 / rows.weighted_sums(rows.weight, self.bounds)
-        self.observed, self.predicted, self.gaps = hits / mass, said / mass, said - hits
+            events, forecast = (rows.weighted_sums(each, self.bounds) for each in (rows.y, rows.p))
+            self.effective_n = mass**2 / rows.weighted_sums(rows.weight, self.bounds)
+        self.observed, self.predicted, self.gaps = events / mass, forecast / mass, forecast - events
         self.weight = mass / rows.totals[self.group]
         self._rows = rows
 
@@ -50,7 +50,7 @@ class GroupBins:
     def calibrated_gaps(self) -> np.ndarray:
         """The mean gaps of calibrated forecasts."""
         variances = run_sums(self._rows.variances, self.bounds)
-        return mean_calibrated_gap(np.rint(self.worth), self.predicted, variances)
+        return mean_calibrated_gap(np.rint(self.effective_n), self.predicted, variances)
 
     def relative_ece(self, floor: float = RATE_FLOOR) -> np.ndarray:
         terms = relative_ece_terms(self.predicted, self.observed, self.weight, floor)
@@ -108,7 +108,7 @@ def bin_columns(rows: SortedGroups, binnings: dict[str, GroupBins]) -> tuple[np.
 
 
 def _describe(bins: GroupBins, strategy: str, log_absence: np.ndarray) -> Columns:
-    low, high = wilson_bounds(bins.observed * bins.worth, bins.worth)
+    low, high = wilson_bounds(bins.observed * bins.effective_n, bins.effective_n)
     term = relative_ece_terms(bins.predicted, bins.observed, bins.weight)
     return {
         "strategy": np.array([strategy], dtype=object).repeat(len(bins.n)),

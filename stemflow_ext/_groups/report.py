@@ -17,13 +17,13 @@ from stemflow_ext.metrics._dependence.measures import renumber
 from stemflow_ext.metrics._sample import Sample, read_sample
 from stemflow_ext.metrics._score_test import calibration_pvalue, count_impossible, least_pvalue
 
-from ._display import as_html, as_text
-from ._logistic import Estimate, logistic_calibration
-from ._membership import read_groups
-from ._tables import labelled
-from ._verdict import name_fault, verdict
+from .display import as_html, as_text
+from .logistic import Estimate, logistic_calibration
+from .membership import read_groups
+from .tables import labelled
+from .verdict import name_fault, verdict
 
-MAX_GROUPS = 5000
+MAX_GROUPS = 5000  # Each group gets a whole report, so this bounds the time.
 _GROUP_ECE_DRAWS = 400  # Enough for the mean ECE within about 2%. No verdict depends on them.
 _GROUP_COLUMNS = (
     "rows mean_forecast base_rate bias standard_error intercept slope brier ece chance_ece pvalue"
@@ -39,7 +39,7 @@ class CalibrationReport:
     verdict : str
         The findings in a few sentences.
     pvalue : float
-        That of `calibration_test`.
+        The p-value of `calibration_test`.
     fault : str or None
         None unless the test rejects. Then "too high", "too low", "overconfident" or
         "underconfident" if that pattern makes up over half of the ECE, and else "miscalibrated".
@@ -132,7 +132,7 @@ def calibration_report(
     strategy: str = "auto",
     confidence: float = 0.95,
 ) -> CalibrationReport:
-    """Report whether forecasts are calibrated, by how much they miss, and in which groups.
+    """Report whether forecasts are calibrated, how large the error is, and in which groups.
 
     Parameters
     ----------
@@ -176,7 +176,7 @@ def calibration_report(
         )
     order = np.argsort(groups := renumber(groups), kind="stable")
     members = np.split(rows[order], np.bincount(groups).cumsum()[:-1])
-    # All groups together get half the level, as the rows have already been tested together.
+    # Bonferroni's correction, at half the level because all rows have also been tested together.
     level = (1 - confidence) / 2 / len(members)
     judge = partial(_summarise, n_bins=n_bins, strategy=report.strategy, confidence=confidence)
     reports = [
@@ -184,7 +184,7 @@ def calibration_report(
     ]
     names = [", ".join(map(str, row)) for row in labels.itertuples(index=False)]
     if len(set(names)) < len(names):
-        raise ValueError("Two groups have labels that print alike. Give by labels of one type.")
+        raise ValueError("Two groups have labels that print the same. Use labels of one type.")
     table = _group_table(labels, reports, sample.blocks is not None, level)
     report = replace(report, groups=table, group_reports=dict(zip(names, reports, strict=True)))
     if len(members) >= FEWEST_TESTABLE_BLOCKS and np.bincount(rows).max() == 1:

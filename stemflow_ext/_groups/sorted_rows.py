@@ -8,8 +8,8 @@ from stemflow_ext._inputs.checks import check_outcomes, check_pairs, check_proba
 from stemflow_ext.metrics._edges import quantile_positions
 from stemflow_ext.metrics._sample import relative_weights, weighted_sample
 
-_GROUP_SHIFT = 32
-_MAX_QUANTILE_BINS = 50_000_000
+_GROUP_SHIFT = 32  # A row's sort key has its group in the high 32 bits, and its code in the rest.
+_MAX_QUANTILE_BINS = 50_000_000  # Bounds the memory.
 
 
 class Forecasts:
@@ -60,7 +60,7 @@ class SortedGroups:
         self.events_before = self.event_weight_before = _sums_before(self.y)
         self.weight = None
         if forecasts.weight is not None:
-            # Scaled within each group, so that a light group keeps its digits in running sums.
+            # Scaled within each group, so that small weights are not lost in cumulative sums.
             weight = forecasts.weight[rows]
             self.weight = relative_weights(weight, run_sums(weight, self.bounds).repeat(self.sizes))
             self.event_weight_before = _sums_before(self.weight * self.y)

@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 from stemflow_ext._inputs.checks import as_vector, check_count
 from stemflow_ext.metrics._edges import MAX_BINS, SMALLEST_LOG_EDGE, log_edges, uniform_edges
 
-from ._columns import Columns, GroupBins, bin_columns, score_columns
-from ._membership import Membership, read_groups
-from ._sorted import Forecasts, SortedGroups
+from .columns import Columns, GroupBins, bin_columns, score_columns
+from .membership import Membership, read_groups
+from .sorted_rows import Forecasts, SortedGroups
 
+# The "common" and "log" bins of the specification.
 COMMON_EDGES = log_edges(1e-8, 65)
 _LOG_BINS = 17
 
@@ -97,13 +98,13 @@ def calibration_by_group(
           independent rows.
         - ``ECE_relative``, ``quantile_ECE_relative``, ``quantile_relative_floor_1e8``: as in
           `relative_calibration_error`. Few events make them huge even for a correct model.
-        - ``uniform_zero_event_mass``, ``quantile_zero_event_mass``: the share of rows in bins
-          without an event.
-        - ``supported``. It selects on the outcomes, so never compare on it alone.
+        - ``uniform_zero_event_mass``, ``quantile_zero_event_mass``: the fraction of rows in
+          bins without an event.
+        - ``supported``. It depends on the outcomes, so comparing only such groups gives a bias.
     bins : DataFrame
         The labels, ``strategy`` (uniform, quantile or common), ``bin``, and:
 
-        - ``n``, ``weight``: rows, and their share of the group.
+        - ``n``, ``weight``: rows, and their fraction of the group.
         - ``detections``, ``expected_detections``, ``observed``, ``predicted``: sums, then means.
         - ``observed_wilson_low``, ``observed_wilson_high``: a 95% interval for independent rows.
         - ``probability_no_detections_independent``: the product of ``1 - p``.

@@ -11,12 +11,12 @@ from sklearn.base import is_classifier
 from sklearn.exceptions import NotFittedError
 
 from stemflow_ext._folds.space_time import read_coordinates
-from stemflow_ext._groups._tables import GroupScorer
+from stemflow_ext._groups.tables import GroupScorer
 from stemflow_ext._inputs.checks import as_vector, check_aligned
 from stemflow_ext._inputs.frames import as_pandas
 
-from ._levels import PLACE, cell_widths, read_stixels, regular_groups, stixel_groups
-from ._summary import summarise
+from .levels import PLACE, cell_widths, read_stixels, regular_groups, stixel_groups
+from .summary import summarise
 
 _LABELS = [
     "level",

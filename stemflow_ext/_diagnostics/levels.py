@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stemflow_ext._groups._membership import Membership, from_labels
+from stemflow_ext._groups.membership import Membership, from_labels
 from stemflow_ext._inputs.checks import check_between
 
-from ._stemflow import stemflow_membership, stemflow_stixels
+from .stemflow import stemflow_membership, stemflow_stixels
 
 PLACE = ["longitude", "latitude", "DOY"]
 _AXES = {"spatial": [0, 1], "temporal": [2], "spatiotemporal": [0, 1, 2]}

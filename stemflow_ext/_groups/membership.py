@@ -19,7 +19,7 @@ class Membership(NamedTuple):
 
 
 def read_groups(groups: Any, y: Any, p: Any) -> Membership:
-    """Understand the ``groups`` of `calibration_by_group`."""
+    """Parse the ``groups`` of `calibration_by_group`."""
     if isinstance(groups, Mapping):
         return _from_positions(pd.DataFrame({"group": list(groups)}), groups.values(), y)
     labels: Any = as_pandas(groups)

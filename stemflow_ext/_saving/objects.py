@@ -1,4 +1,4 @@
-"""Objects as skops files, in which our classes have their public names and so are free to move."""
+"""Objects as skops files. They name our classes by public names, so private modules can move."""
 
 import io
 import pickle
@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Sequence
 from typing import Any
 
-from ._names import PUBLIC_MODULE, is_trusted
+from .names import PUBLIC_MODULE, is_trusted
 
 # How a skops file refers to a class or function. Parsing its JSON would slow loading by a third.
 _REFERENCE = re.compile(r'"__class__": "(\w+)",\s*"__module__": "([\w.]+)"')

@@ -63,7 +63,7 @@ def _slope(rows: Sample, x: np.ndarray, base: float, confidence: float) -> Estim
 def _wald(
     rows: Sample, design: np.ndarray, fitted: np.ndarray, estimate: float, confidence: float
 ) -> Estimate:
-    """The interval for the last coefficient. Blocks and relative weights need a sandwich."""
+    """The interval for the last coefficient. Blocks and weights get a sandwich variance."""
     inverse = np.linalg.pinv(design * (rows.weight * fitted * (1 - fitted)) @ design.T)[-1]
     variance, critical = inverse[-1], ndtri((1 + confidence) / 2)
     influence = inverse @ design * rows.weight * (rows.y - fitted)

@@ -1,11 +1,11 @@
-"""The names under which our classes are stored, and the names that `load` accepts unasked."""
+"""The names under which our classes are stored, and the names that `load` accepts by default."""
 
 import inspect
 import re
 from functools import cache
 from importlib import import_module
 
-# Archives hold these import paths, so they must work for good.
+# Archives hold these import paths, so they must work in every later release.
 _STORED = {
     "stemflow_ext.calibration": """AffineCalibrator BetaCalibrator ColumnsWithheld
         ConstantClassifier CrossValidatedCalibratedClassifier CrossValidatedCalibratedRegressor

@@ -6,22 +6,22 @@ import numpy as np
 import pandas as pd
 
 _NAMED_GROUPS = 4
-# A test that does not reject says little below this many units, or if sampling variation alone
-# gives an ECE above this many points or a third of the rarer outcome's rate.
+# The verdict warns of low power with fewer independent units than this, or if sampling variation
+# alone gives a larger ECE than this or than a third of the rarer outcome's rate.
 _FEW_UNITS, _LARGE_ECE = 30, 0.05
 
 
 def name_fault(table: pd.DataFrame) -> str:
     """The pattern that accounts for most of a reliability table's error, if one does."""
-    share = table.get("weight", table["count"]).to_numpy()
-    share, forecast = share / share.sum(), table["mean_predicted"].to_numpy()
-    gap = share * (forecast - table["observed_rate"].to_numpy())
-    upward, outward = gap.sum(), gap @ np.sign(forecast - share @ forecast)
+    weight = table.get("weight", table["count"]).to_numpy()
+    weight, forecast = weight / weight.sum(), table["mean_predicted"].to_numpy()
+    gap = weight * (forecast - table["observed_rate"].to_numpy())
+    bias, overconfidence = gap.sum(), gap @ np.sign(forecast - weight @ forecast)
     error, fault = max(
-        (upward, "too high"),
-        (-upward, "too low"),
-        (outward, "overconfident"),
-        (-outward, "underconfident"),
+        (bias, "too high"),
+        (-bias, "too low"),
+        (overconfidence, "overconfident"),
+        (-overconfidence, "underconfident"),
         key=lambda pair: round(pair[0], 12),
     )
     return fault if error > np.abs(gap).sum() / 2 else "miscalibrated"

@@ -17,8 +17,8 @@ from typing import Any, Self
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from . import _objects
-from ._names import PUBLIC_MODULE
+from . import objects
+from .names import PUBLIC_MODULE
 
 KIND, FORMAT = "stemflow_ext model", 3
 _DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, json.JSONDecodeError)
@@ -46,10 +46,10 @@ class Archive:
         return manifest
 
     def put(self, name: str, value: Any, check: bool = True) -> None:
-        self.file.writestr(f"{self.folder}{name}.skops", _objects.dumps(value, check))
+        self.file.writestr(f"{self.folder}{name}.skops", objects.dumps(value, check))
 
     def get(self, name: str) -> Any:
-        return _objects.loads(self.file.read(f"{self.folder}{name}.skops"), self.trusted)
+        return objects.loads(self.file.read(f"{self.folder}{name}.skops"), self.trusted)
 
 
 class Saveable(BaseEstimator):
