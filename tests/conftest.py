@@ -1,12 +1,15 @@
 import json
 import os
 import re
+import runpy
 import shutil
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from functools import partial
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -18,6 +21,9 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # nbgrader runs `alembic` by name, and the environment may not be activated.
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+STARTUP = Path(__file__).with_name("startup")
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(STARTUP), os.getenv("PYTHONPATH")]))
+runpy.run_path(str(STARTUP / "sitecustomize.py"))
 
 settings.register_profile(
     "seeded",
@@ -28,6 +34,16 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    # xdist would start with the files that have most tests, and end with the few long tests.
+    config.option.loadscopereorder = False
+
+
+def pytest_collection_modifyitems(items):
+    """The library's short tests come last, so that parallel workers finish together."""
+    items.sort(key=lambda item: "stemflow_ext/" in item.location[0])
 
 
 def pytest_sessionfinish(session):
@@ -50,12 +66,44 @@ def reference_data():
 
 
 @pytest.fixture(scope="session")
-def calcourse():
-    """Run the installed command in a process of its own."""
+def run_installed(tmp_path_factory):
+    """Run an installed command, such as `nbgrader`, in a process of its own.
 
-    def run(*arguments, cwd=None):
-        command = [Path(sys.executable).with_name("calcourse"), *map(str, arguments)]
-        return subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
+    The process is a fork of one that has imported the large dependencies, which saves two seconds.
+    It is a new interpreter with `fresh=True`, or with more environment variables in `env`.
+    """
+    script = [sys.executable, STARTUP / "fork_server.py"]
+
+    def run(program, *arguments, cwd=None, env=None, fresh=False):
+        command = [str(Path(sys.executable).with_name(program)), *map(str, arguments)]
+        variables = os.environ | (env or {})
+        variables.pop("PYTEST_CURRENT_TEST", None)  # With it, ipykernel's streams behave otherwise.
+        if fresh or env or sys.platform != "linux":
+            return subprocess.run(command, cwd=cwd, env=variables, capture_output=True, text=True)
+        folder = tmp_path_factory.mktemp("printed")
+        streams = {name: folder / name for name in ("stdout", "stderr")}
+        request = {"command": command, "cwd": Path(cwd or ".").absolute(), "env": variables}
+        print(json.dumps(request | streams, default=str), file=server.stdin, flush=True)
+        status = int(server.stdout.readline())
+        return subprocess.CompletedProcess(command, status, *map(Path.read_text, streams.values()))
+
+    with subprocess.Popen(script, stdin=PIPE, stdout=PIPE, text=True) as server:
+        yield run
+
+
+@pytest.fixture(scope="session")
+def calcourse(run_installed):
+    return partial(run_installed, "calcourse")
+
+
+@pytest.fixture(scope="session")
+def nbgrader(run_installed):
+    """Run one of nbgrader's commands in a course folder, and give back all that it printed."""
+
+    def run(root, *arguments, exits=0, **options):
+        result = run_installed("nbgrader", *arguments, cwd=root, **options)
+        assert result.returncode == exits, result.stdout + result.stderr
+        return result.stdout + result.stderr
 
     return run
 
@@ -69,29 +117,12 @@ def can_confine():
 class Course:
     """A course folder, driven through the real nbgrader commands."""
 
-    def __init__(self, root, confine):
-        self.root = root
+    def __init__(self, root, confine, nbgrader):
+        self.root, self._nbgrader = root, nbgrader
         self.options = [] if confine else ["--Grader.confine=False"]
 
-    def start(self, *arguments, env=None, **options):
-        variables = os.environ | (env or {})
-        variables.pop("PYTEST_CURRENT_TEST", None)  # With it, ipykernel's streams behave otherwise.
-        return subprocess.Popen(
-            ["nbgrader", *map(str, arguments)],
-            cwd=self.root,
-            env=variables,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            **options,
-        )
-
-    def nbgrader(self, *arguments, exits=0, **options):
-        """Run a command, and give back all that it printed."""
-        with self.start(*arguments, **options) as process:
-            printed = process.communicate()[0]
-        assert process.returncode == exits, printed
-        return printed
+    def nbgrader(self, *arguments, **options):
+        return self._nbgrader(self.root, *arguments, **options)
 
     def autograde(self, *options, lab="calibration", **more):
         return self.nbgrader("autograde", lab, *self.options, *options, **more)
@@ -148,7 +179,7 @@ class Course:
 
 
 @pytest.fixture(scope="session")
-def new_course(tmp_path_factory, calcourse, can_confine):
+def new_course(tmp_path_factory, calcourse, nbgrader, can_confine):
     """Gives a fresh copy of what `calcourse init` makes, each time it is called."""
     original = tmp_path_factory.mktemp("original") / "course"
     made = calcourse("init", original)
@@ -157,7 +188,7 @@ def new_course(tmp_path_factory, calcourse, can_confine):
 
     def copy():
         root = tmp_path_factory.mktemp("copy") / "course"
-        return Course(shutil.copytree(original, root), can_confine)
+        return Course(shutil.copytree(original, root), can_confine, nbgrader)
 
     return copy
 
@@ -172,8 +203,9 @@ def browser():
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     if not program:
         pytest.skip("Chromium is not installed")
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=60_000)  # A busy machine exceeds the default of five seconds.
     quiet = ["background-networking", "component-update", "sync", "quic"]
     with sync_playwright() as playwright:
         arguments = ["--no-first-run", *(f"--disable-{feature}" for feature in quiet)]

@@ -59,9 +59,9 @@ def test_the_instructors_guide_leads_from_init_to_a_sheet_of_grades(new_course, 
             (course.root / "submissions.zip").write_bytes(download.getvalue())
             (course.root / "export.csv").write_text("\n".join(sheet))
         elif arguments[0] == "autograde":
-            course.autograde()
+            course.autograde(fresh=True)
         elif program == "nbgrader":
-            course.nbgrader(*arguments)
+            course.nbgrader(*arguments, fresh=True)
         else:
             argv = [Path(sys.executable).with_name(program), *arguments]
             printed = subprocess.check_output(argv, cwd=course.root)

@@ -69,11 +69,13 @@ def test_a_student_is_never_stranded(browser, tmp_path):
             cell = notebook.locator(".jp-CodeCell", has_text=text).first
             prompt = cell.locator(".jp-InputPrompt")
             # A cell that is run before the kernel has connected is dropped without a word.
+            before = prompt.inner_text()
             for _ in range(30):
                 editor(text).click()
                 page.keyboard.press("Shift+Enter")
-                page.wait_for_timeout(1000)
-                if prompt.inner_text() != "[ ]:":
+                with suppress(AssertionError):
+                    expect(prompt).not_to_have_text(before, timeout=3000)
+                if prompt.inner_text() not in (before, "[ ]:"):
                     break
             expect(prompt).to_have_text(re.compile(r"\d"), timeout=3 * PATIENCE)
             return cell

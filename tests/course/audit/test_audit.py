@@ -57,7 +57,7 @@ def audited(calcourse, tmp_path_factory):
     (folder / "out").mkdir()
     (folder / "out" / "notes.txt").write_text("mine")
     small = ["--members", 1, "--window", 366, "--cell-size", 30, "--jobs", 1, "--model", "all"]
-    run = calcourse("audit", "fish.csv", "--out", "out", *small, cwd=folder)
+    run = calcourse("audit", "fish.csv", "--out", "out", *small, cwd=folder, fresh=True)
     assert run.returncode == 0, run.stderr
     return folder / "out", run
 

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
@@ -100,7 +97,7 @@ def test_the_courses_own_configuration_is_followed(course):
         course.run("grades", "tree")
 
 
-def test_totals_equal_plain_nbgraders_from_a_download(course, calcourse):
+def test_totals_equal_plain_nbgraders_from_a_download(course, calcourse, run_installed):
     def notebook(answer):
         def cell(source, **nbgrader):
             flags = {"schema_version": 3, "grade": False, "solution": False, "locked": False}
@@ -117,8 +114,7 @@ def test_totals_equal_plain_nbgraders_from_a_download(course, calcourse):
         )
 
     def nbgrader(*arguments):
-        command = [sys.executable, "-m", "nbgrader", *arguments]
-        subprocess.run(command, cwd=course.root, check=False)
+        run_installed("nbgrader", *arguments, cwd=course.root)
 
     course.write("source/plain/plain.ipynb", notebook("x = 2"))
     nbgrader("generate_assignment", "plain")

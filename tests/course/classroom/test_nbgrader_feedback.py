@@ -45,10 +45,6 @@ print(json.dumps(logs))
 """
 
 
-def nbgrader(course, *arguments):
-    subprocess.run(["nbgrader", *arguments], cwd=course, check=True)
-
-
 def test_release_feedback_and_everything_else_in_a_folder_with_an_odd_name(
     released, calcourse, can_confine
 ):
@@ -71,7 +67,7 @@ def test_release_feedback_and_everything_else_in_a_folder_with_an_odd_name(
     assert beside == {course.name, "downloads", "grades", "study"}
 
 
-def test_pages_name_the_parts_and_give_no_number_for_unreadable_work(released):
+def test_pages_name_the_parts_and_give_no_number_for_unreadable_work(released, nbgrader):
     nbgrader(released / "course", "generate_feedback", "calibration")
     late, unreadable = (
         BeautifulSoup(path.read_bytes(), "html.parser")
@@ -91,7 +87,7 @@ def test_pages_name_the_parts_and_give_no_number_for_unreadable_work(released):
     assert "YOUR CODE HERE" not in unreadable.get_text()
 
 
-def test_a_courses_own_template_is_kept(released):
+def test_a_courses_own_template_is_kept(released, nbgrader):
     course = released / "course"
     (course / "mine/feedback").mkdir(parents=True)
     (course / "mine/feedback/conf.json").write_text('{"mimetypes": {"text/html": true}}')

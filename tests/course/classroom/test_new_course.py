@@ -16,7 +16,7 @@ from course.lab_data import lab_days
 
 
 def test_demo_prints_the_points_of_a_sample_class(calcourse, tmp_path):
-    result = calcourse("demo", cwd=tmp_path)
+    result = calcourse("demo", cwd=tmp_path, fresh=True)
     assert result.returncode == 0, result.stderr
     rows = {
         line.split()[0]: line.split()[1:] for line in result.stdout.splitlines() if line.strip()

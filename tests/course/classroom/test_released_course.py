@@ -3,7 +3,6 @@
 import csv
 import json
 import sqlite3
-import subprocess
 import tarfile
 from contextlib import closing
 from pathlib import Path
@@ -56,9 +55,8 @@ def test_the_report_has_the_stored_notes_and_mistakes(released):
         assert stored in pages
 
 
-def test_marking_again_keeps_the_marks_made_by_hand(released, can_confine):
-    command = ["nbgrader", "autograde", "*", "--force", f"--Grader.confine={can_confine}"]
-    subprocess.run(command, cwd=released / "course", check=True)
+def test_marking_again_keeps_the_marks_made_by_hand(released, nbgrader, can_confine):
+    nbgrader(released / "course", "autograde", "*", "--force", f"--Grader.confine={can_confine}")
     for lab in LABS:
         assert_grades_as_released(released, lab)
     with closing(sqlite3.connect(released / "course" / "gradebook.db")) as database:
@@ -79,13 +77,13 @@ def edit(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
-def test_marks_of_format_1_go_stale_and_its_hand_marks_are_held(released, can_confine):
+def test_marks_of_format_1_go_stale_and_its_hand_marks_are_held(released, nbgrader, can_confine):
     course = released / "course"
     edit(course / "source/median/checks.py", "import ", "import  ")
     assert set(statuses(released, "median").values()) == {"not marked"}
 
     edit(course / "source/squares/squares.ipynb", '"points": 3', '"points": 2')
-    subprocess.run(["nbgrader", "generate_assignment", "squares", "-f"], cwd=course, check=True)
+    nbgrader(course, "generate_assignment", "squares", "-f")
     assert set(statuses(released, "squares").values()) == {"not marked"}
 
     path = course / "submitted/perfect_11/squares/squares.ipynb"
@@ -94,8 +92,7 @@ def test_marks_of_format_1_go_stale_and_its_hand_marks_are_held(released, can_co
     path.write_text(json.dumps(notebook))
     with (course / "submitted/repaired_13/squares/squares.ipynb").open("a") as same_answers:
         same_answers.write("\n")
-    command = ["nbgrader", "autograde", "squares", f"--Grader.confine={can_confine}"]
-    subprocess.run(command, cwd=course, check=True)
+    nbgrader(course, "autograde", "squares", f"--Grader.confine={can_confine}")
     assert statuses(released, "squares") == {
         "late_12": "needs manual marks",
         "overridden_15": "held",
@@ -110,13 +107,12 @@ def test_a_students_own_notebook_is_checked(released, calcourse):
     assert (result["score"], result["max_score"]) == (96, 100)
 
 
-def test_records_of_format_2_keep_their_marks_holds_and_notes(tmp_path):
+def test_records_of_format_2_keep_their_marks_holds_and_notes(tmp_path, nbgrader):
     with tarfile.open(Path(__file__).with_name("released") / "format-2.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     for is_marked_again in (False, True):
         if is_marked_again:
-            command = ["nbgrader", "autograde", "hw", "--force"]
-            subprocess.run(command, cwd=tmp_path / "course", check=True)
+            nbgrader(tmp_path / "course", "autograde", "hw", "--force")
         assert run(tmp_path, "grades", "hw").splitlines()[1:] == [
             "damaged_13,,,,,unreadable",
             "done_11,4,2,2.5,8.5,marked",
@@ -127,12 +123,12 @@ def test_records_of_format_2_keep_their_marks_holds_and_notes(tmp_path):
         assert "had 8.5 of 9 points" in Path(run(tmp_path, "report", "hw").strip()).read_text()
 
 
-def test_a_course_marked_on_self_chosen_cases_keeps_its_cases_and_marks(tmp_path):
+def test_a_course_marked_on_self_chosen_cases_keeps_its_cases_and_marks(tmp_path, run_installed):
     with tarfile.open(Path(__file__).with_name("released") / "cases-1.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
 
     def nbgrader(*arguments):
-        return subprocess.run(["nbgrader", *arguments], cwd=tmp_path / "course").returncode
+        return run_installed("nbgrader", *arguments, cwd=tmp_path / "course").returncode
 
     def totals():
         rows = csv.DictReader(run(tmp_path, "grades", "mean").splitlines())

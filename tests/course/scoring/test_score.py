@@ -228,6 +228,6 @@ def test_bad_input_is_refused_by_line(scores, file, text, message):
 
 
 def test_the_installed_command_ends_without_a_traceback(calcourse, file):
-    done = calcourse("score", file("y,q\n1,0.5\n"), "--outcome", "y", "--forecast", "p")
+    done = calcourse("score", file("y,q\n1,0.5\n"), "--outcome", "y", "--forecast", "p", fresh=True)
     assert done.returncode == 1
     assert done.stderr == "Error: f.csv has no column 'p'. Its columns are y, q.\n"

@@ -8,7 +8,9 @@ import pytest
 def test_study_finds_on_the_bundled_prices_that_the_honest_forest_is_the_base_rate(
     calcourse, tmp_path
 ):
-    study = json.loads(calcourse("study", "--json", "--plot", tmp_path / "plot.png").stdout)
+    study = json.loads(
+        calcourse("study", "--json", "--plot", tmp_path / "plot.png", fresh=True).stdout
+    )
     assert (study["days"], study["last"]) == (5344, "2018-04-26")
     assert study["base_rate"]["brier"] == pytest.approx(0.2481, abs=5e-5)
     assert study["raw"]["brier"] == pytest.approx(0.2603, abs=2e-3)

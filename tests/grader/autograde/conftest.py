@@ -20,7 +20,7 @@ from typer.testing import CliRunner
 
 from course.cli import app
 from grader.autograde import store
-from grader.autograde.plugin import Grader
+from grader.sandbox.launch import Forker
 
 STUDENTS = {"ann_11": 11, "bob_12": 12}
 _GRADE = """FROM grade JOIN base_cell c ON c.id = grade.cell_id
@@ -224,12 +224,13 @@ def first_release(tmp_path_factory):
 @pytest.fixture(scope="module")
 def new_term(first_release, tmp_path_factory):
     """Gives fresh courses. Their runs share one warm process, which takes a second to start."""
-    start, started = Grader._launcher, []
+    started = []
 
     class Shared:
-        def __init__(self, grader, assignment, home):
+        def __init__(self, home, imports, *settings):
             if not started:
-                started.append(start(grader, assignment, tmp_path_factory.mktemp("home")))
+                home = tmp_path_factory.mktemp("home")
+                started.append(Forker(home, ["import grader"], *settings))
 
         def __getattr__(self, name):
             return getattr(started[0], name)
@@ -241,7 +242,7 @@ def new_term(first_release, tmp_path_factory):
             pass
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Grader, "_launcher", lambda *arguments: Shared(*arguments))
+        patch.setattr("grader.autograde.plugin.Forker", Shared)
         yield lambda name="course": Term(
             shutil.copytree(first_release, tmp_path_factory.mktemp("term") / name)
         )

@@ -1,6 +1,7 @@
 """nbgrader's own settings work, or marking stops; a change of settings marks again."""
 
 import json
+import os
 
 HOOKS = """
 def log(when):
@@ -74,7 +75,8 @@ def test_other_settings_or_upgraded_code_mark_again(new_homework, tmp_path):
     homework.hand_in("student", answer="def double(x): return factors.K * x")
 
     def is_marked_again(*options):
-        printed = course.autograde(*options, lab="hw", env={"PYTHONPATH": str(package.parent)})
+        path = os.pathsep.join([str(package.parent), os.environ["PYTHONPATH"]])
+        printed = course.autograde(*options, lab="hw", env={"PYTHONPATH": path})
         return "unchanged" not in printed
 
     assert is_marked_again()
