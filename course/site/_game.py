@@ -1,4 +1,4 @@
-"""The front page's game: forecast twenty real storms, and see your own reliability curve.
+"""The front page's game: forecast twenty real storms, and see your own reliability diagram.
 
 Whatever needs Python is worked out here and stored in the page. `static/game.js` plays it.
 """
@@ -36,7 +36,7 @@ def _game_data() -> dict[str, Any]:
     features = storms.columns.drop(["name", "year", "intensifies"])
     is_past = storms["year"] < _FIRST_TEST_YEAR
     train, test = storms[is_past], storms[~is_past]
-    forest = RandomForestClassifier(min_samples_leaf=5, random_state=0, n_jobs=-1)
+    forest = RandomForestClassifier(min_samples_leaf=5, random_state=0)
     forest.fit(train[features], train["intensifies"])
     test = test.assign(forest=forest.predict_proba(test[features])[:, 1].round(3))
     base_rate = round(train["intensifies"].mean(), 3)
@@ -45,16 +45,18 @@ def _game_data() -> dict[str, Any]:
     base = np.full(len(y), base_rate)
     rng = np.random.default_rng(0)
     rounds = _deal(test, rng)
-    samples = rng.integers(len(y), size=(2000, _ROUND_LENGTH))
-    scores = np.array([[brier_score(y[rows], one[rows]) for one in (p, base)] for rows in samples])
+    # The mean loss of 2,000 simulated games, after each round.
+    games = rng.integers(len(y), size=(2000, _ROUNDS, _ROUND_LENGTH))
+    forest_scores, base_scores = (
+        ((forecasts - y) ** 2)[games].mean(axis=2).cumsum(axis=1) / np.arange(1, _ROUNDS + 1)
+        for forecasts in (p, base)
+    )
     return {
         "roundLength": _ROUND_LENGTH,
         "baseRate": base_rate,
         "longRun": {"rows": len(y), "forest": brier_score(y, p), "base": brier_score(y, base)},
-        "luck": {
-            "forestRange": np.quantile(scores[:, 0], [0.025, 0.975]).tolist(),
-            "baseWins": np.mean(scores[:, 1] < scores[:, 0]),
-        },
+        "forestRanges": np.quantile(forest_scores, [0.025, 0.975], axis=0).T.tolist(),
+        "baseWins": np.mean(base_scores < forest_scores, axis=0).tolist(),
         "storms": [_card(test, row) for row in rounds],
     }
 

@@ -68,5 +68,5 @@ def hide_private_parameters(
 
 
 def set_dashes(_app: Any, _kind: str, _name: str, _value: Any, _options: Any, lines: list) -> None:
-    """Napoleon parts a name from its description with two hyphens, which would show as such."""
+    """Napoleon separates a name from its description with two hyphens, which would show as such."""
     lines[:] = [re.sub(r"(?<=[*)]) --(?= |$)", " –", line) for line in lines]

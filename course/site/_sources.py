@@ -1,25 +1,29 @@
-"""Gather the lessons, the student labs and the guides as one Sphinx source folder."""
+"""Gather the lessons, the student labs, the handouts and the guides as one Sphinx source folder."""
 
 import re
 import shutil
 from base64 import b64encode
 from collections.abc import Iterable
+from html import escape
 from pathlib import Path
 
 import nbformat
 
-from course.bundled import BENCHMARKS, DOCS
+from course.bundled import BENCHMARKS, DOCS, MATERIALS, SLIDES
 from course.site._game import game_html
 from course.site._reference import link_names, module_page, modules_of
 from course.student.folder import WELCOME, copy_course
 
 _LINK = re.compile(r"\]\(([^)#:]+\.(?:md|ipynb))[)#]")
 _EMPTY_ANSWER = "YOUR ANSWER HERE"  # nbgrader's stand-in for a written answer.
+# Sample answers for markers lie beside these pages, and must not be published.
+_MATERIALS = ("notes.md", "formulas.md", "project.md", "teaching.md")
 _HOW_TO_RUN = """\
 :::{note}
-You can read every lesson here, move its sliders and check your answers. To run the code and do the
-labs, install the course as in the [student guide](docs/student.md). [The manual](docs/index.md)
-lists the other guides.
+You can read every lesson here, move its sliders and check your answers. Write down your guess when
+a lesson asks for one, and try each exercise before you unfold its solution. To run the code and do
+the labs, install the course as in the [student guide](docs/student.md).
+[The manual](docs/index.md) lists the other guides.
 :::"""
 
 
@@ -34,27 +38,52 @@ def write_sources(root: Path) -> None:
     _write_guides(root / "docs")
     for page in BENCHMARKS.glob("*.md"):
         _write(root / "benchmarks" / page.name, page.read_text(encoding="utf-8"))
+    materials = _write_materials(root)
 
-    opening, *rest = (cell.source for cell in welcome.cells)
+    opening, *parts = (cell.source for cell in welcome.cells if cell.id != "in-jupyterlab")
+    parts.append("\n- ".join(["## Slides and handouts\n", *(f"[]({name})" for name in materials)]))
+    menus = _menus(parts, notebooks + materials) + _guide_menus(root)
     title, question, start = opening.split("\n\n", 2)
-    course_order = _linked("\n".join(rest), notebooks)
-    menus = [_menu(dict.fromkeys(course_order + notebooks), "The course"), *_guide_menus(root)]
     game = f"```{{raw}} html\n{game_html()}\n```"
-    _write(
-        root / "index.md", "\n\n".join([title, question, game, start, _HOW_TO_RUN, *rest, *menus])
+    front_page = [title, question, game, start, _HOW_TO_RUN, *parts, *menus]
+    _write(root / "index.md", "\n\n".join(front_page))
+
+
+def _write_materials(root: Path) -> list[str]:
+    """Write the page that lists the slides, and the handouts. Returns the pages' names."""
+    title, _, instructions = (SLIDES / "README.md").read_text(encoding="utf-8").partition("\n")
+    decks = "".join(
+        f'<li><a href="{deck.stem}.html">{escape(_title(deck))}</a></li>'
+        for deck in sorted(SLIDES.glob("[0-9]*.md"))
     )
+    listing = f'{title}\n\n<ul class="list-unstyled">{decks}</ul>\n\n## Using a deck\n'
+    pages = {"slides/README.md": listing + instructions}
+    for name in _MATERIALS:
+        if (MATERIALS / name).exists():
+            text = (MATERIALS / name).read_text(encoding="utf-8")
+            pages[f"materials/{name}"] = text.replace("](../../", "](../")
+    for name, text in pages.items():
+        _write(root / name, text)
+    return list(pages)
+
+
+def _title(page: Path) -> str:
+    return page.read_text(encoding="utf-8").partition("\n")[0].removeprefix("# ")
 
 
 def _offer_download(path: Path) -> None:
-    """Put a link to the notebook, as it is, under its title, and drop its empty answer cells."""
+    """Link to the unchanged notebook and its slides, and drop its empty answer cells."""
     # The link holds the notebook: on a page opened from disk, a link to a file only displays it.
     content = "data:application/x-ipynb+json;base64," + b64encode(path.read_bytes()).decode()
     link = f'<a class="reference download" download="{path.name}" href="{content}">'
+    link += "Download this notebook</a>"
+    if (SLIDES / f"{path.stem}.md").exists():
+        link += f' · <a class="slides" href="../slides/{path.stem}.html">Slides</a>'
 
     notebook = nbformat.read(path, as_version=4)
     first = notebook.cells[0]
     title, _, opening = first.source.partition("\n")
-    first.source = f"{title}\n\n<p>{link}Download this notebook</a></p>\n\n{opening}"
+    first.source = f"{title}\n\n<p>{link}</p>\n\n{opening}"
     notebook.cells = [cell for cell in notebook.cells if cell.source != _EMPTY_ANSWER]
     nbformat.write(notebook, path)
 
@@ -64,7 +93,7 @@ def _write_guides(folder: Path) -> None:
     for picture in DOCS.glob("*.png"):
         shutil.copyfile(picture, folder / picture.name)
     for page in DOCS.glob("*.md"):
-        text = page.read_text(encoding="utf-8").replace("](../course/lessons/", "](../lessons/")
+        text = page.read_text(encoding="utf-8").replace("](../course/", "](../")
         if page.name == "api.md":
             modules = modules_of(text)
             for module in modules:
@@ -74,25 +103,26 @@ def _write_guides(folder: Path) -> None:
 
 
 def _guide_menus(root: Path) -> list[str]:
-    """A menu for each section of the manual's index, and one for any page that it omits."""
     index = (root / "docs" / "index.md").read_text(encoding="utf-8")
-    left = _pages(root / "docs", "*.md")
+    menus = _menus(index.split("\n## ")[1:], _pages(root / "docs", "*.md"), folder="docs/")
+    return [*menus, _menu(_pages(root, "benchmarks/*.md"), "Benchmarks")]
+
+
+def _menus(sections: list[str], pages: list[str], folder: str = "") -> list[str]:
+    """A menu of the pages that each section links to, and one for any that no section lists."""
     menus = []
-    for section in index.split("\n## ")[1:]:
-        listed = _linked(section, left)
-        left = [name for name in left if name not in listed]
-        menus.append(_menu((f"docs/{name}" for name in listed), section.partition("\n")[0]))
-    menus.append(_menu(_pages(root, "benchmarks/*.md"), "Benchmarks"))
-    return [*menus, _menu((f"docs/{name}" for name in left), "More")]
+    for section in sections:
+        # A link in a section's prose may lead to another section, so only its table or list counts.
+        entries = "\n".join(line for line in section.splitlines() if line.startswith(("|", "-")))
+        listed = [name for name in dict.fromkeys(_LINK.findall(entries)) if name in pages]
+        pages = [name for name in pages if name not in listed]
+        caption = section.partition("\n")[0].removeprefix("## ")
+        menus.append(_menu((folder + name for name in listed), caption))
+    return [*menus, _menu((folder + name for name in pages), "More")]
 
 
 def _pages(folder: Path, pattern: str) -> list[str]:
     return sorted(path.relative_to(folder).as_posix() for path in folder.glob(pattern))
-
-
-def _linked(markdown: str, pages: list[str]) -> list[str]:
-    """Those of the pages that the text links to, in its order."""
-    return [name for name in dict.fromkeys(_LINK.findall(markdown)) if name in pages]
 
 
 def _menu(pages: Iterable[str], caption: str = "") -> str:

@@ -20,9 +20,13 @@ _CSS_PIXELS_PER_INCH = 96
 _STORED_PIXELS_PER_INCH = 192  # Enough for a slide, which shows the stored figure enlarged.
 _PHONE_PIXELS = 340
 
+# For the onkeydown of a field. JupyterLab would take the arrow keys and the digits as its own
+# shortcuts, so they are all turned off in the field, except Ctrl+S, which saves the notebook.
+KEEP_KEYS = """this.toggleAttribute('data-lm-suppress-shortcuts',
+  !((event.ctrlKey || event.metaKey) && event.key.toLowerCase() === 's'));"""
+
 # JupyterLab strips styles and handlers from a notebook that is not yet trusted. What is then
-# left must be usable: the slider stays hidden, and each other setting unfolds by itself.
-# Without data-lm-suppress-shortcuts, JupyterLab takes the arrow keys for moving between cells.
+# left must be usable: the slider stays hidden, and each other position unfolds by itself.
 _SLIDER = """\
 <div class="course-slider">
 <style>
@@ -31,7 +35,7 @@ _SLIDER = """\
 </style>
 <label style="display:none">{label}
 <input type="range" min="0" max="{last}" value="{step}" aria-valuetext="{start}"
- data-lm-suppress-shortcuts="true"
+ data-lm-suppress-shortcuts onkeydown="{keep_keys}"
  autocomplete="off" style="flex:0 1 14em;min-width:0;height:2.2em" oninput="
 const slider = this.closest('.course-slider');
 for (const frame of slider.querySelectorAll('[data-step]')) {{
@@ -101,6 +105,7 @@ def slider(
         step=list(values).index(start),
         start=html.escape(str(start)),
         first=first,
+        keep_keys=KEEP_KEYS,
         others="\n".join(others),
     )
     _publish(drawn, alt, markup)

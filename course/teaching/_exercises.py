@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from IPython.display import display
 
+from course.teaching._display import KEEP_KEYS
+
 _AS_A_DECIMAL = "Give a decimal, such as 0.25 for 25%."
 # In a notebook that is not yet trusted, JupyterLab removes the style, so only the hint is shown.
 # JupyterLab cancels what Enter would do in any field of a cell, so the box submits by itself.
@@ -29,7 +31,7 @@ else if (/^[-+]?[1-9]\d?\d?,\d\d\d$/.test(typed))
 else say(JSON.parse(this.dataset.replies).find(
   ([low, high]) => (low ?? answer) <= answer && answer <= (high ?? answer))[2]);">
 <label>Your answer <input type="text" required autocomplete="off" style="width:7em"
- data-lm-suppress-shortcuts="true" onkeydown="
+ data-lm-suppress-shortcuts onkeydown="{keep_keys}
 if (event.key === 'Enter') {{ event.preventDefault(); this.form.requestSubmit(); }}"></label>
 <button>Check</button>
 <output style="display:block;margin-top:0.4em"></output>
@@ -64,6 +66,7 @@ def check(exercise: str, answer: Any = ...) -> None:
             replies=html.escape(json.dumps(_replies(key))),
             hint=html.escape(key["hint"]),
             as_a_decimal=_AS_A_DECIMAL,
+            keep_keys=KEEP_KEYS,
         )
         display({"text/plain": "Not answered yet.", "text/html": box}, raw=True)
     else:

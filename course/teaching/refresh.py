@@ -74,7 +74,7 @@ def _folding(code: str) -> dict[str, Any]:
     """The metadata by which JupyterLab and the site hide a cell's code."""
     if code.startswith("# Figure"):
         return {"jupyter": {"source_hidden": True}, "tags": ["hide-input"]}
-    if code.startswith("answer = ..."):
+    if re.search(r'^check\("', code, re.MULTILINE):
         return {"tags": ["remove-input"]}
     return {}
 

@@ -169,3 +169,8 @@ def test_a_lesson_is_usable_before_it_is_trusted_and_after(browser, tmp_path, mo
         box.get_by_label("Your answer").press_sequentially("0.021")
         page.keyboard.press("Enter")
         expect(box.locator("output")).to_have_text("Right.")
+        for field in (slider.get_by_role("slider"), box.get_by_label("Your answer")):
+            with page.expect_response(
+                lambda reply: reply.request.method == "PUT" and "lesson.ipynb" in reply.url
+            ):
+                field.press("Control+s")

@@ -1,26 +1,34 @@
 // The front page's game. Its storms, and the figures that need Python, come from _game.py.
 document.addEventListener("DOMContentLoaded", () => {
   const part = (name) => document.getElementById(`game-${name}`);
-  const { storms, roundLength, baseRate, longRun, luck } = JSON.parse(part("data").textContent);
+  const data = JSON.parse(part("data").textContent);
+  const { roundLength, baseRate, longRun } = data;
   const N_BINS = 5;
+  const DOUBLE_CLICK_MILLISECONDS = 500;
   // Answers to another edition's storms must not be scored against these.
-  const STORE = `calibration-game ${storms.map((storm) => storm.track.at(-1))}`.slice(0, 200);
+  const STORE = `calibration-game ${data.storms.map((storm) => storm.track.at(-1))}`.slice(0, 200);
 
   const percent = (p) => `${Math.round(100 * p)}%`;
   const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
   const losses = (forecasts) => forecasts.map((p, n) => (p - storms[n].outcome) ** 2);
 
+  // This game's answers, and how many storms the player saw in earlier games.
   let answers = [];
+  let seen = 0;
   try {
     answers = JSON.parse(localStorage.getItem(STORE)) ?? [];
+    seen = Number(localStorage.getItem(`${STORE} seen`));
   } catch {
-    // Where storage is forbidden, the game still plays and only forgets.
+    // Where storage is forbidden, the game works but is not saved.
   }
+  const stormsLeft = () => data.storms.slice(seen % data.storms.length);
+  let storms = stormsLeft();
 
   function keep(newAnswers) {
     answers = newAnswers;
     try {
       localStorage.setItem(STORE, JSON.stringify(answers));
+      localStorage.setItem(`${STORE} seen`, seen);
     } catch {}
   }
 
@@ -71,8 +79,8 @@ document.addEventListener("DOMContentLoaded", () => {
     const storm = storms[answers.length - 1];
     part("last").innerHTML = storm
       ? `That was ${storm.name}, and it <b>${storm.outcome ? "strengthened" : "did not strengthen"}</b>. ` +
-        `You said ${percent(answers.at(-1))}; our model, a forest, said ${percent(storm.forest)}.`
-      : `About ${percent(baseRate)} do. Storms feed on warm water, and fade over land and in the north.`;
+        `You said ${percent(answers.at(-1))}; a random forest said ${percent(storm.forest)}.`
+      : `About ${percent(baseRate)} do. Storms strengthen over warm water, and weaken over land and in the north.`;
   }
 
   function showResult() {
@@ -94,7 +102,10 @@ document.addEventListener("DOMContentLoaded", () => {
             `<td>${overall?.toFixed(3) ?? "?"}</td></tr>`,
         )
         .join("");
-    part("verdict").textContent = `${compare(base, "the base rate")} ${compare(forest, "the forest")}`;
+    part("verdict").textContent =
+      seen < data.storms.length
+        ? `${compare(base, "the base rate")} ${compare(forest, "the forest")}`
+        : `You have seen all ${data.storms.length} storms before, so this score does not measure your skill.`;
 
     const bins = binned(answers);
     showCurve(bins, binned(forest), binned(base));
@@ -104,13 +115,15 @@ document.addEventListener("DOMContentLoaded", () => {
     part("bins").textContent =
       `When you said about ${percent(bin.said)}, ${bin.events} of ${bin.count} strengthened. ` +
       (off.length
-        ? `That is beyond its bar, so your ${percent(bin.said)} was probably too ${bin.rate < bin.said ? "high" : "low"}.`
-        : "That is within its bar, as all your dots are. With so few storms, even a large fault can hide.");
-    const [best, worst] = luck.forestRange.map((score) => score.toFixed(2));
-    part("luck").innerHTML =
-      `<b>Twenty forecasts show little.</b> By the luck of the draw, the same forest scores anywhere from ` +
-      `${best} to ${worst} on twenty storms, and in ${percent(luck.baseWins)} of rounds it loses to the ` +
-      "base rate, which knows nothing about the storm. Telling skill from luck is what this course teaches.";
+        ? `That is beyond its bar, so your ${percent(bin.said)} may have been too ${bin.rate < bin.said ? "high" : "low"}.`
+        : `That is within its bar, as all your dots are. But ${n} forecasts can reveal only a large miscalibration.`);
+    const round = n / roundLength - 1;
+    const [best, worst] = data.forestRanges[round].map((score) => score.toFixed(2));
+    const baseWins = data.baseWins[round] < 0.01 ? "under 1%" : percent(data.baseWins[round]);
+    part("variation").innerHTML =
+      `<b>How much do ${n} forecasts show?</b> In 95% of random samples of ${n} storms, the same forest scores ` +
+      `between ${best} and ${worst}. In ${baseWins} of samples it loses to the base rate, which knows nothing ` +
+      "about the storm. This course teaches you to tell skill from sampling variation.";
     part("more").hidden = n === storms.length;
   }
 
@@ -123,8 +136,8 @@ document.addEventListener("DOMContentLoaded", () => {
     const t = 1.96 + 2.53 / freedom; // Student's 97.5% point, to 0.01 from 19 degrees of freedom.
     const margin = t * Math.sqrt(mean(differences.map((d) => (d - centre) ** 2)) / freedom);
     if (Math.abs(centre) < 0.0005) return `You tied with ${name}.`;
-    const luckily = Math.abs(centre) > margin ? "by more than luck explains" : "but that could be luck";
-    return `You ${centre < 0 ? "beat" : "lost to"} ${name}, ${luckily}.`;
+    const significance = Math.abs(centre) > margin ? "and the difference is" : "but the difference is not";
+    return `You ${centre < 0 ? "beat" : "lost to"} ${name}, ${significance} statistically significant.`;
   }
 
   // Bin k holds k/n < p <= (k+1)/n, and 0 is in the first.
@@ -142,7 +155,7 @@ document.addEventListener("DOMContentLoaded", () => {
       });
   }
 
-  // The fewest and most events, 95 times in 100, if each forecast is the true chance.
+  // A central 95% interval for the number of events, if each forecast is the true probability.
   function likelyEvents(forecasts) {
     let chances = [1];
     for (const p of forecasts) {
@@ -178,21 +191,32 @@ document.addEventListener("DOMContentLoaded", () => {
       curve("base", "Base rate", base, 220) +
       curve("forest", "Forest", forest, 135) +
       curve("you", "You", yours, 65) +
-      `<text x="${x(0.5)}" y="323">Chance stated</text>` +
+      `<text x="${x(0.5)}" y="323">Mean forecast</text>` +
       `<text transform="translate(11,${y(0.5)}) rotate(-90)">Share that strengthened</text>`;
     const inWords = yours.map((bin) => `at ${percent(bin.said)}, ${bin.events} of ${bin.count}`);
-    part("curve").setAttribute("aria-label", `Your reliability curve: ${inWords.join("; ")}`);
+    part("curve").setAttribute("aria-label", `Your reliability diagram: ${inWords.join("; ")}`);
+  }
+
+  // The second click of a double click would answer a storm that the player has not yet seen.
+  let lastClick = 0;
+  function onClick(button, action) {
+    button.addEventListener("click", () => {
+      if (Math.abs(Date.now() - lastClick) < DOUBLE_CLICK_MILLISECONDS) return;
+      lastClick = Date.now();
+      action();
+    });
   }
 
   for (let tenths = 0; tenths <= 10; tenths++) {
     const button = part("choices").appendChild(document.createElement("button"));
     button.type = "button";
     button.textContent = percent(tenths / 10);
-    button.addEventListener("click", () => {
+    onClick(button, () => {
       keep([...answers, tenths / 10]);
       const roundIsOver = answers.length % roundLength === 0;
       show(roundIsOver);
       if (roundIsOver) moveTo(part("result"));
+      else part("last").scrollIntoView({ block: "nearest" });
     });
   }
 
@@ -207,7 +231,11 @@ document.addEventListener("DOMContentLoaded", () => {
     moveTo(part("choices").children[5]);
   }
 
-  part("more").addEventListener("click", () => playOn(answers));
-  part("restart").addEventListener("click", () => playOn([]));
+  onClick(part("more"), () => playOn(answers));
+  onClick(part("restart"), () => {
+    seen += answers.length;
+    storms = stormsLeft();
+    playOn([]);
+  });
   show(answers.length > 0 && answers.length % roundLength === 0);
 });

@@ -3,21 +3,31 @@ document.addEventListener("DOMContentLoaded", () => {
   const MOST_RESULTS = 40;
   const EXCERPT_LENGTH = 220;
   const SMALL_WORDS = /^(a|an|and|are|do|does|how|i|in|is|my|of|on|the|to|what|why)$/;
+  // Abbreviations that readers search for, but that the pages may spell out.
+  const SPELLED_OUT = new Map([
+    ["llm", "language model"],
+    ["nll", "log loss"],
+    ["cv", "cross.validation"],
+    ["ci", "confidence interval"],
+  ]);
   const field = document.querySelector(".bd-search-container input[name=q]");
   const output = document.getElementById("search-results");
 
   const wordsOf = (text) => text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
 
-  // A long word matches its other endings and inside CamelCase; a short one only itself.
+  // A short word matches only itself. A longer one also matches its other endings, and a long one
+  // matches inside CamelCase and across a space, so that "logloss" finds "log loss".
   function patternOf(word) {
-    if (word.length <= 3) return `(?<![\\p{L}\\p{N}])${word}s?(?![\\p{L}\\p{N}])`;
+    const start = "(?<![\\p{L}\\p{N}])";
+    const inFull = SPELLED_OUT.get(word.replace(/s$/, ""));
+    if (inFull || word.length <= 3) return `${start}(?:${word}|${inFull ?? word})s?(?![\\p{L}\\p{N}])`;
     const stem = word.replace(/(?<=.{4})(ing|ion|ed|es|e|y|s)$|(?<=.{3}[^s])s$/, "");
-    return `${stem.length < 6 ? "(?<![\\p{L}\\p{N}])" : ""}${stem}\\p{L}*`;
+    return `${stem.length < 6 ? start + stem : [...stem].join("[ _-]?")}\\p{L}*`;
   }
 
   function score(passage, words, patterns) {
     const query = words.join(" ");
-    const isNamed = passage.names?.some((name) => wordsOf(name).join(" ") === query);
+    const isNamed = passage.names?.some((name) => wordsOf(name).join("") === words.join(""));
     if (isNamed) return passage.kind === "Glossary" ? 2000 : 1000;
     let total = 0;
     for (const pattern of patterns) {
@@ -27,7 +37,7 @@ document.addEventListener("DOMContentLoaded", () => {
       total += 6 * inTitle + Math.log2(1 + count);
     }
     const isPhrase = words.length > 1 && wordsOf(passage.text).join(" ").includes(query);
-    return (total + 5 * isPhrase) * ({ Glossary: 2, Lesson: 1.3, API: 0.7 }[passage.kind] ?? 1);
+    return (total + 5 * isPhrase) * ({ Glossary: 2, Lesson: 1.3, API: 0.7, Benchmark: 0.4 }[passage.kind] ?? 1);
   }
 
   function excerpt(text, anyWord) {
@@ -47,8 +57,8 @@ document.addEventListener("DOMContentLoaded", () => {
 
   function search() {
     const all = wordsOf(field.value);
-    const telling = all.filter((word) => !SMALL_WORDS.test(word));
-    const words = telling.length ? telling : all;
+    const keywords = all.filter((word) => !SMALL_WORDS.test(word));
+    const words = keywords.length ? keywords : all;
     if (!words.length) return output.replaceChildren();
     const patterns = words.map((word) => new RegExp(patternOf(word), "giu"));
     const anyWord = new RegExp(`(${words.map(patternOf).join("|")})`, "iu");
@@ -62,8 +72,8 @@ document.addEventListener("DOMContentLoaded", () => {
     });
     const count = found.length > MOST_RESULTS ? `The best ${MOST_RESULTS} of ${found.length}` : found.length;
     const summary = found.length
-      ? `${count} ${found.length > 1 ? "places" : "place"}.`
-      : "Nothing has all of these words. Try fewer, or others.";
+      ? `${count} ${found.length > 1 ? "results" : "result"}.`
+      : "Nothing contains all of these words. Try fewer words, or other words.";
     output.replaceChildren(element("p", summary), element("ul", ...items));
   }
 

@@ -13,8 +13,10 @@ from bs4 import BeautifulSoup
 from scipy import stats
 from sklearn.metrics import brier_score_loss
 
-from course.bundled import DOCS, LABS, LESSONS
+from course.bundled import DOCS, LABS, LESSONS, SLIDES
 from course.data import load_storms
+from course.output.mathml import displayed_formula, inline_formula
+from course.site._search import passages_of
 from stemflow_ext.metrics import reliability_table
 
 pytest.importorskip("myst_nb")
@@ -36,7 +38,11 @@ def site(build):
 @pytest.fixture(scope="module")
 def pages(site):
     paths = [path for path in site.rglob("*.html") if "_static" not in path.parts]
-    return {path: BeautifulSoup(path.read_bytes(), "html.parser") for path in paths}
+    return {path: BeautifulSoup(path.read_text("utf-8"), "html.parser") for path in paths}
+
+
+def anchors_of(page):
+    return {tag["id"] for tag in page.find_all(True) if "id" in tag.attrs}
 
 
 def download_of(page, pages):
@@ -61,20 +67,46 @@ def test_the_menu_leads_to_every_lesson_lab_and_guide(site, pages):
     expected += [f"labs/{path.stem}/{path.stem}.html" for path in LABS.glob("*/*.ipynb")]
     expected += [f"docs/{path.stem}.html" for path in DOCS.glob("*.md")]
     assert set(expected) <= set(menu)
-    assert menu[menu.index("lessons/09-beta-map.html") + 1] == "labs/beta-map/beta-map.html"
+    step = menu.index("labs/beta-map/beta-map.html")
+    assert menu[step - 1] == "lessons/09-beta-map.html"
+
+
+def test_the_menu_is_grouped_as_the_welcome_page_is(site, pages):
+    front = pages[site / "index.html"]
+    captions = {one.text.strip(): one for one in front.select(".bd-docs-nav .caption")}
+    parts = front.select("article section > section:has(table)")
+    assert len(parts) >= 4 and "More" not in captions
+    for part in parts:
+        menu = captions[part.h2.text.removesuffix("#")].find_next_sibling("ul")
+        assert [a["href"] for a in menu.select("a")] == [a["href"] for a in part.select("td a")]
+    assert "Run All Cells" not in front.text
+
+
+def test_each_deck_is_linked_from_its_lesson_and_from_the_list(site, pages):
+    for deck in SLIDES.glob("[0-9]*.md"):
+        name = f"{deck.stem}.html"
+        assert pages[site / "lessons" / name].find("a", href=f"../slides/{name}")
+        assert pages[site / "slides/README.html"].find("a", href=name)
 
 
 def test_every_link_has_a_target_and_nothing_is_loaded_from_elsewhere(site, pages):
-    anchors = {path: {tag["id"] for tag in page.select("[id]")} for path, page in pages.items()}
-    for path, page in pages.items():
-        for tag in page.select("[href], [src]"):
-            url = urlsplit(tag.get("href", tag.get("src")))
-            if url.scheme == "data" or (url.scheme and tag.name == "a"):
-                continue
-            assert not url.netloc, (path, tag)
-            target = (path.parent / unquote(url.path)).resolve() if url.path else path
-            assert target.is_file() and target.is_relative_to(site), (path, tag)
-            assert not url.fragment or unquote(url.fragment) in anchors[target], (path, tag)
+    anchors = {path: anchors_of(page) for path, page in pages.items()}
+    # Pages of one folder repeat the same menu, so each of its addresses is checked once.
+    links = {
+        (path if address[:1] in "#?" else path.parent, address, tag.name)
+        for path, page in pages.items()
+        for tag in page.find_all(True)
+        if (address := tag.get("href", tag.get("src"))) is not None
+        and not address.startswith("data:")
+    }
+    for start, address, name in links:
+        url = urlsplit(address)
+        if url.scheme and name == "a":
+            continue
+        assert not url.netloc, (start, address)
+        target = (start / unquote(url.path)).resolve()
+        assert target.is_file() and target.is_relative_to(site), (start, address)
+        assert not url.fragment or unquote(url.fragment) in anchors[target], (start, address)
     for sheet in site.rglob("*.css"):
         assert not re.search(r"(url\(|@import)\s*['\"]?(https?:)?//", sheet.read_text("utf-8"))
 
@@ -83,7 +115,7 @@ def test_mathematics_is_rendered(site, pages):
     assert pages[site / "lessons/09-beta-map.html"].select(".formula math mfrac")
     for path, page in pages.items():
         # A command that the converter does not know comes through as it was typed.
-        assert not [math for math in page.select("math") if "\\" in math.text], path
+        assert not [math for math in page.find_all("math") if "\\" in math.text], path
 
 
 def test_a_lesson_downloads_unchanged(site, pages):
@@ -144,7 +176,8 @@ def test_an_entry_links_to_the_names_that_it_mentions(site, pages):
 
 
 def test_no_signature_shows_a_private_parameter(site, pages):
-    names = [name.text for page in pages.values() for name in page.select(".sig-param .n")]
+    parameters = [one for page in pages.values() for one in page.find_all("em", "sig-param")]
+    names = [name.text for parameter in parameters for name in parameter.find_all(class_="n")]
     assert "n_bins" in names
     assert [name for name in names if name.startswith("_")] == []
 
@@ -180,11 +213,18 @@ def game(site, pages):
     return json.loads(pages[site / "index.html"].find(id="game-data").string)
 
 
+def click(page, selectors):
+    """Click a second apart by the page's clock, since the game ignores a double click."""
+    script = """selectors => selectors.forEach(selector => {
+      const later = Date.now() + 1000;
+      Date.now = () => later;
+      document.querySelector(selector).click();
+    })"""
+    page.evaluate(script, selectors)
+
+
 def play(page, forecasts):
-    page.evaluate(
-        "tenths => tenths.forEach(n => document.querySelectorAll('#game-choices button')[n].click())",
-        [round(10 * p) for p in forecasts],
-    )
+    click(page, [f"#game-choices :nth-child({round(10 * p) + 1})" for p in forecasts])
 
 
 def test_the_games_storms_are_real_and_new_to_its_forest(game):
@@ -222,29 +262,63 @@ def test_the_game_scores_as_the_library_does(visit, game, width):
     assert [int(k) / int(n) for k, n in described] == pytest.approx(table["observed_rate"].tolist())
     assert page.evaluate("document.documentElement.scrollWidth") == width
 
-    page.get_by_role("button", name="Twenty more").click()
+    click(page, ["#game-more"])
     assert page.locator("#game-count").inner_text().endswith("21 of 40")
     play(page, p)
     assert page.locator("#game-title").inner_text() == "Your 40 forecasts"
-    page.get_by_role("button", name="Start over").click()
+    click(page, ["#game-restart"])
     assert page.locator("#game-count").inner_text().endswith(" 1 of 20")
+    page.reload()
+    play(page, [0.5])
+    assert game["storms"][40]["name"] in page.locator("#game-last").inner_text()
 
 
-def test_the_game_tells_skill_from_luck(visit, game):
+def test_a_double_click_answers_one_storm_and_a_phone_shows_the_outcome(visit):
+    page = visit("index.html", PHONE)
+    page.set_viewport_size({"width": PHONE, "height": 600})
+    page.evaluate("() => { Date.now = () => 1e12; }")  # A slow machine must not part the clicks.
+    button = page.get_by_role("button", name="100%")
+    button.evaluate("button => button.scrollIntoView({block: 'end'})")
+    button.dblclick()
+    assert page.locator("#game-count").inner_text().endswith(" 2 of 20")
+    page.wait_for_function(
+        "document.querySelector('#game-last').getBoundingClientRect().bottom <= 600"
+    )
+
+
+def test_the_result_speaks_of_all_its_forecasts_and_a_replay_is_not_called_skill(visit, game):
     page = visit("index.html", LAPTOP)
-    y = np.array([card["outcome"] for card in game["storms"][:20]])
-    base = (game["baseRate"] - y) ** 2
-    for p in (y, 1 - y, np.full(20, 0.5), np.full(20, 0.9)):
+    y = [card["outcome"] for card in game["storms"]]
+    for first in range(0, 200, 20):
+        click(page, ["#game-more"] if first else [])
+        play(page, y[first : first + 20])
+    result = page.locator("#game-result")
+    assert "samples of 200 storms" in result.inner_text()
+    assert "twenty" not in result.inner_text().lower()
+    assert result.get_by_role("link", name="lesson 1").is_visible()
+    widths = np.diff(game["forestRanges"]).ravel()
+    assert widths[0] / widths[-1] == pytest.approx(np.sqrt(10), rel=0.1)
+    click(page, ["#game-restart"])
+    play(page, y[:20])
+    assert "does not measure your skill" in page.locator("#game-verdict").inner_text()
+
+
+def test_the_game_tells_skill_from_sampling_variation(visit, game):
+    page = visit("index.html", LAPTOP)
+    outcomes = np.reshape([card["outcome"] for card in game["storms"]], (-1, 20))
+    forecasts = [outcomes[0], 1 - outcomes[1], np.full(20, 0.5), np.full(20, 0.9)]
+    for y, p in zip(outcomes, forecasts, strict=False):
+        base = (game["baseRate"] - y) ** 2
         play(page, p)
         test = stats.ttest_rel((p - y) ** 2, base)
         outcome = "beat" if test.statistic < 0 else "lost to"
-        why = "by more than luck" if test.pvalue < 0.05 else "but that could be luck"
+        why = "and the difference is s" if test.pvalue < 0.05 else "but the difference is not"
         assert f"You {outcome} the base rate, {why}" in page.locator("#game-verdict").inner_text()
         if len(set(p)) == 1:
             low, high = stats.binom.interval(0.95, 20, p[0])
             is_within = "within its bar" in page.locator("#game-bins").inner_text()
             assert is_within == (low <= y.sum() <= high)
-        page.get_by_role("button", name="Start over").click()
+        click(page, ["#game-restart"])
 
 
 @both_widths
@@ -255,19 +329,44 @@ def test_a_search_leads_with_the_glossary_and_the_function(visit, width):
     assert "Expected calibration error" in page.locator("#search-results li p").first.inner_text()
     page.locator(".bd-search-container input").fill("<b>no(such*word")
     assert "Nothing" in page.locator("#search-results").inner_text()
+    for query, first in [
+        ("logloss", "Log loss"),
+        ("LLM", "Language model"),
+        ("llms", "Language model"),
+    ]:
+        page.locator(".bd-search-container input").fill(query)
+        assert first in links.first.inner_text()
     page.locator(".bd-search-container input").fill("ece")
     links.first.click()
     assert page.locator("tr:target td").first.inner_text() == "ECE"
 
 
-def test_the_search_holds_no_answer_and_no_menu_and_leads_to_real_places(site, pages):
+@pytest.fixture(scope="module")
+def passages(site):
     script = (site / "_static/passages.js").read_text(encoding="utf-8")
-    passages = json.loads(script[script.index("[") : script.rindex("]") + 1])
+    return json.loads(script[script.index("[") : script.rindex("]") + 1])
+
+
+def test_an_entry_is_indexed_by_its_description_and_not_its_signature(passages):
+    texts = {one["url"].partition("#")[2]: one["text"] for one in passages}
+    calibration = import_module("stemflow_ext.calibration")
+    for name in calibration.__all__:
+        opening = getattr(calibration, name).__doc__.split()[0].strip("`")
+        assert texts[f"stemflow_ext.calibration.{name}"].startswith(opening)
+
+
+def test_an_excerpt_writes_a_formula_on_one_line():
+    inline = inline_formula(r"\frac{(p_i-y)^2}{n+1} = a \ln \sqrt{q}")
+    body = f"<section id=s><h1>T</h1>So {inline} and{displayed_formula('x^2')}holds.</section>"
+    (passage,) = passages_of("page", body)
+    assert passage["text"] == "So ((p_i − y)^2)/(n + 1) = a ln √q and [formula] holds."
+
+
+def test_the_search_holds_no_answer_and_no_menu_and_leads_to_real_places(site, pages, passages):
     for path, page in pages.items():
-        own = [one for one in passages if site / one["url"].partition("#")[0] == path]
-        assert {one["url"].partition("#")[2] for one in own} <= {
-            tag["id"] for tag in page.select("[id]")
-        }
+        address = f"{path.relative_to(site).as_posix()}#"
+        own = [one for one in passages if one["url"].startswith(address)]
+        assert {one["url"].removeprefix(address) for one in own} <= anchors_of(page)
         text = " ".join(one["text"] for one in own)
         assert "Skip to main content" not in text
         if path.parent.name == "lessons":
@@ -275,6 +374,15 @@ def test_the_search_holds_no_answer_and_no_menu_and_leads_to_real_places(site, p
             answers = [answer for answer in answers if len(answer) > 60]
             assert own and answers
             assert [answer for answer in answers if answer in text] == []
+
+
+def test_in_dark_mode_an_output_has_no_light_box(visit):
+    page = visit("lessons/02-proper-scores.html", LAPTOP)
+    page.evaluate("document.documentElement.dataset.theme = 'dark'")
+    backgrounds = page.locator(".cell_output :is(.text_html, img)").evaluate_all(
+        "parts => parts.map(part => getComputedStyle(part).backgroundColor)"
+    )
+    assert set(backgrounds) == {"rgba(0, 0, 0, 0)"}
 
 
 def test_the_contents_drawer_closes_on_a_tap_and_a_lesson_downloads(visit):
