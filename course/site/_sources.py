@@ -40,8 +40,9 @@ def write_sources(root: Path) -> None:
         _write(root / "benchmarks" / page.name, page.read_text(encoding="utf-8"))
     materials = _write_materials(root)
 
-    opening, *parts = (cell.source for cell in welcome.cells if cell.id != "in-jupyterlab")
-    parts.append("\n- ".join(["## Slides and handouts\n", *(f"[]({name})" for name in materials)]))
+    text = "\n\n".join(cell.source for cell in welcome.cells if cell.id != "in-jupyterlab")
+    text += "\n\n## Slides and handouts\n" + "".join(f"\n- []({name})" for name in materials)
+    opening, *parts = re.split(r"\n(?=## )", text)
     menus = _menus(parts, notebooks + materials) + _guide_menus(root)
     title, question, start = opening.split("\n\n", 2)
     game = f"```{{raw}} html\n{game_html()}\n```"

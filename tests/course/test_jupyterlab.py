@@ -174,3 +174,4 @@ def test_a_lesson_is_usable_before_it_is_trusted_and_after(browser, tmp_path, mo
                 lambda reply: reply.request.method == "PUT" and "lesson.ipynb" in reply.url
             ):
                 field.press("Control+s")
+            page.get_by_text("Saving completed").wait_for()  # JupyterLab saves once at a time.

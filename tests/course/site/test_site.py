@@ -75,7 +75,9 @@ def test_the_menu_is_grouped_as_the_welcome_page_is(site, pages):
     front = pages[site / "index.html"]
     captions = {one.text.strip(): one for one in front.select(".bd-docs-nav .caption")}
     parts = front.select("article section > section:has(table)")
-    assert len(parts) >= 4 and "More" not in captions
+    assert len(parts) >= 4
+    listed = {link["href"] for part in parts for link in part.select("td a")}
+    assert {f"lessons/{path.stem}.html" for path in LESSONS.glob("[0-9]*.ipynb")} <= listed
     for part in parts:
         menu = captions[part.h2.text.removesuffix("#")].find_next_sibling("ul")
         assert [a["href"] for a in menu.select("a")] == [a["href"] for a in part.select("td a")]
