@@ -13,7 +13,7 @@ import pytest
 from grader.samples import Edit
 
 ROOT = Path(__file__).parents[1]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("course/materials/*.md")])
 
 
 def blocks(page, language):

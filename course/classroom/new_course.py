@@ -14,6 +14,7 @@ import pandas as pd
 
 import grader
 from course.data import LAB_DAYS, labelled_days
+from course.exams import copy_sources
 from course.lab_data import PRICES_FILE, require_usable
 from grader.checks import course_seed, installed_labs
 
@@ -40,6 +41,8 @@ _GITIGNORE = """\
 !/nbgrader_config.py
 !/source/
 !/release/
+!/exam-problems/
+!/materials/
 !/*.md
 .ipynb_checkpoints/
 __pycache__/
@@ -74,6 +77,7 @@ def create_course(
             shutil.copyfile(lab / f"{name}.ipynb", root / "source" / name / f"{name}.ipynb")
         prices.to_csv(root / "source" / "calibration" / PRICES_FILE)
         _generate_release(root, course_id, list(labs))
+        copy_sources(root)
         if finish:
             finish(root)
         _move_in(root, folder)

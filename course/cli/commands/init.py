@@ -18,7 +18,7 @@ def init(
     day_first: DayFirst = None,
     decimal: Decimal = None,
 ) -> None:
-    """Make an nbgrader course folder with the labs, ready to release."""
+    """Make an nbgrader course folder with the labs, exam problems and teaching materials."""
     from course import data
     from course.classroom.new_course import create_course, require_empty
 
@@ -33,3 +33,7 @@ def init(
     labs, folder = create_course(folder, series), folder.resolve()
     typer.echo(f"Made a course in {folder}, with the labs {', '.join(labs)}.")
     typer.echo(f"Students' copies are in {folder / 'release'}. Run nbgrader from {folder}.")
+    typer.echo(
+        f"Teaching notes, lecture notes and a project brief are in {folder / 'materials'}. In the "
+        "course, `calcourse exam --out exam` writes an exam, its key and the handouts for printing."
+    )

@@ -87,7 +87,7 @@ def test_git_sees_neither_the_seed_nor_anything_of_the_students(new_course):
     listing = ["git", "ls-files", "--others", "--exclude-standard"]
     seen = subprocess.check_output(listing, cwd=course.root, text=True).splitlines()
     assert {name.split("/")[0] for name in seen} == {
-        *[".gitignore", "nbgrader_config.py", "source", "release"]
+        *[".gitignore", "nbgrader_config.py", "source", "release", "materials", "exam-problems"]
     }
 
 

@@ -1,0 +1,39 @@
+"""Markdown as self-contained pages for printing."""
+
+import re
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader
+from markdown_it import MarkdownIt
+from markupsafe import Markup, escape
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+
+from course.output.mathml import displayed_formula, inline_formula
+
+_MARKDOWN = MarkdownIt().enable("table").use(dollarmath_plugin, allow_labels=False)
+_INLINE, _DISPLAYED = cache(inline_formula), cache(displayed_formula)
+_MARKDOWN.add_render_rule("math_inline", lambda _, tokens, i, *__: _INLINE(tokens[i].content))
+_MARKDOWN.add_render_rule("math_block", lambda _, tokens, i, *__: _DISPLAYED(tokens[i].content))
+_MARKDOWN.add_render_rule(  # A hyphen that starts a number is a minus sign.
+    "text", lambda _, tokens, i, *__: str(escape(re.sub(r"\B-(?=\d)", "−", tokens[i].content)))
+)
+
+
+def without_local_links(markdown: str) -> str:
+    """Keep only the text of links to the course's other files, which a copy cannot reach."""
+    return re.sub(r"\[([^][]+)\]\([^):]+\)", r"\1", markdown)
+
+
+@cache
+def html(markdown: str) -> Markup:
+    return Markup(_MARKDOWN.render(without_local_links(markdown)))
+
+
+_LAYOUTS = Environment(loader=FileSystemLoader(Path(__file__).parent / "layouts"), autoescape=True)
+_LAYOUTS.filters["html"] = html
+
+
+def layout(name: str, /, **values: Any) -> str:
+    return _LAYOUTS.get_template(name).render(values)
