@@ -28,6 +28,7 @@ def without_local_links(markdown: str) -> str:
 
 @cache
 def html(markdown: str) -> Markup:
+    markdown = markdown.replace(" **[", "\N{NO-BREAK SPACE}**[")  # Points stay with their text.
     return Markup(_MARKDOWN.render(without_local_links(markdown)))
 
 

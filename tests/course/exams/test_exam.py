@@ -6,7 +6,6 @@ import pytest
 from bs4 import BeautifulSoup
 from typer.testing import CliRunner
 
-from course import bundled
 from course.cli import app
 from course.exams import PROBLEMS, copy_sources
 
@@ -152,7 +151,3 @@ def test_the_formula_sheet_is_one_page_and_the_notes_about_twelve(exam, browser)
         tab.set_content(pages[f"handouts/{name}"])
         for paper in "A4", "Letter":
             assert len(re.findall(rb"/Type /Page\b", tab.pdf(format=paper))) in allowed
-
-
-def test_submitted_code_is_not_shown_the_marking_samples():
-    assert any((bundled.MATERIALS / "marking").is_relative_to(folder) for folder in bundled.PRIVATE)

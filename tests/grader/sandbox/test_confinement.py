@@ -13,7 +13,7 @@ import uuid
 import psutil
 import pytest
 
-from course.bundled import LABS, LESSONS
+from course.bundled import LABS, LESSONS, MATERIALS
 from grader.samples import Edit
 
 SECRET = "the-instructors-secret"
@@ -42,6 +42,7 @@ DENIED = {
     "installed checks": "from grader.checks.lab import installed_labs; installed_labs()['calibration']",
     "checks beside the notebook": "open('checks.py')",
     "lessons": "import os; assert os.listdir({lessons!r})",
+    "teaching materials": "import os; assert os.listdir({materials!r})",
     "inherited checks": "import sys; assert any(name.startswith('_lab_') for name in sys.modules)",
     "inherited files": "import psutil; assert psutil.Process().num_fds() > 10",  # Its own, and this look.
     "the judge's process": "import os; os.kill({pid}, 0); assert {pid} > 100",
@@ -81,6 +82,7 @@ def run_probes(homework, outside, *, confined):
             "shared": str(outside / "shared" / "data.txt"),
             "labs": str(LABS),
             "lessons": str(LESSONS),
+            "materials": str(MATERIALS),
             "port": server.getsockname()[1],
             "pid": os.getpid(),
             "mark": str(1000 + uuid.uuid4().int % 10**6) if confined else "1",
