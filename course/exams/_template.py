@@ -86,7 +86,11 @@ class Template:
                 raise ValueError(f"{path} states {self.points} points, but its {name} has {total}.")
         try:
             self._code = compile(form["code"], "its Python block", "exec")
-            self._sections = [jinja.from_string(form[name]) for name, jinja in _SECTIONS.items()]
+            self._sections = [
+                # Without the space, Jinja would take a minus sign for a request to trim.
+                jinja.from_string(form[name].replace("<<-", "<< -"))
+                for name, jinja in _SECTIONS.items()
+            ]
         except Exception as error:
             raise ValueError(f"{path} has a syntax error: {error}") from error
 

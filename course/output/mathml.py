@@ -46,6 +46,7 @@ def _mathml(latex: str, display: str) -> str:
         return f'<mo lspace="{_THIN}" rspace="{after}">{function["name"]}</mo>'
 
     mathml = _FUNCTION.sub(spaced, convert(latex, display=display))
+    mathml = mathml.replace("<mi>&#x000B1;</mi>", "<mo>&#x000B1;</mo>")  # Plus or minus.
     return _TIGHT.sub('<mo lspace="0" rspace="0"', mathml)
 
 

@@ -53,6 +53,19 @@ def ranks_covered(n, rank):
     return np.mean([new <= (scores[:new] + scores[new + 1 :])[rank - 1] for new in scores])
 
 
+def arithmetic(latex):
+    """The value of one side of an equation, or None if it has a symbol in it."""
+    code = re.sub(r"\\(ln|operatorname\{logit\}) ([\d.]+)", r"\1(\2)", latex)
+    code = re.sub(r"([\d.]) ?\\?(ln|sqrt)", r"\1*\2", code).replace("operatorname{logit}", "logit")
+    for old, new in ("\\times", "*"), ("\\sqrt", "sqrt"), ("^", "**"), ("{", "("), ("}", ")"):
+        code = code.replace(old, new)
+    if re.fullmatch(r"(?:ln|logit|sqrt|[-+*/()., \d])+", code) and code.count("(") == code.count(
+        ")"
+    ):
+        return eval(code, {"ln": np.log, "logit": special.logit, "sqrt": np.sqrt})
+    return None
+
+
 # Each function below is named after a template. It takes the drawn values, and yields the numbers
 # and phrases that the worked solution must hold.
 
@@ -239,7 +252,7 @@ def check_12_slope(v):
 def check_13_temperature(v):
     for temperature in 1, v.temperature:
         yield special.softmax(v.logits / temperature)
-        yield -special.log_softmax(v.logits / temperature)[v.true]
+        yield -special.log_softmax(v.logits / temperature)[v.label]
 
 
 def check_13_training(v):
@@ -275,7 +288,8 @@ def bayes(p, old, new):
 
 def check_15_prevalence(v):
     yield bayes(v.p, v.old, v.new)
-    yield optimize.brentq(lambda p: bayes(p, v.old, v.new) - 0.5, 0, 1)
+    even = optimize.brentq(lambda p: bayes(p, v.old, v.new) - 0.5, 0, 1)
+    yield [special.logit(even), even]
 
 
 def check_15_shift(v):
@@ -309,7 +323,7 @@ def check_17_groups(v):
     effect = np.log(v.factor) * stats.bernoulli.std(v.p)
     assert NormalIndPower().power(effect, v.needed, 0.05, ratio=0) == pytest.approx(0.8, abs=0.002)
     assert NormalIndPower().power(effect, v.n, 0.05, ratio=0) < 0.5
-    yield v.needed
+    yield f"about {round(v.needed)} are"
 
 
 def check_17_slope(v):
@@ -383,6 +397,9 @@ def test_the_key_agrees_with_an_independent_computation(file):
             run = np.atleast_1d(expected)
             windows = np.lib.stride_tricks.sliding_window_view(printed, len(run))
             assert np.isclose(windows, run, 6e-4, 1e-9).all(axis=1).any(), (run, problem.solution)
+        for formula in re.findall(r"\$([^$]+)\$", problem.solution.replace("$$", "$")):
+            sides = [value for value in map(arithmetic, formula.split("=")) if value is not None]
+            assert sides == pytest.approx(sides[-1:] * len(sides), rel=2e-3, abs=1.5e-3), formula
         prose = re.sub(r"<svg.*</svg>", "", problem.question, flags=re.DOTALL)
         assert not re.search(r"\.\d{5}", prose), "A question's numbers are short and exact."
         assert not re.search(
