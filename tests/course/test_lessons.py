@@ -1,12 +1,13 @@
 """Every lesson runs, its stored outputs are current, and its prose says what they show."""
 
 import re
+import tomllib
 from decimal import Decimal
 
 import nbformat
 import pytest
 
-from course.bundled import LESSONS
+from course.bundled import BENCHMARKS, LESSONS
 from course.teaching.refresh import SOLUTION, code_digest, run_lesson
 
 NUMBER = re.compile(r"(?<![\w.])([-+]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:e[-+]?\d+)?)")
@@ -197,3 +198,11 @@ def test_a_number_that_no_output_shows_is_noticed():
         nbformat.v4.new_markdown_cell("In lesson 2: 0.247, or 25%, not 0.248; $0.5^2$."),
     ]
     assert unsupported_numbers(nbformat.v4.new_notebook(cells=cells)) == ["0.248", "0.77"]
+
+
+def test_the_conclusions_that_are_checked_under_other_seeds_are_the_lessons_own(lesson):
+    number = int(re.match(r"# (\d+)", lesson.cells[0].source)[1])
+    claims = tomllib.loads((BENCHMARKS / f"lesson_claims/{number:02}.toml").read_text("utf-8"))
+    prose = " ".join(" ".join(sources(lesson, "markdown")).split())
+    assert claims
+    assert [claim for claim in claims if " ".join(claim.split()) not in prose] == []

@@ -232,8 +232,8 @@ def test_a_backup_beside_the_notebook_stays_zipped(course):
 
 
 def notebook(title, name="answer"):
-    answer = {"source": "", "metadata": {"nbgrader": {"grade_id": name}}}
-    return json.dumps({"cells": [{"source": [title]}, answer]})
+    answer = {"cell_type": "code", "source": "", "metadata": {"nbgrader": {"grade_id": name}}}
+    return json.dumps({"cells": [{"cell_type": "markdown", "source": [title]}, answer]})
 
 
 @pytest.fixture
