@@ -57,7 +57,7 @@ def write_exam(out: Path, lessons: str | None, versions: int, seed: int) -> str:
     points, minutes = sum(one.points for one in chosen), sum(one.minutes for one in chosen)
     command = f"calcourse exam --lessons {','.join(map(str, numbers))} --seed {seed}"
     about = {"practice": not course, "points": points, "minutes": minutes, "command": command}
-    with replace_own_files(out / ".exam.json", "calcourse exam", []) as scratch:
+    with replace_own_files(out / ".exam.json", "calcourse exam", ["key/all.html"]) as scratch:
         pages = {
             f"{part}/{name}": layout(f"{part}.html", papers=some, **about, **texts)
             for part in ("papers", "key")
