@@ -3,7 +3,7 @@
 from course.data._checklists import simulate_checklists
 from course.data._download import download_spy
 from course.data._prices import read_prices
-from course.data._quiz import load_quiz
+from course.data._quiz import load_chat_quiz, load_quiz
 from course.data._spy import LAB_DAYS, labelled_days, load_spy
 from course.data._storms import load_storms
 from course.data._wages import load_wages
@@ -12,6 +12,7 @@ __all__ = [
     "LAB_DAYS",
     "download_spy",
     "labelled_days",
+    "load_chat_quiz",
     "load_quiz",
     "load_spy",
     "load_storms",
