@@ -44,6 +44,7 @@ html_use_index = html_domain_indices = False
 html_show_copyright = False
 html_theme_options = {
     "home_page_in_toc": True,
+    "collapse_navbar": True,
     "use_download_button": False,
     "use_fullscreen_button": False,
     "navbar_persistent": [],
