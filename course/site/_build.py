@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from course.bundled import SLIDES
 from course.output.own_files import replace_own_files, write_own_file
 
-_NEEDED = ("sphinx", "myst_nb", "sphinx_book_theme", "sphinx_revealjs")
+_NEEDED = ("lxml", "sphinx", "myst_nb", "sphinx_book_theme", "sphinx_revealjs")
 _FRONT_PAGE = "index.html"
 _DECKS = "[0-9][0-9]-*.md"
 _RECORD = ".calcourse-site.json"

@@ -32,7 +32,7 @@ _KINDS = {
 
 def passages_of(page: str, body: str) -> Iterator[dict[str, Any]]:
     """Cut one page's HTML into passages. `names` are the queries that a passage answers exactly."""
-    soup = BeautifulSoup(body, "html.parser")
+    soup = BeautifulSoup(body, "lxml")
     for tag in soup.select(_NOT_SEARCHED):
         tag.extract()
     _flatten_formulas(soup)

@@ -60,9 +60,8 @@ def _write_materials(root: Path) -> list[str]:
     listing = f'{title}\n\n<ul class="list-unstyled">{decks}</ul>\n\n## Using a deck\n'
     pages = {"slides/README.md": listing + instructions}
     for name in _MATERIALS:
-        if (MATERIALS / name).exists():
-            text = (MATERIALS / name).read_text(encoding="utf-8")
-            pages[f"materials/{name}"] = text.replace("](../../", "](../")
+        text = (MATERIALS / name).read_text(encoding="utf-8")
+        pages[f"materials/{name}"] = text.replace("](../../", "](../")
     for name, text in pages.items():
         _write(root / name, text)
     return list(pages)

@@ -38,7 +38,7 @@ def site(build):
 @pytest.fixture(scope="module")
 def pages(site):
     paths = [path for path in site.rglob("*.html") if "_static" not in path.parts]
-    return {path: BeautifulSoup(path.read_text("utf-8"), "html.parser") for path in paths}
+    return {path: BeautifulSoup(path.read_text("utf-8"), "lxml") for path in paths}
 
 
 def anchors_of(page):
@@ -82,6 +82,12 @@ def test_the_menu_is_grouped_as_the_welcome_page_is(site, pages):
         menu = captions[part.h2.text.removesuffix("#")].find_next_sibling("ul")
         assert [a["href"] for a in menu.select("a")] == [a["href"] for a in part.select("td a")]
     assert "Run All Cells" not in front.text
+
+
+def test_the_handouts_are_published_and_no_other_material_is(site, pages):
+    published = {path.stem for path in site.glob("materials/**/*")}
+    assert published == {"notes", "formulas", "project", "teaching"}
+    assert pages[site / "materials/formulas.html"].find("math")
 
 
 def test_each_deck_is_linked_from_its_lesson_and_from_the_list(site, pages):
@@ -425,6 +431,7 @@ def test_on_a_phone_formulas_and_figures_fit_and_what_scrolls_says_so(visit, sit
         *site.glob("lessons/*.html"),
         *site.glob("docs/api/*.model.html"),
         *site.glob("docs/[gp]*.html"),
+        site / "materials/notes.html",
     ]:
         page.goto(path.as_uri())
         measured[path.name] = page.evaluate(MEASURE)

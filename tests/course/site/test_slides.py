@@ -71,7 +71,7 @@ def own_deck(folder, text):
 
 
 def slides_of(page):
-    return BeautifulSoup(page.read_bytes(), "html.parser").select(".slides > section")
+    return BeautifulSoup(page.read_bytes(), "lxml").select(".slides > section")
 
 
 def invented_numbers(text, lesson):
