@@ -52,7 +52,11 @@ def assign_cases(course: CourseFolder, lab: str, roster: Path | None) -> tuple[b
     text = io.StringIO()
     rows = [(as_text(student), case) for student, case in listed.cases.items()]
     csv.writer(text, lineterminator="\n").writerows([("student", "case"), *rows])
-    return text.getvalue().encode(), _notes(listed, len(new))
+    notes = listed.notes_on_sharing(listed.cases)
+    if blank := [student for student, case in listed.cases.items() if not case]:
+        notes.append(f"Enter the case that you gave to {', '.join(blank)}.")
+    notes.append(f"Added {len(new):,} to {listed.path}, which lists {len(rows):,} students.")
+    return text.getvalue().encode(), notes
 
 
 def _people_in(path: Path, known: list[StudentMark], listed: CaseList) -> list[list[str]]:
@@ -101,20 +105,3 @@ def _append(listed: CaseList, cases: dict[str, int | None]) -> None:
         if not listed.exists:
             writer.writeheader()
         writer.writerows({"student": as_text(who), "case": case} for who, case in cases.items())
-
-
-def _notes(listed: CaseList, added: int) -> list[str]:
-    students = defaultdict(list)
-    for student, case in listed.cases.items():
-        students[case].append(student)
-    notes = [
-        f"Case {case} is listed for {' and '.join(who)}."
-        if case
-        else f"Enter the case that you gave to {', '.join(who)}."
-        for case, who in students.items()
-        if len(who) > 1 or not case
-    ]
-    return [
-        *notes,
-        f"Added {added:,} to {listed.path}, which lists {len(listed.cases):,} students.",
-    ]

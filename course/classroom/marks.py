@@ -1,6 +1,5 @@
 """A class's marks for one lab: each submission's standing, with who handed it in."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
 
 from course.classroom.folder import CourseFolder
@@ -69,15 +68,9 @@ def read_marks(course: CourseFolder, lab: str) -> ClassMarks:
 
 def _notes_on_cases(standings: Standings) -> list[str]:
     """Who shares a case, and who has one but has handed in nothing."""
-    listed, students = standings.lab.cases, defaultdict(list)
-    for student in sorted(standings.submitters):
-        students[listed.of(student)].append(student)
-    notes = [
-        f"Case {case} is listed for {' and '.join(who)}, so their answers may be the same."
-        for case, who in students.items()
-        if case and len(who) > 1
-    ]
-    absent = [student for student, case in listed.cases.items() if case and case not in students]
+    listed, students = standings.lab.cases, sorted(standings.submitters)
+    notes, used = listed.notes_on_sharing(students), {None, *map(listed.of, students)}
+    absent = [student for student, case in listed.cases.items() if case not in used]
     if absent:
         notes.append(f"Nothing was handed in for the cases of {', '.join(absent)}.")
     return notes

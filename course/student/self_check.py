@@ -13,13 +13,12 @@ def check_one(path: Path) -> dict[str, Any]:
     parts: dict[str, Any] = {}
     for cell in (cell for cell in template.cells if cell.points is not None):
         score = verdict.scores.get(cell.name) if cell.is_test else None
+        part = f"part {cell.name!r} ({cell.points:g} points)"
         if cell.name in verdict.unanswered and not cell.is_test:
-            left_out.append(f"{cell.name} ({cell.points:g} points) is still blank.")
+            left_out.append(f"Your written answer to {part} is still blank.")
         if score is None:
             marker = "by your instructor" if cell.is_test else "by hand"
-            left_out.append(
-                f"{cell.name} ({cell.points:g} points) is marked {marker}, and not counted here."
-            )
+            left_out.append(f"The {part} is marked {marker}, and not counted here.")
         if cell.is_test:
             points = {"score": score or 0.0, "max_score": 0.0 if score is None else cell.points}
             parts[cell.name] = points | {"feedback": verdict.feedback[cell.name]}

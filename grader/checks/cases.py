@@ -34,8 +34,10 @@ def _generator(text: str) -> "np.random.Generator":
     return np.random.default_rng(int.from_bytes(hashlib.sha256(text.encode()).digest()))
 
 
-def deal_cases(deal: Deal, count: int, lab: str, seed: int) -> tuple[dict[str, Any], str]:
-    """The arrays of a file of cases, and their truths as JSON.
+def deal_cases(
+    deal: Deal, count: int, lab: str, seed: int, format: int = 1
+) -> tuple[dict[str, Any], str]:
+    """The arrays of a file of cases, and their truths as JSON. `format` is the version of `deal`.
 
     The array `truths` is a fingerprint of the seed and the truths, and reveals neither.
     """
@@ -45,7 +47,7 @@ def deal_cases(deal: Deal, count: int, lab: str, seed: int) -> tuple[dict[str, A
         arrays, truth = deal(_generator(f"{seed} {lab} {number}"))
         given |= {f"{number}/{name}": array for name, array in arrays.items()}
         truths.append(truth)
-    stored = json.dumps({"format": 1, "lab": lab, "truths": truths})
+    stored = json.dumps({"format": format, "lab": lab, "truths": truths})
     fingerprint = hashlib.sha256(f"{seed} {stored}".encode()).hexdigest()[:16]
     return {"truths": fingerprint, "count": count, **given}, stored
 

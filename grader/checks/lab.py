@@ -46,10 +46,13 @@ class Lab:
         arrays for the student and a truth that JSON can hold.
     cases : int
         How many cases a course gets.
+    earlier_deals : sequence of callables
+        The former versions of `deal`, oldest first, so that older courses can restore their cases.
     """
 
     deal: Deal | None = None
     cases: int = 500
+    earlier_deals: Sequence[Deal] = ()
     parts: dict[str, Part] = field(default_factory=dict, init=False)
     folder: Path = field(default=Path(), init=False)
 

@@ -32,8 +32,11 @@ def provide_cases(layout: CourseLayout, name: str, notebooks: list[Path]) -> Non
     handed_out = [released] if released else known if CaseList(layout.root, name).exists else []
     fingerprint = present = fingerprint_of(source)
     if present not in known:
-        arrays, truths = deal_cases(lab.deal, lab.cases, name, course_seed(layout.root))
-        fingerprint = arrays["truths"]
+        for format, deal in reversed(list(enumerate([*lab.earlier_deals, lab.deal], start=1))):
+            arrays, truths = deal_cases(deal, lab.cases, name, course_seed(layout.root), format)
+            fingerprint = arrays["truths"]
+            if fingerprint in (present, *handed_out) or not (present or handed_out):
+                break
     if present not in (None, fingerprint) or (handed_out and fingerprint not in handed_out):
         raise ValueError(
             "Its cases may have been handed out, and this course's seed and checks do not give the "

@@ -3,6 +3,8 @@
 import csv
 import re
 import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 from grader.checks.cases import CASES_FOLDER
@@ -50,6 +52,16 @@ class CaseList:
     def of(self, student: str) -> int | None:
         alike = self._by_spelling.get(_spelling(student), set())
         return self.cases.get(student, next(iter(alike)) if len(alike) == 1 else None)
+
+    def notes_on_sharing(self, students: Iterable[str]) -> list[str]:
+        by_case = defaultdict(list)
+        for student in students:
+            by_case[self.of(student)].append(student)
+        return [
+            f"Case {case} is listed for {' and '.join(who)}, so their answers may be the same."
+            for case, who in by_case.items()
+            if case and len(who) > 1
+        ]
 
     def require_within(self, count: int) -> None:
         for student, case in self.cases.items():

@@ -1,4 +1,4 @@
-"""Lab 4's rubric. Each check looks at an answer's form, and then at the truth if it can."""
+"""Lab 4's rubric. Each check looks at an answer's form, and then at the evidence if it may."""
 
 from contextlib import suppress
 from difflib import get_close_matches
@@ -6,34 +6,43 @@ from typing import Any
 
 import numpy as np
 
-from course.lab_data.mystery import NEXT_YEAR, Events, case_events
+from course.lab_data.mystery import NEXT_YEAR, Events, read_case
 from grader import Exam, Lab, Mistake
 from grader.results import as_array, as_number, describe
 
-from .faults import FAULTS, Fault, deal
+from .evidence import Evidence, TruthOfFormat1
+from .faults import PLACES, Fault, deal, deal_format_1
 
-_SLOPE_TOLERANCE, _BIAS_TOLERANCE = 0.06, 0.025
-_CLOSE_ENOUGH = 0.02  # A repair's root mean squared distance from the true probabilities.
-_PLACES = [place for _, places, _ in FAULTS.values() for place in places]
-_HOW_TO_SEE = {
-    "overconfident": "The reliability curve is flatter than the diagonal: its slope is below 1.",
-    "base rate": "The bias is about the same in every group, and the slope is near 1.",
-    "region": "The bias by region singles one out. Pooled, it looks like a small shift.",
-    "season": "The bias by season singles one out. Pooled, it looks like a small shift.",
-    "drift": "The bias by year is near 0 at first, and then steps away and stays there.",
-    "nothing": "With each event counted once, no gap is beyond what chance leaves in 15 groups.",
-}
+_ALL_PLACES = [place for places in PLACES.values() for place in places]
+_WIDTHS = 0.75, 1.33  # An interval's width, as a multiple of that of the Wald interval.
+_NEAR, _FAR = 0.3, 2  # Multiples of a repair's whole distance, and of the negligible distance.
+_HOW_TO_TEST = (
+    "Count each event once, test every explanation, and correct for the number of tests. "
+    "Compare explanations by their test statistics, not by the sizes of their biases."
+)
 
-lab = Lab(deal=deal)
+lab = Lab(deal=deal, earlier_deals=[deal_format_1])
 
 
-def _case(exam: Exam, form: str) -> tuple[Events, Fault | None]:
-    """The case's events and fault. At home the fault is None, and all that can be said is said."""
+def _events(exam: Exam) -> Events:
+    assert exam.case
+    return read_case(exam.case.given)[0]
+
+
+def _evidence(exam: Exam, form: str) -> Evidence | None:
+    """None for a real case at home, where the feedback says only that the answer has its `form`."""
     assert exam.case
     if exam.case.truth is None:
         exam.give(0, form)
-    truth = exam.case.truth
-    return case_events(int(exam.case.given["layout"])), truth and Fault(**truth)
+        return None
+    kind = TruthOfFormat1 if "layout" in exam.case.given else Evidence
+    return kind(*read_case(exam.case.given), Fault(**exam.case.truth))
+
+
+def _wrong(exam: Exam, name: str, advice: str, answer: str) -> Mistake:
+    """The answer is added only on a real case, as a student may try a practice case again."""
+    assert exam.case
+    return Mistake(name, f"{advice} {answer}" if isinstance(exam.case.name, int) else advice)
 
 
 def _choice(exam: Exam, name: str, allowed: list[Any]) -> Any:
@@ -50,78 +59,103 @@ def _choice(exam: Exam, name: str, allowed: list[Any]) -> Any:
     return by_text[text]
 
 
-def _names_a_place(exam: Exam, fault: Fault) -> bool:
-    """The right region, season or year vouches for itself, as "everywhere" does not."""
+def _diagnosis(exam: Exam, evidence: Evidence) -> Fault:
+    """The student's explanation, if the data support its kind or its region, season or year."""
+    where: Any = None
     with suppress(Mistake):
-        return len(FAULTS[fault.kind][1]) > 1 and _choice(exam, "where", _PLACES) == fault.where
-    return False
+        where = _choice(exam, "where", _ALL_PLACES)
+    for fault in evidence.supported:
+        if fault.where == where and len(PLACES[fault.kind]) > 1:
+            return fault
+    kind = _choice(exam, "fault", list(PLACES))
+    for fault in evidence.supported:
+        if fault.kind == kind:
+            return Fault(kind, where) if where in PLACES[kind] else fault
+    raise Mistake("follows from the wrong fault", "This part depends on `fault`. Correct it first.")
 
 
-def _expect_kind(exam: Exam, fault: Fault) -> None:
-    if _choice(exam, "fault", list(FAULTS)) != fault.kind:
-        raise Mistake("follows from the wrong fault", f"The fault is {fault.kind!r}.")
+def _listed(evidence: Evidence) -> str:
+    named = " or ".join(f"{fault.kind!r} ({fault.where})" for fault in evidence.supported)
+    truth = evidence.truth
+    return f"Full marks go to {named}. The simulated fault is {truth.kind!r} ({truth.where})."
 
 
 @lab.part("events", function="events", points=5)
 def check_events(exam: Exam) -> None:
-    count = as_number(exam.read())
-    events, fault = _case(exam, "a number")
-    if fault:
+    count, events = as_number(exam.read()), _events(exam)
+    repeats = events.quotes[events.year < NEXT_YEAR]
+    if _evidence(exam, "a number"):
         with exam.award(5, "counts each event once"):
-            is_past = events.year < NEXT_YEAR
-            if count != is_past.sum():
-                name = "counts rows" if count == events.quotes[is_past].sum() else "wrong count"
-                advice = f"{is_past.sum():,} pairs of a date and a station differ, wet or dry."
-                raise Mistake(name, advice)
+            if count != len(repeats):
+                name = "counts rows" if count == repeats.sum() else "wrong count"
+                advice = "Count the different pairs of a date and a station, wet or dry."
+                raise _wrong(exam, name, advice, f"There are {len(repeats):,}.")
 
 
-@lab.part("fault", function="fault", points=25)
+@lab.part("fault", function="fault", points=15)
 def check_fault(exam: Exam) -> None:
-    said = _choice(exam, "fault", list(FAULTS))
-    _, fault = _case(exam, "one of the choices")
-    if fault:
-        with exam.award(25, "names the fault"):
-            if said != fault.kind:
-                advice = f"It is {fault.kind!r}, not {said!r}. {_HOW_TO_SEE[fault.kind]}"
-                raise Mistake("false alarm" if fault.kind == "nothing" else "wrong fault", advice)
+    kind = _choice(exam, "fault", list(PLACES))
+    if evidence := _evidence(exam, "one of the choices"):
+        with exam.award(15, "names a fault that the data support"):
+            if all(fault.kind != kind for fault in evidence.supported):
+                advice = f"The data do not support {kind!r}. {_HOW_TO_TEST}"
+                raise _wrong(exam, "wrong fault", advice, _listed(evidence))
 
 
-@lab.part("where", function="where", points=15)
+@lab.part("where", function="where", points=10)
 def check_where(exam: Exam) -> None:
-    where = _choice(exam, "where", _PLACES)
-    _, fault = _case(exam, "one of the choices")
-    if fault:
-        with exam.award(15, "says where"):
-            if where != fault.where:
-                advice = f"It is {fault.where!r}, not {where!r}. {_HOW_TO_SEE[fault.kind]}"
-                raise Mistake("wrong place", advice)
-            if not _names_a_place(exam, fault):
-                _expect_kind(exam, fault)
-    elif where not in (places := FAULTS[said := _choice(exam, "fault", list(FAULTS))][1]):
-        raise Mistake("does not go with the fault", f"For {said!r}, choose from {places}.")
+    where = _choice(exam, "where", _ALL_PLACES)
+    if evidence := _evidence(exam, "one of the choices"):
+        with exam.award(0, "says where"):
+            if all(fault.where != where for fault in evidence.supported):
+                advice = f"The data do not support {where!r}. {_HOW_TO_TEST}"
+                raise _wrong(exam, "wrong place", advice, _listed(evidence))
+            if _diagnosis(exam, evidence).where != where:
+                raise Mistake("does not go with the fault", "See the table in part 2.")
+            exam.give(10, _listed(evidence))
+    elif where not in (places := PLACES[kind := _choice(exam, "fault", list(PLACES))]):
+        raise Mistake("does not go with the fault", f"For {kind!r}, choose from {places}.")
 
 
-@lab.part("size", function="size", points=20)
+@lab.part("size", function="size", points=10)
 def check_size(exam: Exam) -> None:
     size = as_number(exam.read())
     if not abs(size) <= 1:
         advice = f"`size` is {size:g}. A bias of 12 points is 0.12, and a slope is below 1."
         raise Mistake("not between -1 and 1", advice)
-    events, fault = _case(exam, "a number between -1 and 1")
-    if not fault:
-        return
-    if not _names_a_place(exam, fault):
-        _expect_kind(exam, fault)
-    right, is_slope = fault.size(events), fault.kind == "overconfident"
-    allowed = _SLOPE_TOLERANCE if is_slope else _BIAS_TOLERANCE
-    meaning = "slope on the log-odds" if is_slope else "mean of forecast minus truth there"
-    shown = f"The {meaning} is {right:z.3f}; you give {size:.3f}."
-    with exam.award(10, f"within {2 * allowed:g}, whatever the sign"):
-        if abs(abs(size) - abs(right)) > 2 * allowed:
-            raise Mistake("wrong size", shown)
-    with exam.award(10, f"within {allowed:g}"):
-        if abs(size - right) > allowed:
-            raise Mistake("wrong sign" if abs(size + right) <= allowed else "wrong size", shown)
+    if evidence := _evidence(exam, "a number between -1 and 1"):
+        right, allowed = evidence.size(_diagnosis(exam, evidence))
+        advice = "Use only the affected events, each once. A bias is forecast minus outcome."
+        answer = f"It is {right:z.3f}, give or take {allowed:.3f}; you give {size:.3f}."
+        with exam.award(5, "is roughly right, whatever the sign"):
+            if not abs(abs(size) - abs(right)) <= 2 * allowed:
+                raise _wrong(exam, "wrong size", advice, answer)
+        with exam.award(5, "is close enough for full marks"):
+            if not abs(size - right) <= allowed:
+                name = "wrong sign" if abs(size + right) <= allowed else "wrong size"
+                raise _wrong(exam, name, advice, answer)
+
+
+@lab.part("interval", function="interval", points=20)
+def check_interval(exam: Exam) -> None:
+    assert exam.case
+    if "layout" in exam.case.given:
+        return exam.give(20, "the cases of release 0.2.0 ask for no interval")
+    low, high = as_array(exam.read(), (2,))
+    if not -2 < low < high < 2:
+        raise Mistake("not an interval", "Give `(low, high)`, in the same units as `size`.")
+    if evidence := _evidence(exam, "a lower and an upper limit"):
+        estimate, error = evidence.size(_diagnosis(exam, evidence))
+        width = (high - low) / (2 * 1.96 * error)
+        answer = f"It is about {estimate - 1.96 * error:z.3f} to {estimate + 1.96 * error:z.3f}."
+        with exam.award(20, "is a 95% confidence interval for the size"):
+            if not _WIDTHS[0] <= width <= _WIDTHS[1]:
+                name = "interval too narrow" if width < 1 else "interval too wide"
+                advice = "Go 1.96 standard errors each way, and count each affected event once."
+                raise _wrong(exam, name, advice, answer)
+            if abs((low + high) / 2 - estimate) > error:
+                advice = "The width is right. Centre it on the estimate that part 4 asks for."
+                raise _wrong(exam, "interval misplaced", advice, answer)
 
 
 def _read_forecasts(exam: Exam, rows: int) -> np.ndarray:
@@ -141,43 +175,40 @@ def _read_forecasts(exam: Exam, rows: int) -> np.ndarray:
     return p
 
 
-def _why_short(repaired: np.ndarray, said: np.ndarray, truth: np.ndarray, enough: float) -> str:
-    if np.allclose(repaired, said):
+def _why_short(
+    repaired: np.ndarray, raw: np.ndarray, targets: np.ndarray, enough: np.ndarray
+) -> str:
+    if np.allclose(repaired, raw):
         return "They are the forecaster's own, unchanged."
     if np.isin(repaired, [0, 1]).all():
         return "Give probabilities, not verdicts of 0 or 1."
-    if np.mean((1 - repaired - truth) ** 2) <= enough:
+    if np.any(np.mean((1 - repaired - targets) ** 2, axis=1) <= enough):
         return "You give the probability of a dry day."
-    if np.mean((np.sort(repaired) - np.sort(truth)) ** 2) <= enough < np.var(repaired - said) / 20:
+    is_similar = np.mean((np.sort(repaired) - np.sort(targets)) ** 2, axis=1) <= enough
+    if np.any(is_similar & (enough < np.var(repaired - raw) / 20)):
         return "The values look right, but not their order. Keep the rows of `future` as they came."
-    if np.allclose(truth, said):
-        return "Leave a calibrated forecaster alone: a map only adds its own noise."
-    if (repaired - said) @ (truth - said) < 0:
+    if np.all((targets - raw) @ (repaired - raw) < 0):
         return "You move them the wrong way."
     return (
-        "Fit the map to the events that the fault touches, and apply it only to those of next "
-        "year that it will touch."
+        "Fit a calibrator with few parameters to the affected events, each once, and apply it only "
+        "to the affected events of next year. If there is no fault, change nothing."
     )
 
 
-@lab.part("repair", function="repaired", points=20)
+@lab.part("repair", function="repaired", points=15)
 def check_repair(exam: Exam) -> None:
-    assert exam.case
-    events = case_events(int(exam.case.given["layout"]))
-    is_new = events.year == NEXT_YEAR
-    repaired = _read_forecasts(exam, int(is_new.sum()))
-    _, fault = _case(exam, "a probability for each row of `future`")
-    if not fault:
+    repaired = _read_forecasts(exam, int(np.sum(_events(exam).year == NEXT_YEAR)))
+    if not (evidence := _evidence(exam, "a probability for each row of `future`")):
         return
-    truth = fault.probabilities(events)[is_new]
-    error, before = (float(np.mean((p - truth) ** 2)) for p in (repaired, events.forecast[is_new]))
-    enough, useless = max(_CLOSE_ENOUGH**2, 0.3**2 * before), max(4 * _CLOSE_ENOUGH**2, before)
-    share = float(np.clip((useless - error) / (useless - enough), 0, 1))
-    distance = f"{error**0.5:.3f} from the true probabilities (the forecaster's: {before**0.5:.3f})"
+    raw, (targets, negligible) = evidence.future.forecast, evidence.repairs()
+    error, before = (np.mean((p - targets) ** 2, axis=1) for p in (repaired, raw))
+    enough = np.maximum(negligible**2, _NEAR**2 * before)
+    useless = np.maximum((_FAR * negligible) ** 2, before)
+    share = float(np.clip((useless - error) / (useless - enough), 0, 1).max())
     if share > 0:
-        exam.give(20 * share, f"your forecasts are {distance}")
-    with exam.award(0, f"comes within {enough**0.5:.3f} of them"):
+        distance = f"{error.min() ** 0.5:.3f}"
+        exam.give(15 * share, f"your forecasts are {distance} from a repair that the data support")
+    with exam.award(0, "is close enough for full marks"):
         if share < 1:
-            advice = _why_short(repaired, events.forecast[is_new], truth, enough)
-            name = "repair does harm" if error > before + 1e-6 else "repair falls short"
-            raise Mistake(name, f"Your forecasts are {distance}. {advice}")
+            name = "repair does harm" if all(error > before + 1e-6) else "repair falls short"
+            raise Mistake(name, _why_short(repaired, raw, targets, enough))

@@ -1,4 +1,4 @@
-"""Deal a forecaster with one fault, or with none. Which one depends on the random numbers alone."""
+"""Simulate a forecaster with one fault, or with none."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -7,72 +7,86 @@ import numpy as np
 
 from course.lab_data.mystery import NEXT_YEAR, REGIONS, SEASONS, YEARS, Events, case_events
 
-# Each fault's share of the cases, its possible places, and the range of its shift in log odds.
-FAULTS: dict[str, tuple[float, list[Any], tuple[float, float]]] = {
-    "overconfident": (0.16, ["everywhere"], (0, 0)),
-    "base rate": (0.16, ["everywhere"], (0.35, 1.0)),
-    "region": (0.2, REGIONS, (0.6, 1.3)),
-    "season": (0.2, SEASONS, (0.5, 1.2)),
-    "drift": (0.18, YEARS[1:], (0.6, 1.2)),
-    "nothing": (0.1, ["nowhere"], (0, 0)),
+PLACES: dict[str, list[Any]] = {
+    "overconfident": ["everywhere"],
+    "base rate": ["everywhere"],
+    "region": REGIONS,
+    "season": SEASONS,
+    "drift": YEARS[1:],
+    "nothing": ["nowhere"],
 }
-_SLOPES = 0.4, 0.75
-_MOST_LUCK = 2.3  # In standard errors.
+_SHARES = {
+    "nothing": 0.4,
+    "region": 0.2,
+    "overconfident": 0.08,
+    "drift": 0.13,
+    "season": 0.13,
+    "base rate": 0.06,
+}
+_EFFECTS = 4.0, 5.5  # The range of a fault's size, in standard errors.
+_LARGEST_SHIFT = 1.5
 
 
 @dataclass(frozen=True)
 class Fault:
-    """In the events that it touches, the true log odds are `slope` times those said, + `shift`."""
+    """In the affected events, the true log-odds are `slope` times the forecast's, plus `shift`."""
 
     kind: str
     where: str | int
-    slope: float
-    shift: float
+    slope: float = 1.0
+    shift: float = 0.0
 
-    def touches(self, events: Events) -> np.ndarray:
-        if self.kind == "region":
-            return np.asarray(events.region == REGIONS.index(str(self.where)))
-        if self.kind == "season":
-            return np.asarray(events.season == SEASONS.index(str(self.where)))
+    def affects(self, events: Events) -> np.ndarray:
+        if self.kind in ("region", "season"):
+            return np.asarray(getattr(events, self.kind) == PLACES[self.kind].index(self.where))
         return np.asarray(events.year >= (self.where if self.kind == "drift" else 0))
 
     def probabilities(self, events: Events) -> np.ndarray:
-        moved = 1 / (1 + np.exp(-self.slope * _log_odds(events.forecast) - self.shift))
-        return np.where(self.touches(events), moved, events.forecast)
-
-    def size(self, events: Events) -> float:
-        """The calibration slope of an overconfident forecaster; otherwise the bias."""
-        if self.kind == "overconfident":
-            return self.slope
-        rows = self.touches(events) & (events.year < NEXT_YEAR)
-        return float((events.forecast - self.probabilities(events))[rows].mean())
+        moved = 1 / (1 + np.exp(-self.slope * log_odds(events.forecast) - self.shift))
+        return np.where(self.affects(events), moved, events.forecast)
 
 
-def _log_odds(p: np.ndarray) -> np.ndarray:
+def log_odds(p: np.ndarray) -> np.ndarray:
     return np.asarray(np.log(p / (1 - p)))
 
 
+def past_events(events: Events) -> Events:
+    return Events(*(column[events.year < NEXT_YEAR] for column in events))
+
+
 def deal(rng: np.random.Generator) -> tuple[dict[str, Any], dict[str, Any]]:
-    layout = int(rng.integers(2**32))
-    kind = list(FAULTS)[rng.choice(len(FAULTS), p=[share for share, *_ in FAULTS.values()])]
-    _, places, shifts = FAULTS[kind]
-    slope = rng.uniform(*_SLOPES) if kind == "overconfident" else 1.0
+    """A fault is a few standard errors in size, so large cases have small faults."""
+    effect, kind = rng.uniform(*_EFFECTS), str(rng.choice(list(_SHARES), p=list(_SHARES.values())))
+    seed = int(rng.integers(2**31))
+    past = past_events(case_events(seed, format=2))
+    p = past.forecast
+    information = p * (1 - p) * (log_odds(p) ** 2 if kind == "overconfident" else 1)
+    totals = np.array([information @ Fault(kind, place).affects(past) for place in PLACES[kind]])
+    # In a group with very few events, no plausible fault could be detected.
+    index = rng.choice(np.flatnonzero(totals >= min((effect / _LARGEST_SHIFT) ** 2, totals.max())))
+    change = float(effect / np.sqrt(totals[index]))
+    slope = 1 - change if kind == "overconfident" else 1.0
+    shift = 0.0 if kind in ("overconfident", "nothing") else change * int(rng.choice([-1, 1]))
+    fault = Fault(kind, PLACES[kind][index], slope, shift)
+    outcomes = rng.random(len(p)) < fault.probabilities(past)
+    return {"design": np.array(seed), "outcomes": np.packbits(outcomes)}, asdict(fault)
+
+
+def deal_format_1(rng: np.random.Generator) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The cases of release 0.2.0, so that a course can restore them from its seed. Never edit."""
+    seed, index = int(rng.integers(2**32)), rng.choice(6, p=[0.16, 0.16, 0.2, 0.2, 0.18, 0.1])
+    kind, places = list(PLACES.items())[index]
+    slope = rng.uniform(0.4, 0.75) if kind == "overconfident" else 1.0
+    shifts = [(0, 0), (0.35, 1.0), (0.6, 1.3), (0.5, 1.2), (0.6, 1.2), (0, 0)][index]
     shift = rng.uniform(*shifts) * rng.choice([-1, 1])
     fault = Fault(kind, places[rng.integers(len(places))], float(slope), float(shift))
-    events = case_events(layout)
-    past = Events(*(column[events.year < NEXT_YEAR] for column in events))
-    outcomes = _fair_outcomes(rng, past, fault.probabilities(past))
-    return {"layout": np.array(layout), "outcomes": np.packbits(outcomes)}, asdict(fault)
-
-
-def _fair_outcomes(rng: np.random.Generator, events: Events, truth: np.ndarray) -> np.ndarray:
-    """Outcomes whose luck misleads in no region, season or year, nor in the level or the slope."""
-    lean = _log_odds(events.forecast)
-    groups = events.region, events.season, events.year - YEARS[0], np.zeros_like(events.day)
-    views = [*((group, 1.0) for group in groups), (groups[-1], lean - lean.mean())]
-    errors = [np.sqrt(np.bincount(group, truth * (1 - truth) * w**2)) for group, w in views]
-    while True:
-        outcomes = rng.random(len(truth)) < truth
-        luck = (np.bincount(group, (outcomes - truth) * w) for group, w in views)
-        if all(np.all(np.abs(gap) < _MOST_LUCK * se) for gap, se in zip(luck, errors, strict=True)):
-            return np.asarray(outcomes)
+    past = past_events(case_events(seed, format=1))
+    p, x = fault.probabilities(past), log_odds(past.forecast)
+    groups = past.region, past.season, past.year - YEARS[0], np.zeros_like(past.day)
+    sums = [*((group, 1.0) for group in groups), (groups[-1], x - x.mean())]
+    limits = [2.3 * np.sqrt(np.bincount(group, p * (1 - p) * w**2)) for group, w in sums]
+    while True:  # Until no sum of residuals is 2.3 standard errors from 0.
+        outcomes = rng.random(len(p)) < p
+        residuals = (np.bincount(group, (outcomes - p) * w) for group, w in sums)
+        if all(np.all(np.abs(one) < limit) for one, limit in zip(residuals, limits, strict=True)):
+            return {"layout": np.array(seed), "outcomes": np.packbits(outcomes)}, asdict(fault)

@@ -2,7 +2,7 @@
 
 from grader.samples import Edit
 
-_BIAS = 'touched["forecast"].mean() - touched["outcome"].mean()'
+_BIAS = 'affected["forecast"].mean() - affected["outcome"].mean()'
 
 MISTAKES = {
     "days for events": Edit("events", '["date", "station"]', '["date"]', "wrong count"),
@@ -13,7 +13,13 @@ MISTAKES = {
     "pooled size": Edit("size", ">= 2024", ">= 2021", "wrong size"),
     "sign reversed": Edit("size", _BIAS, f"-({_BIAS})", "wrong sign"),
     "size in points": Edit("size", _BIAS, f"100 * ({_BIAS})", "not between -1 and 1"),
-    "map from all years": Edit("repair", "touched[", "once[", "repair falls short"),
+    "repeats in the interval": Edit(
+        "interval", "affected[", 'past.query("year >= 2024")[', "interval too narrow"
+    ),
+    "three standard errors": Edit("interval", "1.96", "3", "interval too wide"),
+    "interval around 0": Edit("interval", "size ", "0 ", "interval misplaced"),
+    "limits reversed": Edit("interval", "1.96", "-1.96", "not an interval"),
+    "calibrator from all years": Edit("repair", "affected[", "once[", "repair falls short"),
     "no repair": Edit("repair", None, 'repaired = future["forecast"]', "repair falls short"),
     "past repaired": Edit("repair", "future[", "past[", "wrong shape"),
 }

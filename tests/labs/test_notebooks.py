@@ -18,5 +18,7 @@ def test_a_check_runs_in_a_fresh_kernel(cells):
 
 
 def test_points_stand_only_in_the_metadata_so_that_one_edit_changes_them(cells):
+    if "mystery forecaster" in cells[0].source:
+        cells = cells[1:]  # A lab for credit lists its points. test_mystery.py checks the list.
     prose = "\n".join(cell.source for cell in cells if cell.kind == "markdown")
     assert not re.search(r"^#.*\d+ points|\| Points \|", prose, re.MULTILINE)

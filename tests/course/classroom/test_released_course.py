@@ -143,3 +143,11 @@ def test_a_course_marked_on_self_chosen_cases_keeps_its_cases_and_marks(tmp_path
     assert nbgrader("generate_assignment", "mean", "--force") == nbgrader("autograde", "mean") == 0
     assert totals() == as_released | {"first": "7"}
     assert (tmp_path / "course/release/mean/cases.npz").read_bytes() == cases
+
+
+def test_the_lab_mystery_of_release_020_keeps_its_cases_and_marks(tmp_path, nbgrader, can_confine):
+    with tarfile.open(Path(__file__).with_name("released") / "mystery-1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    assert run(tmp_path, "cases", "mystery") == "student,case\npartial,2\nright,5\n"
+    nbgrader(tmp_path / "course", "autograde", "mystery", "-f", f"--Grader.confine={can_confine}")
+    assert_grades_as_released(tmp_path, "mystery")

@@ -192,6 +192,17 @@ def test_assigned_cases_are_not_replaced_by_those_of_other_checks(lab):
     lab.release()
 
 
+def test_an_earlier_deal_restores_its_own_cases(lab):
+    before = cases_in(lab)
+    for path in [*lab.root.glob("grading/cases/*.json"), lab.root / "source/hw/cases.npz"]:
+        path.unlink()
+    newer = "deal=lambda rng: ({}, 0), earlier_deals=[deal]"
+    lab.write("source/hw/checks.py", CHECKS.replace("deal=deal", newer))
+    lab.release()
+    [truths] = lab.root.glob("grading/cases/*.json")
+    assert (cases_in(lab), json.loads(truths.read_text())["format"]) == (before, 1)
+
+
 @pytest.mark.filterwarnings("ignore::sqlalchemy.exc.SAWarning")  # nbgrader's own.
 def test_plain_nbgraders_mark_on_another_case_reaches_no_sheet(lab):
     hand_in(lab, "ann_11", 3)
