@@ -67,18 +67,19 @@ def reference_data():
 
 @pytest.fixture(scope="session")
 def run_installed(tmp_path_factory):
-    """Run an installed command, such as `nbgrader`, in a process of its own.
+    """Run an installed command, such as `nbgrader`, or the path of a Python script.
 
-    The process is a fork of one that has imported the large dependencies, which saves two seconds.
-    It is a new interpreter with `fresh=True`, or with more environment variables in `env`.
+    It runs in a fork of a process that has imported the large dependencies, which saves seconds.
+    It gets a new interpreter with `fresh=True`, or with more environment variables in `env`.
     """
     script = [sys.executable, STARTUP / "fork_server.py"]
 
     def run(program, *arguments, cwd=None, env=None, fresh=False):
-        command = [str(Path(sys.executable).with_name(program)), *map(str, arguments)]
+        command = [str(Path(sys.executable).parent / program), *map(str, arguments)]
         variables = os.environ | (env or {})
         variables.pop("PYTEST_CURRENT_TEST", None)  # With it, ipykernel's streams behave otherwise.
         if fresh or env or sys.platform != "linux":
+            command.insert(0, sys.executable)
             return subprocess.run(command, cwd=cwd, env=variables, capture_output=True, text=True)
         folder = tmp_path_factory.mktemp("printed")
         streams = {name: folder / name for name in ("stdout", "stderr")}
@@ -206,7 +207,7 @@ def browser():
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=60_000)  # A busy machine exceeds the default of five seconds.
-    quiet = ["background-networking", "component-update", "sync", "quic"]
+    quiet = ["background-networking", "component-update", "sync", "quic", "gpu"]
     with sync_playwright() as playwright:
         arguments = ["--no-first-run", *(f"--disable-{feature}" for feature in quiet)]
         with closing(playwright.chromium.launch(executable_path=program, args=arguments)) as opened:

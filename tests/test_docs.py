@@ -23,11 +23,9 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
-def test_python_examples_run(page, tmp_path):
+def test_python_examples_run(page, run_installed, tmp_path):
     (tmp_path / "page.py").write_text("\n".join(blocks(page, "python")), encoding="utf-8")
-    result = subprocess.run(
-        [sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True
-    )
+    result = run_installed(tmp_path / "page.py", cwd=tmp_path)
     assert result.returncode == 0, result.stderr
 
 

@@ -28,6 +28,7 @@ def served(command, folder, tmp_path, browser):
         f"c.ServerApp.ip, c.ServerApp.port, c.ServerApp.allow_root = '127.0.0.1', {port}, True\n"
         "c.IdentityProvider.token = 'test'\n"
         "c.LabApp.open_browser = c.ServerApp.open_browser = False\n"
+        "c.LanguageServerManager.autodetect = False\n"
         "c.LabApp.news_url = None\n"
         "c.LabApp.extension_manager = 'readonly'\n"
         "c.LabApp.check_for_updates_class = 'jupyterlab.NeverCheckForUpdate'\n"
@@ -56,7 +57,13 @@ def served(command, folder, tmp_path, browser):
                     process.kill()
 
 
-def test_a_student_is_never_stranded(browser, tmp_path):
+def test_a_student_is_never_stranded(browser, tmp_path, monkeypatch):
+    # The kernel runs this file first, so that the endless loop below is stopped sooner.
+    (tmp_path / "startup.py").write_text(
+        "from grader.checks import in_notebook\n"
+        "in_notebook.Limits = lambda default=in_notebook.Limits: default(call_seconds=2)\n"
+    )
+    monkeypatch.setenv("PYTHONSTARTUP", str(tmp_path / "startup.py"))
     with served(["calcourse", "start", "study"], tmp_path, tmp_path, browser) as (page, address):
         page.goto(f"{address}/?token=test")
         page.locator("a[href*='calibration.ipynb']").first.click()
@@ -102,12 +109,21 @@ def test_a_student_is_never_stranded(browser, tmp_path):
         shows(answer("return return"), "did not run")
         shows(answer("np.mean((p - y) ** 2)"), "7 of 10 points")
 
-        # JupyterLab draws only the cells in view.
-        page.keyboard.press("Escape")
         page.keyboard.press("Control+s")
-        for _ in range(40):
-            page.keyboard.press("ArrowDown")
-        shows(run("grader.total"), "Total: 7 of 100 points")
+        stubs = [
+            "reliability_table",
+            "expected_cal",
+            "fit_forest",
+            "fit_calibrated",
+            "calibration_",
+        ]
+        for text in [*(f"def {name}" for name in stubs), "grader.total"]:
+            page.keyboard.press("Escape")
+            for _ in range(10):  # JupyterLab draws only the cells in view.
+                if not editor(text).is_visible():
+                    page.keyboard.press("ArrowDown")
+            last = run(text)
+        shows(last, "Total: 7 of 100 points")
         hand_in = notebook.locator("code", has_text="calcourse check calibration").inner_text()
         notebook.get_by_role("link", name="lesson 8").click()
         expect(page.get_by_role("tab", name="08-honest-or-useful")).to_be_visible(timeout=PATIENCE)

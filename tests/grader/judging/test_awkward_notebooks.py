@@ -179,12 +179,12 @@ def memory_hog(cells):
     scratch(cells, "hog = []\nfor _ in range(40): hog.append(np.empty(10**7))")
 
 
-@case("timed out", note="(brier_answer) was stopped after 4 s of CPU")
+@case("timed out", note="(brier_answer) was stopped after 3 s of CPU")
 def endless_loop_below_a_right_answer(cells):
     append_to(cells, "brier_answer", "\nwhile True: pass")
 
 
-@case("timed out", FULL | {"table": 0}, "(table): reliability_table was stopped after 3 s of CPU")
+@case("timed out", FULL | {"table": 0}, "(table): reliability_table was stopped after 2 s of CPU")
 def endless_loop_in_an_answer(cells):
     cells[place(cells, "table_answer")]["source"] = (
         "def reliability_table(y, p, n_bins=10):\n    while True: pass"
@@ -325,7 +325,7 @@ def marked(new_course):
     endless = [student for student, (_, _, status, *_) in CASES.items() if status == "timed out"]
     course.configure("c.Execute.timeout = c.Grader.call_seconds = 600")
     course.printed = course.autograde(f"--CourseDirectory.student_id_exclude={','.join(endless)}")
-    course.configure("c.Execute.timeout, c.Grader.call_seconds, c.Grader.idle_seconds = 4, 3, 5")
+    course.configure("c.Execute.timeout, c.Grader.call_seconds, c.Grader.idle_seconds = 3, 2, 4")
     course.printed_endless = course.autograde("--student=endless_*")
     assert snapshot() == before
     course.records = read_verdicts(course.root, "calibration")
