@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.container import BarContainer, ErrorbarContainer
+from matplotlib.dates import DateLocator, num2date
 from matplotlib.figure import Figure
 
 # A listener cannot keep more series of one panel in mind than this.
@@ -13,7 +14,7 @@ _MOST_SERIES = 5
 
 
 def describe(figures: Sequence[Figure]) -> str:
-    """For each panel: its title, its axes, and the course of each series."""
+    """For each panel: its title, its axes, and the shape of each series."""
     panels = [
         axes for figure in figures for axes in figure.axes if axes.get_label() != "<colorbar>"
     ]
@@ -32,20 +33,25 @@ def _sentences(axes: Axes) -> Iterator[str]:
         for line in axes.lines
         if len(np.asarray(line.get_xydata())) > 2 and line not in caps
     ]
-    named = [(name, points) for name, points in series if name]
-    for name, points in (named or series)[:_MOST_SERIES]:
-        yield f"{name or 'A curve'}: {_course(points)}"
+    unnamed = [points for name, points in series if not name]
+    if len(unnamed) > _MOST_SERIES:
+        middles = [points[len(points) // 2, 1] for points in unnamed]
+        low, high = _number(np.nanmin(middles)), _number(np.nanmax(middles))
+        yield f"{len(unnamed)} curves, whose middle points lie between {low} and {high}"
+        series = [(name, points) for name, points in series if name]
+    for name, points in series[:_MOST_SERIES]:
+        yield f"{name or 'A curve'}: {_shape(points, axes)}"
     for bars in axes.containers:
         if isinstance(bars, BarContainer):
             x, _ = max(bars, key=lambda bar: bar.get_height()).get_center()
-            yield f"{_name(bars) or 'Bars'}: tallest at {_number(x)}"
+            yield f"{_name(bars) or 'Bars'}: tallest at {_position(x, axes)}"
     for artist in [*axes.collections, *axes.images]:
         if (values := artist.get_array()) is not None:
             low, middle, high = map(_number, np.nanquantile(np.ma.compressed(values), [0, 0.5, 1]))
             yield f"Colours show values from {low} to {high}, with median {middle}"
 
 
-def _course(points: np.ndarray) -> str:
+def _shape(points: np.ndarray, axes: Axes) -> str:
     """A line's ends, and between them its lowest and highest points, or else its middle."""
     points = points[np.isfinite(points).all(axis=1)]
     if not len(points):
@@ -54,9 +60,14 @@ def _course(points: np.ndarray) -> str:
     turns = {points[:, 1].argmin(): "lowest ", points[:, 1].argmax(): "highest "}
     places = ends | (turns.keys() - ends or {len(points) // 2})
     return ", ".join(
-        f"{turns.get(at, '')}{_number(points[at, 1])} at {_number(points[at, 0])}"
+        f"{turns.get(at, '')}{_number(points[at, 1])} at {_position(points[at, 0], axes)}"
         for at in sorted(places)
     )
+
+
+def _position(x: float, axes: Axes) -> str:
+    is_date = isinstance(axes.xaxis.get_major_locator(), DateLocator)
+    return f"{num2date(x):%B %Y}" if is_date else _number(x)
 
 
 def _name(artist: Any) -> str:

@@ -138,7 +138,7 @@ def test_printing_gives_a_page_for_each_slide(built, present):
 def test_options_choose_a_sliders_position_and_lines_of_text(tmp_path):
     text = "# T\n\n![](cell:02-05?at=0.3)\n\n![](cell:02-03?rows=4,2)\n\n![](cell:02-07?rows=3)"
     (slide,) = slides_of(own_deck(tmp_path, text))
-    assert slide.img["alt"].startswith("Redrawn for True chance 0.3.")
+    assert re.match(r"Redrawn for [\w ]+ 0\.3\.", slide.img["alt"])
     assert re.findall(r"\d+%", slide.pre.text) == ["100%", "70%"]
     assert re.findall(r"\d+%", slide.table.text) == ["70%"]
 

@@ -53,6 +53,21 @@ def test_each_position_of_a_slider_has_its_own_description(page):
     )
 
 
+def test_a_description_gives_dates_and_sums_up_a_bundle_of_curves(monkeypatch):
+    def draw(height):
+        figures, (ax,) = panels(1)
+        days = np.array(["2010-01-05", "2011-06-05", "2012-03-05"], dtype="datetime64[D]")
+        ax.plot(days, [1, height, 2], label="Rate")
+        ax.plot(days, np.tile(np.arange(8), (3, 1)))
+        return figures
+
+    shown = []
+    monkeypatch.setattr("course.teaching._display.display", lambda data, **_: shown.append(data))
+    slider(draw, [3, 4], start=3, label="Height", alt="A peak.")
+    assert "8 curves, whose middle points lie between 0 and 7." in shown[0]["text/html"]
+    assert "highest 4 at June 2011" in shown[0]["text/html"]
+
+
 def test_slider_shows_one_setting_at_a_time(page):
     slider = page.locator(".course-slider")
     shown = slider.locator("[data-step]:visible")
