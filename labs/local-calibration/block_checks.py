@@ -101,8 +101,8 @@ def check_blocks(exam: Exam) -> None:
         southwest = [[x, y, 10] for x, y in product([-7.5, -2.5], repeat=2)]
         if _labels(exam, _frame(rng, southwest)).max() < 3:
             advice = (
-                "The floors -1 and -2 get one number, as they do from `hash`, which promises no "
-                "different numbers. Use `groupby(...).ngroup()` or `np.unique`."
+                "The floors -1 and -2 get one number, as they do from `hash`, which can give equal "
+                "numbers for different inputs. Use `groupby(...).ngroup()` or `np.unique`."
             )
             raise Mistake("blocks share a number", advice)
     with exam.award(2, "follows degrees and days"):
@@ -143,12 +143,12 @@ def check_folds(exam: Exam) -> None:
     more = _labels(exam, X, n_splits=n_splits, seed=seed)
     if not 0 < first.max() < 10:
         advice = f"With n_splits=3 there should be three folds; you make {first.max() + 1}."
-        raise Mistake("not a deal into folds", advice)
+        raise Mistake("wrong number of folds", advice)
     whole = _keeps_together(cell, first)
     split = Mistake(
         "blocks split between folds",
-        "Deal out the blocks, not the rows. If the blocks are [0, 0, 1, 2], the first two rows "
-        "must get the same fold.",
+        "Assign whole blocks to the folds, not rows. If the blocks are [0, 0, 1, 2], the first "
+        "two rows must get the same fold.",
     )
     if not whole and np.array_equal(first, other):  # A fixed pattern, which reads no input.
         raise split
@@ -166,12 +166,12 @@ def check_folds(exam: Exam) -> None:
         if (made := [int(first.max() + 1), int(more.max() + 1)]) != [3, n_splits]:
             advice = f"Asked for 3 folds and for {n_splits}, you make {made[0]} and {made[1]}."
             raise Mistake("n_splits ignored", advice)
-    with exam.award(3, "deals evenly"):
+    with exam.award(3, "divides the blocks evenly among the folds"):
         dealt = np.unique(cell, return_index=True)[1] if whole else slice(None)
         if any(np.ptp(np.bincount(folds[dealt])) > 1 for folds in (first, other, more)):
             advice = (
-                "Shuffle and deal in turn, so that seven blocks make folds of 3, 2 and 2. Drawing "
-                "a fold for each block, or cutting off equal pieces, can leave one short."
+                "Assign the shuffled blocks to the folds in turn, so that seven make folds of 3, 2 "
+                "and 2. Drawing each block's fold, or cutting equal pieces, can give uneven folds."
             )
             raise Mistake("uneven folds", advice)
     with exam.award(5, "shuffles with the seed"):
@@ -180,7 +180,7 @@ def check_folds(exam: Exam) -> None:
             raise Mistake("seed ignored", advice)
         if np.array_equal(first, other):
             advice = (
-                f"The seeds {seed} and {other_seed} give the same deal. Shuffle with `seed`, and "
-                "deal each block by its place in the shuffle, not by its own number."
+                f"The seeds {seed} and {other_seed} give the same folds. Shuffle with `seed`, and "
+                "assign each block by its place in the shuffle, not by its own number."
             )
             raise Mistake("seed ignored", advice)

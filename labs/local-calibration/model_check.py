@@ -21,7 +21,7 @@ from stemflow_ext.model import AdaSTEMClassifier
 _ROWS, _NEW_ROWS = 240, 40
 _WRAPPER = "CrossValidatedCalibratedClassifier"
 _NESTING = (
-    "With the wrapper outside, all the stixels share one map. Nest them as "
+    "With the wrapper outside, all the stixels share one calibrator. Nest them as "
     f"`AdaSTEMClassifier({_WRAPPER}(classifier, ...), ...)`."
 )
 # Few stixels, so that the check is quick; two random angles, so that no other seed gives the same.
@@ -79,7 +79,7 @@ def _kind(value: Any) -> str:
 
 def _settings(model: Any) -> dict[str, Any]:
     if _kind(model) == _WRAPPER:
-        raise Mistake("one global map", _NESTING)
+        raise Mistake("one global calibrator", _NESTING)
     settings = model.call("get_params") if _kind(model) == "AdaSTEMClassifier" else None
     if not isinstance(settings, dict) or not settings:
         advice = f"Return an AdaSTEMClassifier, not {describe(model)}."
@@ -93,10 +93,10 @@ def check_local(exam: Exam) -> None:
     try:
         model = exam.call(classifier, case.X, case.y, _GRID, ridge=case.ridge, seed=case.seed)
     except StudentError as failure:
-        # Inside a wrapper, the ensemble either misses its coordinates or hands the map NaN.
+        # Inside a wrapper, the ensemble either misses its coordinates or gives the calibrator NaN.
         if any(sign in failure.advice for sign in ("['longitude', 'latitude']", "missing (NaN)")):
             advice = f"{failure.advice}\nIs the ensemble inside the wrapper? {_NESTING}"
-            raise Mistake("one global map", advice) from None
+            raise Mistake("one global calibrator", advice) from None
         raise
     right, fitted = False, True
     if isinstance(model, Remote):
@@ -121,13 +121,13 @@ def check_local(exam: Exam) -> None:
     def expect_wrapper() -> None:
         if not calibrated:
             advice = f"The base model of {call} should be a {_WRAPPER} around the classifier."
-            raise Mistake("no map in the stixels", advice)
+            raise Mistake("uncalibrated stixels", advice)
 
-    with exam.award(5, "a map inside each stixel"):
+    with exam.award(5, "a calibrator inside each stixel"):
         expect_wrapper()
     with exam.award(4, "three blocked folds"):
         expect_wrapper()
-        advice = "Other folds put a row's near copies on the training side."
+        advice = "Other folds leave a held-out row's correlated neighbours in the training rows."
         expect("base_model__cv", "SpatioTemporalKFold", "random folds", advice)
         expect("cv.n_splits", 3, "wrong number of folds", "Pass `n_splits=3`.")
     with exam.award(3, "follows ridge"):

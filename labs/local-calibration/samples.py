@@ -36,7 +36,7 @@ _EDITS = [
     Edit("regions", "covered = ", "p = np.nan_to_num(p)\n    covered = ", "NaN not left out"),
     Edit("regions", "np.unique(regions[covered])", "np.unique(regions)", "empty region kept"),
     Edit(
-        "local", "AdaSTEMClassifier(base,", "AdaSTEMClassifier(classifier,", "no map in the stixels"
+        "local", "AdaSTEMClassifier(base,", "AdaSTEMClassifier(classifier,", "uncalibrated stixels"
     ),
     Edit(
         "local",
@@ -47,7 +47,7 @@ def fit_local(classifier, X, y, grid, ridge=100, seed=0):
     cv = SpatioTemporalKFold(random_state=seed)
     return CrossValidatedCalibratedClassifier(ensemble, BetaCalibrator(ridge), cv).fit(X, y)
 """,
-        "one global map",
+        "one global calibrator",
     ),
     Edit("local", ", cv=cv", "", "random folds"),
     Edit("local", "n_splits=3", "n_splits=2", "wrong number of folds"),

@@ -235,7 +235,7 @@ def check_compare(exam: Exam) -> None:
         for column, otherwise in zip(_COLUMNS, unknown, strict=True)
     }
     known = {column: slip for column, slip in slips.items() if slip not in unknown}
-    if allowed > EXACT and len(known) == 1:  # One rounded column could be a lucky guess.
+    if allowed > EXACT and len(known) == 1:  # One rounded column could match by coincidence.
         expect_unrounded(allowed)
     for (column, slip), points in zip(slips.items(), [2, 2, 4], strict=True):
         with exam.award(points, f"the column {column}"):
@@ -261,7 +261,7 @@ def check_compare(exam: Exam) -> None:
             raise Mistake("NaN not left out", f"{example}\n{failure.advice}") from None
         if not scored_as(table, [model.where(common) for model in models]):
             if scored_as(table, [model.where(~np.isnan(model.p)) for model in models]):
-                advice = "A model could win by keeping quiet about the hard rows."
+                advice = "A model could score better by giving no forecast for the difficult rows."
                 raise Mistake("each model on its own rows", f"{advice} {example}")
             raise Mistake("NaN not left out", f"Drop such rows; don't fill them in. {example}")
     _award_form(exam, label_slips, allowed)

@@ -128,7 +128,7 @@ def test_any_correct_answer_gets_full_marks_unaided(mark, style, seed):
 def test_a_usual_mistake_is_named_and_costs_points_once(mark_mistake, name):
     edit = MISTAKES[name]
     score = mark_mistake(LAB, edit, RUBRIC, USERS.get(edit.part, []))
-    assert score > 0 or edit.mistake == "one global map"
+    assert score > 0 or edit.mistake == "one global calibrator"
 
 
 @pytest.mark.parametrize(
@@ -151,8 +151,8 @@ def test_a_slip_of_form_costs_one_point(mark, edit):
 
 @pytest.mark.parametrize("left_out", [", cv", ".fit(X, y)"])
 def test_the_wrong_nesting_is_named_however_it_fails(mark, left_out):
-    edits = MISTAKES["local: one global map"], Edit("local", left_out, "")
-    assert "✗ one global map" in mark(LAB, *edits, parts=["local"])["local"][1]
+    edits = MISTAKES["local: one global calibrator"], Edit("local", left_out, "")
+    assert "✗ one global calibrator" in mark(LAB, *edits, parts=["local"])["local"][1]
 
 
 @pytest.mark.parametrize("column", ["longitude", "latitude"])
