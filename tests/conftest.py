@@ -207,7 +207,7 @@ def browser():
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=60_000)  # A busy machine exceeds the default of five seconds.
-    quiet = ["background-networking", "component-update", "sync", "quic", "gpu"]
+    quiet = ["background-networking", "component-update", "sync", "quic"]
     with sync_playwright() as playwright:
         arguments = ["--no-first-run", *(f"--disable-{feature}" for feature in quiet)]
         with closing(playwright.chromium.launch(executable_path=program, args=arguments)) as opened:

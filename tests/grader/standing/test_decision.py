@@ -146,7 +146,7 @@ def test_a_doubt_of_format_1_needs_no_highlight():
     assert decide([one], LABELS).status == "held"
 
 
-ADVICE = ["Resolve", "Enter a new mark", "Check these", "is flagged", "Mark these", "partly", "Mend", "late"]  # fmt: skip
+ADVICE = ["Resolve", "Enter a new mark", "Check these", "is flagged", "Mark these", "partly", "Fix its", "late"]  # fmt: skip
 
 
 @pytest.mark.parametrize(
@@ -160,9 +160,9 @@ ADVICE = ["Resolve", "Enter a new mark", "Check these", "is flagged", "Mark thes
         ("doubt with no mark", ["Check these in Formgrader: a."]),
         ("flagged by a person", ["is flagged"]),
         ("written answer waits", ["Mark these in Formgrader: b."]),
-        ("unreadable", ["Mend"]),
+        ("unreadable", ["Fix its"]),
         ("partly by hand", ["partly marked by hand. Mark these in Formgrader: b."]),
-        ("one unreadable, no hand marks", ["Mend"]),
+        ("one unreadable, no hand marks", ["Fix its"]),
         ("all by hand", []),
     ],
 )
