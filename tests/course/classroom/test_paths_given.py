@@ -20,8 +20,10 @@ FILES = {
 FOLDERS = {
     "audit out": "audit --out mine",
     "demo folder": "demo mine",
+    "exam out": "exam --lessons 1 --out mine",
     "init folder": "init mine",
     "site folder": "site mine",
+    "slides folder": "slides 1 --no-launch --folder mine",
     "start folder": "start --no-launch mine",
 }
 ONLY_READ = {
