@@ -1,3 +1,3 @@
-"""Probability calibration: scores, maps, folds, tuning, stixel models and diagnostics."""
+"""Probability calibration: scores, calibrators, folds, tuning, stixel models and diagnostics."""
 
 __version__ = "0.3.0"

@@ -2,16 +2,15 @@
 
 from ._base_models.constant import ConstantClassifier as ConstantClassifier
 from ._base_models.some_classes import SomeClassesModel as SomeClassesModel
-from ._diagnostics import NotHeldOutWarning as NotHeldOutWarning
-from ._diagnostics import stixel_calibration_diagnostics as stixel_calibration_diagnostics
+from ._diagnostics.report import stixel_calibration_diagnostics as stixel_calibration_diagnostics
 from ._folds.space_time import InsufficientSplitError as InsufficientSplitError
 from ._folds.space_time import SpatioTemporalKFold as SpatioTemporalKFold
 from ._folds.space_time import space_time_blocks as space_time_blocks
-from ._groups import CalibrationReport as CalibrationReport
-from ._groups import calibration_bins as calibration_bins
-from ._groups import calibration_by_group as calibration_by_group
-from ._groups import calibration_report as calibration_report
-from ._groups import calibration_scores as calibration_scores
+from ._groups.report import CalibrationReport as CalibrationReport
+from ._groups.report import calibration_report as calibration_report
+from ._groups.tables import calibration_bins as calibration_bins
+from ._groups.tables import calibration_by_group as calibration_by_group
+from ._groups.tables import calibration_scores as calibration_scores
 from ._local.calibrator import LocalCalibrator as LocalCalibrator
 from ._maps.affine import AffineCalibrator as AffineCalibrator
 from ._maps.beta import BetaCalibrator as BetaCalibrator

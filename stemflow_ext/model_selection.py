@@ -8,13 +8,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from stemflow_ext._folds.space_time import (
-    MAX_BLOCKS_PER_AXIS,
-    InsufficientSplitError,
-    SpatioTemporalKFold,
-    read_coordinates,
-    space_time_blocks,
-)
+from stemflow_ext._folds.space_time import InsufficientSplitError, SpatioTemporalKFold, row_blocks
 from stemflow_ext._inputs.checks import check_aligned, check_between, check_count
 
 __all__ = ["ST_CV", "ST_KFold", "ST_train_test_split"]
@@ -23,7 +17,7 @@ Split = tuple[Any, Any, Any, Any]
 
 
 class ST_KFold(SpatioTemporalKFold):
-    """`SpatioTemporalKFold` with stemflow's arguments and defaults. Time is not folded.
+    """`SpatioTemporalKFold` with stemflow's arguments and defaults. Time does not wrap round.
 
     It is a scikit-learn splitter, so it serves as `cv` in a search or a wrapper.
     """
@@ -53,7 +47,7 @@ def ST_train_test_split(
     test_size: float = 0.3,
     random_state: Any = None,
 ) -> Split:
-    """Hold out a random share of the occupied space-time blocks.
+    """Hold out a random fraction of the occupied space-time blocks.
 
     Parameters
     ----------
@@ -62,7 +56,7 @@ def ST_train_test_split(
     Spatio1, Spatio2, Temporal1, Spatio_blocks_count, Temporal_blocks_count
         The blocks, as in `SpatioTemporalKFold`.
     test_size : float
-        The share of blocks, rounded down. The share of rows can be far from it.
+        The fraction of blocks, rounded down. The fraction of rows can be far from it.
     random_state : int, Generator or None
         Seeds the choice.
 
@@ -82,13 +76,8 @@ def ST_train_test_split(
     (2, 1)
     """
     check_between(test_size, "test_size", 0, 1)
-    check_count(Spatio_blocks_count, "Spatio_blocks_count", 1, MAX_BLOCKS_PER_AXIS)
-    check_count(Temporal_blocks_count, "Temporal_blocks_count", 1, MAX_BLOCKS_PER_AXIS)
-    coordinates = read_coordinates(X, [Spatio1, Spatio2, Temporal1])
-    check_aligned(X=X, y=y)
-    if not len(coordinates):
-        raise InsufficientSplitError("X has no rows to split.")
-    block = space_time_blocks(coordinates, Spatio_blocks_count, Temporal_blocks_count, None)
+    blocks = (Spatio1, Spatio2, Temporal1, Spatio_blocks_count, Temporal_blocks_count)
+    block = row_blocks(ST_KFold(*blocks), X, y)
     n_blocks = block.max() + 1
     if not (n_held := math.floor(n_blocks * test_size)):
         raise InsufficientSplitError(

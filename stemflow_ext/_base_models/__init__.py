@@ -1,1 +1,1 @@
-"""Fitting and asking the model inside a wrapper or a stixel, whatever its kind."""
+"""The models inside a wrapper or a stixel: calling them, and stand-ins for missing classes."""

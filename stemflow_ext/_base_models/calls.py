@@ -1,4 +1,4 @@
-"""Fitting and asking one inner model, whatever its kind."""
+"""Fitting an inner model and predicting with it, whatever its kind."""
 
 from contextvars import ContextVar
 from copy import copy
@@ -12,15 +12,15 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-_HAVE_TWINS = ("XGBClassifier", "XGBRegressor")
+_HAVE_FAST_SUBCLASSES = ("XGBClassifier", "XGBRegressor")
 _INNER_FIT = ContextVar("inner_fit", default=False)
 
 
 def fast_xgboost(estimator: Any) -> Any:
-    """An unfitted twin of an `XGBClassifier` or `XGBRegressor` that is faster on small tables.
+    """An unfitted copy of an `XGBClassifier` or `XGBRegressor` that is faster on small tables.
 
-    It keeps every setting and grows the same trees. A pipeline gets a twin as its last step. Any
-    other estimator is returned as it is, subclasses too, since they may behave otherwise.
+    It keeps every setting and grows the same trees. In a pipeline, the last step is replaced. Any
+    other estimator is returned as it is, subclasses too, since they may behave differently.
     """
     if type(estimator) is Pipeline:
         *before, (name, last) = estimator.steps
@@ -28,7 +28,7 @@ def fast_xgboost(estimator: Any) -> Any:
         estimator.steps = [*before, (name, fast_xgboost(last))]
         return estimator
     kind = type(estimator)
-    if kind.__module__ != "xgboost.sklearn" or kind.__name__ not in _HAVE_TWINS:
+    if kind.__module__ != "xgboost.sklearn" or kind.__name__ not in _HAVE_FAST_SUBCLASSES:
         return estimator
     import xgboost
 
@@ -39,11 +39,10 @@ def fast_xgboost(estimator: Any) -> Any:
         )
     from stemflow_ext._base_models import xgboost_models
 
-    twin = getattr(xgboost_models, f"Native{kind.__name__}")
-    twin = twin(**estimator.get_params(deep=False))
+    fast = getattr(xgboost_models, f"Native{kind.__name__}")(**estimator.get_params(deep=False))
     if hasattr(estimator, "_metadata_request"):  # What `set_fit_request` recorded.
-        twin._metadata_request = clone(estimator)._metadata_request
-    return twin
+        fast._metadata_request = clone(estimator)._metadata_request
+    return fast
 
 
 def array_columns(model: Any) -> list | None:

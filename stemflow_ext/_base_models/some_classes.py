@@ -11,9 +11,9 @@ from stemflow_ext._base_models.calls import fit_model
 
 
 class SomeClassesModel(ClassifierMixin, BaseEstimator):
-    """Fits the classes that are there, and gives each other one the probability of half a row.
+    """Fits the classes that occur, and gives each other one the probability of half a row.
 
-    Without an estimator, or with one class, it predicts the classes' shares.
+    Without an estimator, or with one class, it predicts the class proportions.
     """
 
     def __init__(self, estimator: Any, n_classes: int) -> None:

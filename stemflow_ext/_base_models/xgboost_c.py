@@ -1,7 +1,7 @@
-"""Calls to XGBoost's documented C interface, whose Python wrappers cost more than a stixel's work.
+"""Calls to XGBoost's documented C interface, whose Python wrappers are slow for small stixels.
 
 `Booster.update` compares column names anew for every tree, and `Booster.inplace_predict` spends
-three quarters of a one-row call on preparation. These are the C functions that they end in.
+three quarters of a one-row call on preparation. These are the C functions that they call.
 """
 
 import ctypes

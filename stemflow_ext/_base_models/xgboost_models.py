@@ -1,6 +1,6 @@
-"""XGBoost's scikit-learn models, less the overhead that dominates on a few hundred rows.
+"""XGBoost's scikit-learn models, without the overhead that dominates on a few hundred rows.
 
-The subclasses here keep every setting and grow the same trees. What the short path cannot
+The subclasses here keep every setting and grow the same trees. What the fast path cannot
 reproduce exactly goes through XGBoost's own `fit`.
 """
 
@@ -26,31 +26,26 @@ _UNSUPPORTED = (
     "interaction_constraints",
     "monotone_constraints",
 )
-_MOST_COPIED_VALUES = 2_000_000
-_WATCH_ONE_IN = 5
+_MOST_COPIED_VALUES = 2_000_000  # Bounds the memory of a `DMatrix`, which copies its values.
+_VALIDATE_ONE_IN = 5  # Early stopping without an `eval_set` holds out one row in so many.
 _SAVED_TREES = "_Booster"  # The key in saved models.
 
 
 @cache
 def _setting_names() -> list[str]:
-    """The settings that go to the booster. Asking a model for them is slow."""
+    """The settings that go to the booster. `get_xgb_params` is slow, so it is called once."""
     return list(xgboost.XGBModel().get_xgb_params())
 
 
-@cache
-def _parameter_names(kind: type) -> list[str]:
-    return list(xgboost.XGBModel.get_params(kind()))
-
-
 class _Native(xgboost.XGBModel):
-    """What the classifier and the regressor share."""
+    """The base class of the classifier and the regressor."""
 
-    _trees: xgboost.Booster | None = None  # None unless the short path or a file gave them
+    _trees: xgboost.Booster | None = None  # None unless the fast path or a file gave them
     _array_columns: list | None = None
 
     @property
     def fits_arrays(self) -> bool:
-        """Whether these settings allow the short path, on which a bare array is enough."""
+        """Whether these settings allow the fast path, which needs no data frame."""
         return (
             all(getattr(self, name) is None for name in _UNSUPPORTED)
             and not (isinstance(self.n_estimators, Integral) and self.n_estimators < 1)
@@ -75,13 +70,13 @@ class _Native(xgboost.XGBModel):
         feature_names: Sequence[str] | None = None,
         **options: Any,
     ) -> Self:
-        """Fit as XGBoost does. `feature_names` names the columns of a bare array.
+        """Fit as XGBoost does. `feature_names` names the columns of an array.
 
-        Early stopping without an `eval_set` watches a fifth of the rows, which then do not train.
+        Early stopping without an `eval_set` holds out a fifth of the rows for validation.
         """
         if self.early_stopping_rounds and options.get("eval_set") is None:
-            return self._fit_until_no_gain(X, np.asarray(y), sample_weight, options)
-        if options or not self._is_short(X, y):
+            return self._fit_with_early_stopping(X, np.asarray(y), sample_weight, options)
+        if options or not self._has_fast_path(X, y):
             self._trees = self._array_columns = None
             super().fit(X, y, sample_weight=sample_weight, **options)
             return self
@@ -96,25 +91,25 @@ class _Native(xgboost.XGBModel):
                 self._trees.feature_names = self._array_columns
         return self
 
-    def _fit_until_no_gain(self, X: Any, y: np.ndarray, weights: Any, options: dict) -> Self:
+    def _fit_with_early_stopping(self, X: Any, y: np.ndarray, weights: Any, options: dict) -> Self:
         # Every fifth row in order of outcome, so a class's first rows always train.
         seed = self.random_state if isinstance(self.random_state, Integral) else 0
         order = np.lexsort([np.random.default_rng(int(seed)).random(len(y)), y])
         rank = np.arange(len(y))
         if is_classifier(self):
             rank -= np.searchsorted(y[order], y[order])
-        watched = np.sort(order[rank % _WATCH_ONE_IN == _WATCH_ONE_IN - 1])
-        train = np.setdiff1d(order, watched)
-        watched = watched if len(watched) else train
+        held = np.sort(order[rank % _VALIDATE_ONE_IN == _VALIDATE_ONE_IN - 1])
+        train = np.setdiff1d(order, held)
+        held = held if len(held) else train
         if weights is not None:
-            options = {**options, "sample_weight_eval_set": [np.asarray(weights)[watched]]}
+            options = {**options, "sample_weight_eval_set": [np.asarray(weights)[held]]}
             weights = np.asarray(weights)[train]
-        options = {"verbose": False, **options, "eval_set": [(take_rows(X, watched), y[watched])]}
+        options = {"verbose": False, **options, "eval_set": [(take_rows(X, held), y[held])]}
         return self.fit(take_rows(X, train), y[train], sample_weight=weights, **options)
 
     def fit_trial(self, X: Any, y: np.ndarray, weights: np.ndarray | None, matrices: dict) -> Self:
-        """Fit a short-lived model; trials on the same rows share their quantised `matrices`."""
-        if not self._is_short(X, y):
+        """Fit a short-lived model; trials on the same rows reuse the quantised `matrices`."""
+        if not self._has_fast_path(X, y):
             return self.fit(X, y, sample_weight=weights)
         key = (self.max_bin, repr(self.missing))
         if key not in matrices:
@@ -126,7 +121,7 @@ class _Native(xgboost.XGBModel):
         """The second class's probability, or the value, for an array that is not checked."""
         return xgboost_c.predict(self.get_booster(), X, self.missing)
 
-    def _is_short(self, X: Any, y: Any) -> bool:
+    def _has_fast_path(self, X: Any, y: Any) -> bool:
         return self.fits_arrays and is_numeric(X) and self._can_learn(np.asarray(y))
 
     def _quantise(self, X: Any, y: Any, weights: Any) -> xgboost.DMatrix:
@@ -154,20 +149,12 @@ class _Native(xgboost.XGBModel):
     def __sklearn_is_fitted__(self) -> bool:
         return self._trees is not None or super().__sklearn_is_fitted__()
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """As in XGBoost, which inspects the signature of every parent class on each call."""
-        if not self.fits_arrays:
-            return super().get_params(deep)
-        kind: type = type(self)
-        params = {name: getattr(self, name) for name in _parameter_names(kind)}
-        return params | getattr(self, "kwargs", {})
-
     def __copy__(self) -> Self:
-        twin = object.__new__(type(self))
-        twin.__dict__.update(self.__dict__)
+        duplicate = object.__new__(type(self))
+        duplicate.__dict__.update(self.__dict__)
         if hasattr(self, "kwargs"):
-            twin.kwargs = dict(self.kwargs)
-        return twin
+            duplicate.kwargs = dict(self.kwargs)
+        return duplicate
 
     def __sklearn_clone__(self) -> Self:
         # Plain settings need no deep copy, and a search clones its model for every fit.

@@ -1,7 +1,7 @@
 """The groups that diagnostics score: regular cells of space and time, and a model's stixels."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -11,13 +11,15 @@ import pandas as pd
 from stemflow_ext._groups.membership import Membership, from_labels
 from stemflow_ext._inputs.checks import check_between
 
-from .stemflow import stemflow_membership, stemflow_stixels
-
-PLACE = ["longitude", "latitude", "DOY"]
+_PLACE = ["longitude", "latitude", "DOY"]
+# The label columns of every level. Those after the place are NaN except for stixels.
+_LABELS = ["level", "group", *_PLACE, "ensemble_index", "DOY_start", "partition_n"]
+_LABELS += ["training_n", "training_detections"]
 _AXES = {"spatial": [0, 1], "temporal": [2], "spatiotemporal": [0, 1, 2]}
-_PAIRS_PER_BATCH = 400_000
+_PAIRS_PER_BATCH = 400_000  # So many pairs of a stixel and a row fit in the processor's cache.
+# "auto" aims at so many seasons, and at so many rows per square within limits on their number.
 _SEASONS, _ROWS_PER_SQUARE, _FEWEST_SQUARES, _MOST_SQUARES = 10, 60, 30, 200
-_SAMPLE = 4000
+_SAMPLE = 4000  # So many rows are enough to choose the widths.
 
 
 def cell_widths(coordinates: np.ndarray, spatial: Any, temporal: Any) -> tuple[float, float]:
@@ -72,39 +74,17 @@ def _spans(name: str, starts: np.ndarray, width: float) -> np.ndarray:
     return np.array(spans, dtype=object)[which]
 
 
-def read_stixels(
-    model: Any, X: pd.DataFrame, coordinates: np.ndarray
-) -> tuple[pd.DataFrame, Iterable[tuple[np.ndarray, np.ndarray]]]:
-    """The stixels that have a model, and for each member its (stixel, row) pairs."""
-    if hasattr(model, "stixel_membership"):
-        stixels = model.ensemble_df
-        return stixels[stixels["has_model"]], model.stixel_membership(X)
-    stixels = stemflow_stixels(model)
-    return stixels, stemflow_membership(model, stixels, coordinates)
-
-
 def stixel_groups(
-    model: Any,
-    stixels: pd.DataFrame,
-    members: Iterable[tuple[np.ndarray, np.ndarray]],
-    coordinates: np.ndarray,
+    model: Any, stixels: pd.DataFrame, X: pd.DataFrame, coordinates: np.ndarray
 ) -> Iterator[Membership]:
-    """Every stixel in order, in batches small enough to stay in the processor's cache."""
-    labels = pd.DataFrame(
-        {
-            "level": "stixel",
-            "group": stixels["unique_stixel_id"],
-            "ensemble_index": stixels["ensemble_index"],
-            "DOY_start": stixels[f"{model.Temporal1}_start"],
-            "partition_n": stixels["stixel_checklist_count"],
-            "training_n": stixels["training_n"],
-            "training_detections": stixels["training_detections"],
-        }
-    )
+    """The rows of X in each of these stixels, in order and in batches."""
+    names = {"unique_stixel_id": "group", "stixel_checklist_count": "partition_n"}
+    labels = stixels.rename(columns=names | {f"{model.Temporal1}_start": "DOY_start"})
+    labels = labels.assign(level="stixel")
     position = np.zeros(len(model.ensemble_df), dtype=np.intp)
     position[stixels.index] = np.arange(len(stixels))
-    period, done = getattr(model, "temporal_period", None), 0
-    for stixel, rows in members:
+    period, done = model.temporal_period, 0
+    for stixel, rows in model.stixel_membership(X):
         cuts = np.union1d(stixel.searchsorted(stixel[::_PAIRS_PER_BATCH]), len(stixel))
         for start, stop in pairwise(cuts):
             groups = position[stixel[start:stop]] - done
@@ -131,4 +111,5 @@ def _located(
     means = [np.bincount(groups, axis, len(labels)) / sizes for axis in values]
     if period is not None:
         means[2] = (means[2] - 1) % period + 1
-    return membership._replace(labels=labels.assign(**dict(zip(PLACE, means, strict=True))))
+    labels = labels.assign(**dict(zip(_PLACE, means, strict=True)))
+    return Membership(labels.reindex(columns=_LABELS), groups, rows)

@@ -1,38 +1,23 @@
 """From a fitted model and held-out rows to the three tables."""
 
-import warnings
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import is_classifier
 from sklearn.exceptions import NotFittedError
 
 from stemflow_ext._folds.space_time import read_coordinates
-from stemflow_ext._groups.tables import GroupScorer
+from stemflow_ext._groups.sorted_rows import Forecasts
+from stemflow_ext._groups.tables import COMMON_EDGES, score_groups
 from stemflow_ext._inputs.checks import as_vector, check_aligned
 from stemflow_ext._inputs.frames import as_pandas
 
-from .levels import PLACE, cell_widths, read_stixels, regular_groups, stixel_groups
+from .levels import cell_widths, regular_groups, stixel_groups
 from .summary import summarise
 
-_LABELS = [
-    "level",
-    "group",
-    *PLACE,
-    "ensemble_index",
-    "DOY_start",
-    "partition_n",
-    "training_n",
-    "training_detections",
-]
 _FIT_RECORD = ["status", "map_a", "map_b", "map_c"]
-
-
-class NotHeldOutWarning(UserWarning):
-    """Most of the rows being diagnosed equal rows that the model was trained on."""
 
 
 def stixel_calibration_diagnostics(
@@ -49,12 +34,17 @@ def stixel_calibration_diagnostics(
 ) -> dict[str, pd.DataFrame]:
     """Score held-out forecasts overall, by place, by season, by both, and in every stixel.
 
+    A group's ``level`` is "overall", "spatial" (a square), "temporal" (a season, counted from day
+    1), "spatiotemporal" or "stixel". Cells include their low edges only. A stixel is scored on the
+    ensemble's final forecasts for its rows. Stixels overlap, so they are not independent.
+
     Parameters
     ----------
     model : estimator
-        A fitted model of `stemflow_ext.model`, or a planar one of stemflow 1.1.6.
+        A fitted model of `stemflow_ext.model`.
     X, y : data frame, array
-        Held-out rows and their outcomes, as 0/1 or as the model's two labels.
+        Held-out rows and their outcomes, as 0/1 or as the model's two labels. Training rows would
+        look better calibrated than new ones.
     pred : array, optional
         The probability of the event in each row, NaN where there is none. By default the model's
         own. Otherwise the model only supplies the stixels, and X needs only its coordinates.
@@ -70,12 +60,19 @@ def stixel_calibration_diagnostics(
     Returns
     -------
     dict of DataFrame
-        ``"scores"``, a row per group; ``"bins"``, a row per bin of each group; and ``"summary"``,
-        the quartiles of each score at each level.
+        ``"summary"`` has ``q25``, ``median``, ``q75`` and ``p90`` of each score at each level, in
+        the scopes "all", "supported" and "training_supported". ``"scores"`` and ``"bins"`` are as
+        in `calibration_by_group`, with these further columns:
+
+        - ``longitude``, ``latitude``, ``DOY``: means over the group's rows, whatever X calls them.
+        - ``ensemble_index``, ``DOY_start``, ``partition_n``: a stixel's member, the start of its
+          window, and its rows when the grid was drawn.
+        - ``training_n``, ``training_detections``: its training rows and events, after a bootstrap.
+        - ``status``, ``map_a``, ``map_b``, ``map_c`` (scores only): as in `ensemble_df`.
     """
-    if not hasattr(model, "Temporal1"):
+    if not hasattr(model, "stixel_membership"):
         raise TypeError(
-            f"model must be a stixel model such as AdaSTEMClassifier, not {type(model).__name__}. "
+            f"model must be a stixel model from stemflow_ext.model, not {type(model)}. "
             "calibration_by_group scores the forecasts of any other."
         )
     if not hasattr(model, "model_dict"):
@@ -85,24 +82,16 @@ def stixel_calibration_diagnostics(
     coordinates = read_coordinates(X, names)
     check_aligned(X=X if X is given else coordinates, y=y, pred=pred)
     spatial_width, temporal_width = cell_widths(coordinates, spatial_bin_width, temporal_bin_width)
-    stixels, members = read_stixels(model, X, coordinates)
-    scorer = GroupScorer(
-        _outcomes(model, y),
-        _predict(model, X) if pred is None else as_vector(pred, "pred"),
-        n_bins,
-        include_bins,
-        min_events=support_min_events,
-        min_samples=support_min_samples,
-    )
-    _warn_unless_held_out(model, X)
+    stixels = model.ensemble_df.query("has_model")
+    p = _predict(model, X) if pred is None else as_vector(pred, "pred")
+    forecasts = Forecasts(_outcomes(model, y), p)
     batches = chain(
         regular_groups(coordinates, names, spatial_width, temporal_width),
-        stixel_groups(model, stixels, members, coordinates),
+        stixel_groups(model, stixels, X, coordinates),
     )
-    tables = [
-        scorer.tables(batch._replace(labels=batch.labels.reindex(columns=_LABELS)))
-        for batch in batches
-    ]
+    edges = COMMON_EDGES if include_bins else None
+    support = support_min_events, support_min_samples
+    tables = [score_groups(forecasts, batch, n_bins, edges, *support) for batch in batches]
     scores, bins = (pd.concat(parts, ignore_index=True) for parts in zip(*tables, strict=True))
     scores = scores.join(_fit_record(stixels, support_min_events, scores.index))
     return {"scores": scores, "bins": bins, "summary": summarise(scores)}
@@ -114,30 +103,20 @@ def _outcomes(model: Any, y: ArrayLike) -> ArrayLike:
     if len(classes) != 2 or classes == [0, 1]:
         return y
     labels = pd.DataFrame(y).iloc[:, 0]
-    strangers = labels[~labels.isin(classes) & labels.notna()]
-    if strangers.empty:
+    unknown = labels[~labels.isin(classes) & labels.notna()]
+    if unknown.empty:
         return np.where(labels.isna(), np.nan, labels.isin(classes[1:]))
     if labels.dropna().isin([0, 1]).all():
         return y
-    raise ValueError(f"y holds {strangers.tolist()[0]!r}, but the model's labels are {classes}.")
+    raise ValueError(f"y holds {unknown.tolist()[0]!r}, but the model's labels are {classes}.")
 
 
 def _predict(model: Any, X: pd.DataFrame) -> np.ndarray:
-    if not is_classifier(model) and getattr(model, "task", None) != "classification":
+    if not hasattr(model, "classes_"):
         raise ValueError(
             f"{type(model).__name__} predicts no probabilities. Pass a classifier's as pred."
         )
     return model.predict_proba(X)[:, 1]
-
-
-def _warn_unless_held_out(model: Any, X: pd.DataFrame) -> None:
-    if hasattr(model, "training_overlap") and (share := model.training_overlap(X)) > 0.5:
-        warnings.warn(
-            f"About {share:.0%} of the rows of X equal rows that this model was trained on. "
-            "Forecasts for training rows look better calibrated than they are; pass held-out rows.",
-            NotHeldOutWarning,
-            stacklevel=3,
-        )
 
 
 def _fit_record(stixels: pd.DataFrame, min_events: int, index: pd.Index) -> pd.DataFrame:

@@ -20,7 +20,7 @@ from stemflow_ext._inputs.checks import (
 )
 from stemflow_ext._inputs.frames import as_pandas
 
-MAX_BLOCKS_PER_AXIS = 1_000_000  # A block's number must fit in 64 bits.
+_MAX_BLOCKS_PER_AXIS = 1_000_000  # A block's number must fit in 64 bits.
 YEAR = 366
 
 Fold = tuple[np.ndarray, np.ndarray]
@@ -114,7 +114,7 @@ class SpatioTemporalKFold(BaseCrossValidator):
         The ones and zeros wanted on both sides of every fold, for a 0/1 ``y``.
     rare_policy : {"allow", "raise"}
         When no attempt has them, keep the first or raise `InsufficientSplitError`. Fewer blocks
-        than folds always raises it.
+        than folds always raises it. With "raise", one such stixel stops a whole ensemble's fit.
     period : "auto", float or None
         Time wraps round to ``(t - 1) % period + 1``, so that copies of a day are in one block.
         ``"auto"`` is 366 if the column's name holds "DOY" or its values lie within a year of 1 to
@@ -195,17 +195,8 @@ class SpatioTemporalKFold(BaseCrossValidator):
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Fold]:
         """The (training, validation) row positions of each fold. ``groups`` is not used."""
-        coordinates = read_coordinates(X, self.metadata_columns)
-        check_aligned(X=X if isinstance(X, pd.DataFrame) else coordinates, y=y)
         self._check_settings()
-        if not len(coordinates):
-            raise InsufficientSplitError("X has no rows to split.")
-        block = space_time_blocks(
-            coordinates,
-            self.Spatio_blocks_count,
-            self.Temporal_blocks_count,
-            self._period(coordinates[:, 2]),
-        )
+        block = row_blocks(self, X, y)
         if block.max() + 1 < self.n_splits:
             raise InsufficientSplitError(
                 f"The rows fall in {block.max() + 1} space-time block(s), too few for "
@@ -226,13 +217,6 @@ class SpatioTemporalKFold(BaseCrossValidator):
         self.support_sufficient_, self.trials_ = sufficient, trials
         self.status_ = "supported" if sufficient else "rare_fold_fallback"
         return iter(folds)
-
-    def _period(self, time: np.ndarray) -> float | None:
-        if self.period != "auto":
-            return self.period
-        # A stixel's days may run on into the year before or after.
-        could_be_days = time.min() > -YEAR and time.max() <= 2 * YEAR
-        return YEAR if could_be_days or "doy" in str(self.Temporal1).lower() else None
 
     def _search(self, block: np.ndarray, events: np.ndarray | None) -> tuple[np.ndarray, bool, int]:
         """Each block's fold, whether that has the support wanted, and the attempts made."""
@@ -259,13 +243,26 @@ class SpatioTemporalKFold(BaseCrossValidator):
         for name, minimum in (("n_splits", 2), ("max_trials", 1), ("min_pos", 0), ("min_neg", 0)):
             check_count(getattr(self, name), name, minimum)
         for name in ("Spatio_blocks_count", "Temporal_blocks_count"):
-            check_count(getattr(self, name), name, 1, MAX_BLOCKS_PER_AXIS)
+            check_count(getattr(self, name), name, 1, _MAX_BLOCKS_PER_AXIS)
         if not isinstance(self.random_state, np.random.Generator | None):
             check_count(self.random_state, "random_state", 0)
         if self.period not in ("auto", None):
             check_between(self.period, "period", 0, np.inf)
         if self.rare_policy not in ("allow", "raise"):
             raise ValueError(f"rare_policy must be 'allow' or 'raise', not {self.rare_policy!r}.")
+
+
+def row_blocks(cv: SpatioTemporalKFold, X: Any, y: Any) -> np.ndarray:
+    """Each row's block under the splitter's settings."""
+    coordinates, period = read_coordinates(X, cv.metadata_columns), cv.period
+    check_aligned(X=X if isinstance(X, pd.DataFrame) else coordinates, y=y)
+    if not len(coordinates):
+        raise InsufficientSplitError("X has no rows to split.")
+    if period == "auto":
+        # A stixel's days may run on into the year before or after.
+        could_be_days = coordinates[:, 2].min() > -YEAR and coordinates[:, 2].max() <= 2 * YEAR
+        period = YEAR if could_be_days or "doy" in str(cv.Temporal1).lower() else None
+    return space_time_blocks(coordinates, cv.Spatio_blocks_count, cv.Temporal_blocks_count, period)
 
 
 def _events(y: Any) -> np.ndarray | None:

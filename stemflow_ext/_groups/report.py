@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from stemflow_ext._inputs.checks import as_vector
 from stemflow_ext.metrics import brier_decomposition, log_loss, reliability_table
-from stemflow_ext.metrics._calibration_test import N_DRAWS, CalibrationTest, ece_test
+from stemflow_ext.metrics._calibration_test import N_DRAWS, ece_test
 from stemflow_ext.metrics._dependence.blocks import FEWEST_TESTABLE_BLOCKS, MIN_BLOCKS
 from stemflow_ext.metrics._dependence.find import read_blocks
 from stemflow_ext.metrics._dependence.measures import renumber
@@ -162,8 +162,9 @@ def calibration_report(
     sample = read_sample(y, p, dependence, sample_weight, frequency_weights)
     report = _summarise(sample, n_bins, strategy, confidence, 1 - confidence, N_DRAWS)
     assumption = dependence.describe() if dependence else "Rows were taken as independent."
+    report = replace(report, assumption=assumption)
     if by is None:
-        return replace(report, assumption=assumption)
+        return report
 
     labels, groups, rows = read_groups(by, y, p)
     if sample_weight is not None:
@@ -189,17 +190,16 @@ def calibration_report(
     report = replace(report, groups=table, group_reports=dict(zip(names, reports, strict=True)))
     if len(members) >= FEWEST_TESTABLE_BLOCKS and np.bincount(rows).max() == 1:
         clustered = replace(sample.take(rows), blocks=groups)
-        pvalue = calibration_pvalue(clustered, N_DRAWS, 0)
-        report = replace(report, new_groups_pvalue=pvalue)
-    return replace(report, assumption=assumption)
+        report = replace(report, new_groups_pvalue=calibration_pvalue(clustered, N_DRAWS, 0))
+    return report
 
 
 def _summarise(
     sample: Sample, n_bins: int, strategy: str, confidence: float, level: float, ece_draws: int
 ) -> CalibrationReport:
     y, p, weight = sample.y, sample.p, sample.unequal_weight
-    ece = ece_test(sample, n_bins, strategy, confidence, ece_draws, 0)
-    test = CalibrationTest(pvalue=calibration_pvalue(sample, N_DRAWS, 0), **ece)
+    test = ece_test(sample, n_bins, strategy, confidence, ece_draws, 0)
+    pvalue = calibration_pvalue(sample, N_DRAWS, 0)
     parts = brier_decomposition(y, p, sample_weight=weight)
     table = reliability_table(y, p, n_bins, strategy=test.strategy, sample_weight=weight)
     intercept, slope, ratio = logistic_calibration(sample, confidence)
@@ -226,8 +226,8 @@ def _summarise(
         chance_ece_low=test.low,
         chance_ece_high=test.high,
         ece_pvalue=test.ece_pvalue,
-        pvalue=test.pvalue,
-        fault=name_fault(table) if test.pvalue < level else None,
+        pvalue=pvalue,
+        fault=name_fault(table) if pvalue < level else None,
         bins=n_bins,
         strategy=test.strategy,
         table=table,

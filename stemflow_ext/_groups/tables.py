@@ -18,37 +18,25 @@ COMMON_EDGES = log_edges(1e-8, 65)
 _LOG_BINS = 17
 
 
-class GroupScorer:
-    """Scores one set of forecasts under any number of groupings."""
-
-    def __init__(
-        self,
-        y: ArrayLike,
-        p: ArrayLike,
-        n_bins: int,
-        include_bins: bool = True,
-        common_edges: np.ndarray = COMMON_EDGES,
-        min_events: int = 20,
-        min_samples: int = 200,
-        sample_weight: ArrayLike | None = None,
-    ) -> None:
-        self.n_bins = check_count(n_bins, "n_bins", 1, MAX_BINS)
-        self.min_events = check_count(min_events, "support_min_events", 0)
-        self.min_samples = check_count(min_samples, "support_min_samples", 0)
-        self.include_bins, self.common_edges = include_bins, common_edges
-        self.forecasts = Forecasts(y, p, sample_weight)
-
-    def tables(self, membership: Membership) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The scores and the bins, each led by the groups' labels."""
-        labels, groups, positions = membership
-        rows = SortedGroups(self.forecasts, groups, positions, len(labels))
-        scores, binnings = score_columns(rows, self.n_bins)
-        rarer = np.minimum(scores["detections"], scores["non_detections"])
-        scores["supported"] = (rarer >= self.min_events) & (rows.sizes >= self.min_samples)
-        if not self.include_bins:
-            return labelled(labels, scores), pd.DataFrame()
-        group, bins = bin_columns(rows, binnings | {"common": GroupBins(rows, self.common_edges)})
-        return labelled(labels, scores), labelled(labels.take(group), bins)
+def score_groups(
+    forecasts: Forecasts,
+    membership: Membership,
+    n_bins: int,
+    common_edges: np.ndarray | None,
+    min_events: int,
+    min_samples: int,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The scores and the bins, each led by the groups' labels. No `common_edges` means no bins."""
+    labels, groups, positions = membership
+    rows = SortedGroups(forecasts, groups, positions, len(labels))
+    scores, binnings = score_columns(rows, check_count(n_bins, "n_bins", 1, MAX_BINS))
+    rarer = np.minimum(scores["detections"], scores["non_detections"])
+    scores["supported"] = rarer >= check_count(min_events, "support_min_events", 0)
+    scores["supported"] &= rows.sizes >= check_count(min_samples, "support_min_samples", 0)
+    if common_edges is None:
+        return labelled(labels, scores), pd.DataFrame()
+    group, bins = bin_columns(rows, binnings | {"common": GroupBins(rows, common_edges)})
+    return labelled(labels, scores), labelled(labels.take(group), bins)
 
 
 def calibration_by_group(
@@ -120,10 +108,9 @@ def calibration_by_group(
     1  west       0.5   0.04    20.0           32.0
     """
     edges = COMMON_EDGES if common_bin_edges is None else _inner_edges(common_bin_edges)
-    scorer = GroupScorer(
-        y, p, n_bins, include_bins, edges, support_min_events, support_min_samples, sample_weight
-    )
-    return scorer.tables(read_groups(groups, y, p))
+    forecasts, membership = Forecasts(y, p, sample_weight), read_groups(groups, y, p)
+    support = support_min_events, support_min_samples
+    return score_groups(forecasts, membership, n_bins, edges if include_bins else None, *support)
 
 
 def calibration_scores(

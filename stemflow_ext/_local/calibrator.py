@@ -68,6 +68,17 @@ class LocalCalibrator(CalibrationMap):
     trust_ : tuple of float
         The mixing weight of the corrected forecast, at known places and at new ones.
 
+    Notes
+    -----
+    Without `groups`, the cross-validation allows for three kinds of correlated rows:
+
+    - Close in time. It holds out years, if dates or a column "year" give four; else 26 periods,
+      with a gap on either side; and with no time, small areas.
+    - Alike in place and categories. It holds out each combination, and the gain must exceed what
+      12 copies of each row would produce.
+    - From one trip. If the years are unknown and the place predicts the season (R² above 0.2), the
+      season is not used.
+
     Examples
     --------
     Forecasts of one half everywhere, for an event that is commoner in the east. The third new

@@ -1,4 +1,4 @@
-"""What all calibration maps share."""
+"""The base class of the calibration maps, and checks of their settings."""
 
 from numbers import Real
 from typing import Any

@@ -49,7 +49,7 @@ class BetaCalibrator(CalibrationMap):
 
     Examples
     --------
-    Forecasts of 0.1 and 0.9 that came true a quarter and three quarters of the time:
+    Forecasts of 0.1 and 0.9 whose events occurred a quarter and three quarters of the time:
 
     >>> p, y = [0.1] * 4 + [0.9] * 4, [0, 0, 0, 1, 0, 1, 1, 1]
     >>> BetaCalibrator(ridge=0).fit(p, y).predict([0.1, 0.9]).round(2)

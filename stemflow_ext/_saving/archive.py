@@ -32,9 +32,6 @@ class Archive:
     trusted: Sequence[str | type] = ()
     folder: str = ""
 
-    def inside(self, folder: str) -> Self:
-        return replace(self, folder=f"{self.folder}{folder}/")
-
     def put_manifest(self, model: object, **more: Any) -> None:
         manifest = {"kind": KIND, "format": FORMAT, "class": type(model).__name__, **more}
         self.file.writestr(f"{self.folder}manifest.json", json.dumps(manifest))
@@ -50,6 +47,13 @@ class Archive:
 
     def get(self, name: str) -> Any:
         return objects.loads(self.file.read(f"{self.folder}{name}.skops"), self.trusted)
+
+    def put_model(self, folder: str, model: "Saveable") -> None:
+        """Store a model that is a part of another, in a folder of its own."""
+        model._write(replace(self, folder=f"{self.folder}{folder}/"))
+
+    def get_model(self, folder: str, kind: "type[Saveable]", lazy_folder: Any) -> Any:
+        return kind._read(replace(self, folder=f"{self.folder}{folder}/"), lazy_folder)
 
 
 class Saveable(BaseEstimator):

@@ -1,4 +1,4 @@
-"""What the calibrating and the tuning wrappers share: their inputs, columns and labels."""
+"""The base classes of the calibrating and the tuning wrappers: inputs, columns and labels."""
 
 from typing import Any, ClassVar, Self
 
@@ -44,7 +44,7 @@ class Wrapper(FoldUser, Saveable):
         raise NotImplementedError
 
     def _combine(self, predictions: list[np.ndarray], X: Any) -> np.ndarray:
-        """The answer, from the prediction of each inner model for the rows of X."""
+        """The wrapper's prediction for the rows of X, from that of each inner model."""
         raise NotImplementedError
 
     def fit(
@@ -66,7 +66,7 @@ class Wrapper(FoldUser, Saveable):
         if self._classifier:
             self.classes_, codes = encode_labels(rows.y, many=True)
             rows = rows._replace(y=codes)
-            if not is_inner_fit():  # A fold or a stixel can look balanced by chance.
+            if not is_inner_fit():  # A small fold or stixel could give a false alarm.
                 check_class_weights(self, codes, rows.weights)
             if not any(hasattr(self.estimator, method) for method in self._reads_methods):
                 raise TypeError(
@@ -74,8 +74,8 @@ class Wrapper(FoldUser, Saveable):
                     f"which {type(self).__name__} needs. Give it a classifier that has."
                 )
         estimator = self._choose_columns(rows.X)
-        if watched := rows.options.get("eval_set"):
-            rows.options["eval_set"] = [self._as_inner_rows(*pair) for pair in watched]
+        if eval_set := rows.options.get("eval_set"):
+            rows.options["eval_set"] = [self._as_inner_rows(*pair) for pair in eval_set]
         folds = make_folds(self.cv, *rows[:4], classifier=self._classifier, inner=is_inner_fit())
         self.cv_ = folds.cv
         self._fit(estimator, rows._replace(X=_select(rows.X, self._inputs)), folds, rows.X)
@@ -117,7 +117,7 @@ class Wrapper(FoldUser, Saveable):
         return _select(*self._find_inputs(rows.X)), y
 
     def predict_array(self, X: np.ndarray) -> np.ndarray:
-        """The answer for an unchecked array of the columns `features_`, around XGBoost only."""
+        """The prediction for an unchecked array of the columns `features_`, around XGBoost only."""
         return self._combine([model.predict_array(X) for model in self._models()], None)
 
     @property
@@ -131,7 +131,7 @@ class Wrapper(FoldUser, Saveable):
         return importances
 
     def _choose_columns(self, X: Any) -> Any:
-        """Record which columns are predictors; return the inner estimator, told the same."""
+        """Record which columns are predictors, and return an inner estimator that uses those."""
         self.n_features_in_ = X.shape[1]
         self._names = X.columns.tolist() if isinstance(X, pd.DataFrame) else None
         names = self._names or list(range(X.shape[1]))
@@ -165,7 +165,7 @@ class Wrapper(FoldUser, Saveable):
         estimator = clone(self.estimator)
         inner = estimator
         while isinstance(inner, Wrapper):
-            # XGBoost's twin is cheap to clone for every fold, so swap it in once, here.
+            # Converting an XGBoost model is slower than cloning it, so it is done once, here.
             inner.exclude_features, inner.estimator = [], fast_xgboost(inner.estimator)
             inner = inner.estimator
         estimator.exclude_features = forwarded
@@ -181,7 +181,7 @@ class Wrapper(FoldUser, Saveable):
             return ConstantClassifier().fit(None, rows.y, rows.weights)
         return fit_model(clone(estimator), rows.X, rows.y, **rows.options)
 
-    def _ask(self, model: Any, X: Any) -> np.ndarray:
+    def _predict_inner(self, model: Any, X: Any) -> np.ndarray:
         """One inner model's prediction."""
         return predict_values(model, X, self._classifier)
 
@@ -197,7 +197,7 @@ class Wrapper(FoldUser, Saveable):
         inputs = _select(X, columns)
         if self._array_columns is not None and is_numeric(inputs):
             return self.predict_array(as_float32(inputs))
-        return self._combine([self._ask(model, inputs) for model in self._models()], X)
+        return self._combine([self._predict_inner(model, inputs) for model in self._models()], X)
 
     def _find_inputs(self, X: Any) -> tuple[Any, list[int]]:
         """X, and where the inner models' columns lie in it: by name where both sides have names."""

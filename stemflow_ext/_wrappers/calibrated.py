@@ -1,4 +1,4 @@
-"""Estimators whose predictions pass through a map fitted on out-of-fold predictions."""
+"""Estimators whose predictions pass through a calibrator fitted on out-of-fold predictions."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -57,15 +57,15 @@ class _CrossValidatedCalibrated(Wrapper):
                 None if rows.weights is None else rows.weights[at],
             )
         predictions = np.concatenate(list(map(self._as_prediction, models, outputs)))
-        # A stixel model answers NaN for the rows that it does not cover.
-        answered = ~np.isnan(predictions[:, 0] if self._many_classes else predictions)
-        if not answered.any():
+        # A stixel model predicts NaN for the rows that it does not cover.
+        covered = ~np.isnan(predictions[:, 0] if self._many_classes else predictions)
+        if not covered.any():
             raise ValueError(
-                "The estimator predicted NaN for every held-out row, so no map can be fitted. "
+                "The estimator predicted NaN for every held-out row, so no calibrator was fitted. "
                 "For a stixel model, enlarge its stixels or use smaller blocks in cv."
             )
-        validated = np.concatenate([held for _, held in folds.pairs])[answered]
-        p, y = predictions[answered], rows.y[validated]
+        validated = np.concatenate([held for _, held in folds.pairs])[covered]
+        p, y = predictions[covered], rows.y[validated]
         weights, groups = (None if v is None else v[validated] for v in (rows.weights, rows.groups))
         if isinstance(calibrator, LocalCalibrator):
             self.calibrator_ = clone(calibrator).fit(p, y, take_rows(X, validated), groups, weights)
@@ -92,13 +92,13 @@ class _CrossValidatedCalibrated(Wrapper):
             return BetaCalibrator() if self._classifier else AffineCalibrator()
         if isinstance(self.calibrator, str | type):
             raise TypeError(
-                "calibrator must be a map, such as BetaCalibrator(), MulticlassCalibrator() or "
-                f"IsotonicRegression(), not {self.calibrator!r}."
+                "calibrator must be an object, such as BetaCalibrator(), MulticlassCalibrator() "
+                f"or IsotonicRegression(), not {self.calibrator!r}."
             )
         binary = BetaCalibrator | IsotonicRegression | LocalCalibrator
         if self._many_classes and isinstance(self.calibrator, binary):
             raise ValueError(
-                f"y has {len(self.classes_):,} classes, but {type(self.calibrator).__name__} maps "
+                f"y has {len(self.classes_):,} classes, but {type(self.calibrator).__name__} takes "
                 "two. Leave calibrator out to get a MulticlassCalibrator; for counts, pass y > 0."
             )
         return self.calibrator
@@ -106,7 +106,7 @@ class _CrossValidatedCalibrated(Wrapper):
     def _gives_scores(self, model: Any) -> bool:
         return self._classifier and not hasattr(model, "predict_proba")
 
-    def _ask(self, model: Any, X: Any) -> np.ndarray:
+    def _predict_inner(self, model: Any, X: Any) -> np.ndarray:
         return self._as_prediction(model, self._output(model, X))
 
     def _as_prediction(self, model: Any, output: np.ndarray) -> np.ndarray:
@@ -115,7 +115,7 @@ class _CrossValidatedCalibrated(Wrapper):
     def _output(self, model: Any, X: Any) -> np.ndarray:
         """A model's predictions, or its scores if it has no probabilities."""
         if not self._gives_scores(model):
-            return super()._ask(model, X)
+            return super()._predict_inner(model, X)
         scores = np.asarray(model.decision_function(X), dtype=float)
         if self._many_classes and scores.shape[1:] != self.classes_.shape:
             raise ValueError("decision_function must give one score for each class, as with 'ovr'.")
@@ -125,7 +125,7 @@ class _CrossValidatedCalibrated(Wrapper):
         if not self._classifier:
             raise InsufficientSplitError(
                 f"These rows (n_samples={len(rows.y)}) cannot be split into the folds of cv, so "
-                "no prediction can be held out to fit the map. Use more rows or fewer folds."
+                "no prediction can be held out for the calibrator. Use more rows or fewer folds."
             )
         many = self._many_classes
         constant = SomeClassesModel(None, len(self.classes_)) if many else ConstantClassifier()
@@ -143,19 +143,19 @@ class _CrossValidatedCalibrated(Wrapper):
         if self._many_classes:
             return np.mean([self.calibrator_.predict(P) for P in predictions], axis=0)
         raw = np.array(predictions, dtype=float)
-        answered = ~np.isnan(raw)
-        raw[~answered] = 0
+        covered = ~np.isnan(raw)
+        raw[~covered] = 0
         if isinstance(self.calibrator_, LocalCalibrator):
             mapped = np.array([self.calibrator_.predict(p, X) for p in raw])
         else:
             mapped = apply_map(self.calibrator_, raw)
-        with np.errstate(invalid="ignore"):  # NaN where no fold model answers.
-            mean = (mapped * answered).sum(axis=0) / answered.sum(axis=0)
+        with np.errstate(invalid="ignore"):  # NaN where every fold model predicts NaN.
+            mean = (mapped * covered).sum(axis=0) / covered.sum(axis=0)
         return mean.clip(0, 1) if self._classifier else mean
 
 
 class CrossValidatedCalibratedClassifier(ClassifierWrapper, _CrossValidatedCalibrated):
-    """A classifier fitted once per fold, with one probability map for all the folds.
+    """A classifier fitted once per fold, with one calibration map for all the folds.
 
     The map is fitted on the pooled out-of-fold probabilities. A prediction is the mean, over the
     fold models, of their mapped probabilities.
@@ -167,8 +167,8 @@ class CrossValidatedCalibratedClassifier(ClassifierWrapper, _CrossValidatedCalib
         as 0, 1, ...
     calibrator : object, optional
         A map with ``fit(p, y)`` and ``predict(p)``. The default is ``BetaCalibrator()`` for two
-        classes, and ``MulticlassCalibrator()`` for more. A `LocalCalibrator`
-        also gets X, excluded columns included, and the `groups` given to `fit`.
+        classes, and ``MulticlassCalibrator()`` for more. A `LocalCalibrator` also gets all of X,
+        even the excluded columns, and the `groups` given to `fit`.
     cv : splitter, list or int, optional
         A list holds (training, validation) positions. A number (default 3) asks for folds of whole
         `groups` if `fit` is given any, and else for shuffled, stratified folds with seed 42. No row
@@ -194,7 +194,10 @@ class CrossValidatedCalibratedClassifier(ClassifierWrapper, _CrossValidatedCalib
         fitted; or ``"no_nonempty_st_split_constant"`` if the rows could not be split, so that the
         model is a constant and ``calibrator_`` is None.
     fold_support_ : list of dict
-        For each fold, its counts of rows and events, and its model's status.
+        For each fold, its counts of rows and events, and ``estimator_status``. That is
+        ``"single_class_constant"`` if it trained on one class, and so predicts
+        (events + 0.5) / (rows + 1), or ``"missing_classes"`` if it lacked some of many classes,
+        each of which gets the probability of half a row. No fallback establishes calibration.
     n_train_, events_ : int
         The number of rows, and of those in the second of two classes.
     score_line_ : ndarray
@@ -231,7 +234,7 @@ class CrossValidatedCalibratedClassifier(ClassifierWrapper, _CrossValidatedCalib
 
 
 class CrossValidatedCalibratedRegressor(RegressorWrapper, _CrossValidatedCalibrated):
-    """A regressor fitted once per fold, with one map that corrects its predicted means.
+    """A regressor fitted once per fold, with one calibration map for its predicted means.
 
     It calibrates point predictions, not intervals or distributions. The parameters and attributes
     are those of `CrossValidatedCalibratedClassifier`, but the default map is

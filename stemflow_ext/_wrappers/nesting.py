@@ -1,4 +1,4 @@
-"""Wrappers inside other models: which columns they need, and who else may see those."""
+"""Wrappers inside other models: which columns they need, and hiding those from other parts."""
 
 from collections.abc import Callable, Iterable, Iterator
 from inspect import ismethod
@@ -127,7 +127,7 @@ def withhold(estimator: Any, columns: Iterable) -> Any:
 
 
 def for_ensemble(estimator: Any) -> Any:
-    """An estimator whose automatic maps allow for being averaged. The one given is not changed."""
+    """An estimator whose default beta maps use ``ridge="ensemble"``. The original is unchanged."""
     if not any(map(_has_automatic_map, _wrappers(estimator))):
         return estimator
     estimator = clone(estimator)
@@ -145,20 +145,20 @@ def _has_automatic_map(wrapper: Any) -> bool:
 
 
 def check_class_weights(estimator: Any, codes: np.ndarray, weights: np.ndarray | None) -> None:
-    """Raise ValueError if these weights would teach a probability map a false base rate."""
+    """Raise ValueError if these weights would give a calibrator a false base rate."""
     if favours_rare_class(codes, weights):
         refuse_balancing(estimator)
 
 
 def refuse_balancing(estimator: Any) -> None:
-    """Raise ValueError if weights that balance the classes would reach a probability map."""
+    """Raise ValueError if weights that balance the classes would reach a calibrator."""
     if any(wrapper._calibrates_probabilities for wrapper in _wrappers(estimator)):
         raise ValueError(
             "Weights that favour the rarer class would make a calibrated classifier aim at the "
             "weighted rate instead of the true one. Set sample_weights_for_classifier=False in "
             "AdaSTEM or STEM, or leave out sample_weight. To balance the inner model alone, set "
             "its class_weight or scale_pos_weight. If the weighted rate is the true one, fit the "
-            "map yourself, with BetaCalibrator().fit(p, y, sample_weight)."
+            "calibrator yourself, with BetaCalibrator().fit(p, y, sample_weight)."
         )
 
 

@@ -1,4 +1,4 @@
-"""From a `decision_function` to probabilities that a map can refine.
+"""From a `decision_function` to probabilities that a calibrator can refine.
 
 Scores have no fixed scale: a perceptron's would saturate a sigmoid, and those of a heavily
 penalised model would all give one half. So their scale is fitted first.

@@ -58,19 +58,12 @@ def training_rows(X: Any, y: Any, sample_weight: Any, groups: Any, classifier: b
         target = pd.Series(target).infer_objects().to_numpy()
     if not classifier or target.dtype.kind == "f":
         check_finite(target.astype(float), "y")
-    rows = Rows(
-        X,
-        target if classifier else target.astype(float),
-        check_weights(sample_weight),
-        None if groups is None else np.asarray(groups),
-        {},
-    )
-    given = {"y": y, "sample_weight": sample_weight, "groups": groups}
+    weights, labels = check_weights(sample_weight), None if groups is None else np.asarray(groups)
+    # Only pandas objects have an index to compare. Other inputs are compared by length.
     check_aligned(
         X=X if has_index else range(X.shape[0]),
-        **{
-            name: values if hasattr(values, "iloc") else array
-            for (name, values), array in zip(given.items(), rows[1:4], strict=True)
-        },
+        y=y if hasattr(y, "iloc") else target,
+        sample_weight=sample_weight if hasattr(sample_weight, "iloc") else weights,
+        groups=groups if hasattr(groups, "iloc") else labels,
     )
-    return rows
+    return Rows(X, target if classifier else target.astype(float), weights, labels, {})

@@ -1,6 +1,6 @@
 """The test of calibration, and the reliability table's sampling variation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -97,13 +97,13 @@ def calibration_test(
     """
     sample = read_sample(y, p, blocks, sample_weight, frequency_weights)
     ece = ece_test(sample, n_bins, strategy, confidence, n_draws, random_state)
-    return CalibrationTest(pvalue=calibration_pvalue(sample, n_draws, random_state), **ece)
+    return replace(ece, pvalue=calibration_pvalue(sample, n_draws, random_state))
 
 
 def ece_test(
     sample: Sample, n_bins: int, strategy: str, confidence: float, n_draws: int, random_state: Any
-) -> dict[str, Any]:
-    """The attributes of a `CalibrationTest` that concern the ECE."""
+) -> CalibrationTest:
+    """The test by the ECE alone, whose ``pvalue`` is its ``ece_pvalue``."""
     tails, strategy = _tails(confidence), choose_strategy(strategy, sample.p, sample.unequal_weight)
     gaps, totals, draws = _simulate(sample, n_bins, strategy, n_draws, random_state)
     ece = float(ece_terms(gaps, totals.sum()).sum())
@@ -111,14 +111,8 @@ def ece_test(
     # A draw that repeats the observed counts is a tie, whatever the rounding.
     as_large = int(np.count_nonzero(simulated >= ece * (1 - 1e-9) - 1e-15))
     low, high = np.quantile(simulated, tails).tolist()
-    return {
-        "ece": ece,
-        "ece_pvalue": (as_large + 1) / (n_draws + 1),
-        "expected": float(simulated.mean()),
-        "low": low,
-        "high": high,
-        "strategy": strategy,
-    }
+    pvalue = (as_large + 1) / (n_draws + 1)
+    return CalibrationTest(ece, pvalue, float(simulated.mean()), low, high, pvalue, strategy)
 
 
 def consistency_bands(

@@ -1,6 +1,6 @@
 """A base model in every stixel, on grids whose cells shrink where the data are dense."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from contextlib import nullcontext
 from dataclasses import KW_ONLY, dataclass, replace
 from itertools import compress
@@ -11,13 +11,14 @@ import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from stemflow_ext._base_models.calls import is_inner_fit
-from stemflow_ext._inputs.checks import check_count
+from stemflow_ext._inputs.checks import check_count, label_codes
 from stemflow_ext._inputs.labels import both_classes, encode_labels
 from stemflow_ext._wrappers.nesting import check_class_weights, for_ensemble, refuse_balancing
 
 from ._ensemble import importances
-from ._ensemble.base import ByStixel, StixelEnsemble
+from ._ensemble.base import StixelEnsemble
 from ._ensemble.evaluation import TASKS, eval_STEM_res
+from ._ensemble.support import footprint_of
 from ._execution.combine import check_aggregation, combine
 from ._execution.learners import check_model
 from ._partition.members import Points
@@ -42,7 +43,7 @@ class AdaSTEM(StixelEnsemble):
     task : "hurdle", "classification" or "regression", optional
         The last two make this an `AdaSTEMClassifier` or an `AdaSTEMRegressor`. The default is a
         regression on sizes with 0 for absence, usually by a `Hurdle`. A stixel without presences
-        then answers 0, and the two settings about classes refer to presence and absence.
+        then predicts 0, and the two settings about classes refer to presence and absence.
 
     See Also
     --------
@@ -98,8 +99,8 @@ class AdaSTEM(StixelEnsemble):
             Accepted from stemflow scripts, and without effect: lazy models never replace a
             file, and rows are always fetched a window at a time.
         training_data_backend : "native" or "memmap"
-            Query the source for each window, or copy it once to a temporary file that local
-            workers share. The results are the same.
+            Query the source for each window, or copy it once to a temporary memory-mapped file,
+            which is quicker to read. The results are the same.
         inner_max_num_threads : int, optional
             Cap on the BLAS and OpenMP threads of each worker. Workers are then loky processes.
         persist_prediction_state : bool
@@ -133,18 +134,19 @@ class AdaSTEM(StixelEnsemble):
             with (
                 nullcontext(native_reader(table, schema, self._preload_bytes, rows))
                 if training_data_backend == "native"
-                else memmap_reader(table, schema, rows, workers.share_a_disk())
+                else memmap_reader(table, schema, rows)
             ) as reader:
-                record = self._record_training(schema, points.coordinates, reader)
                 width = len(schema.names)
+                footprint = footprint_of(points.coordinates, points.period, reader, width)
                 fitted = self._fit_stixels(
                     partition, points, y, reader, width, learner, workers, allow_empty, **per_row
                 )
         # Nothing is set until here, so a fit that fails leaves the earlier one whole.
         for stale in ("classes_", "feature_importances_"):
             self.__dict__.pop(stale, None)
-        self.__dict__ |= record if classes is None else record | {"classes_": classes}
-        self.stixels_, self.coverage_ = fitted
+        if classes is not None:
+            self.classes_ = classes
+        (self.stixels_, self.coverage_), self.footprint_ = fitted, footprint
         self.learner_ = replace(learner, template=None)
         self.target_mean_ = float(np.average(y, weights=per_row.get("weights")))
         self.persist_prediction_state_ = persist_prediction_state
@@ -162,9 +164,8 @@ class AdaSTEM(StixelEnsemble):
         if weights is not None and (weights[rows] != 1).any():
             per_row["weights"] = weights[rows]
         if groups is not None:
-            per_row["groups"] = pd.factorize(
-                read_target(groups, table, self.max_mem, "groups"), sort=True
-            )[0][rows]
+            labels = read_target(groups, table, self.max_mem, "groups")
+            per_row["groups"] = label_codes(labels, "groups")[rows]
         return y[rows], rows, per_row
 
     def _checked_task(self) -> str:
@@ -236,7 +237,7 @@ class AdaSTEM(StixelEnsemble):
         with open_table(X_test, self.max_mem) as table:
             coordinates = self._check_columns(table)
             height = len(stixels.partition.members) if return_by_separate_ensembles else 2
-            answers = np.empty((height, len(table)))
+            predicted = np.empty((height, len(table)))
             for rows in self._batches(coordinates[2], prediction_batch_size):
                 values = stixels.member_values(
                     Points(coordinates[:, rows], stixels.partition.period),
@@ -245,15 +246,15 @@ class AdaSTEM(StixelEnsemble):
                     self._prediction_workers(len(rows), n_jobs, verbosity),
                     self.persist_prediction_state_,
                 )
-                answers[:, rows] = (
+                predicted[:, rows] = (
                     values
                     if return_by_separate_ensembles
                     else combine(values, self._members_required, aggregation, logit_agg)
                 )
         if return_by_separate_ensembles:
-            return answers.T
-        centre = both_classes(answers[0]) if learner.classifies else answers[0]
-        return (centre, answers[1]) if return_std else centre
+            return predicted.T
+        centre = both_classes(predicted[0]) if learner.classifies else predicted[0]
+        return (centre, predicted[1]) if return_std else centre
 
     def predict(self, X_test: Any, **options: Any) -> Any:
         """A label or a number for each row; NaN where too few members cover it.
@@ -266,15 +267,15 @@ class AdaSTEM(StixelEnsemble):
         return self.predict_proba(X_test, **options)
 
     @property
-    def stixel_specific_x_names(self) -> Mapping[str, list[Hashable]]:
+    def stixel_specific_x_names(self) -> dict[str, list[Hashable]]:
         """Each stixel's predictors, by its id. They differ only with `subset_x_names`."""
         stixels, names = self._fitted, self.x_names
-        return ByStixel(stixels, "", lambda at: list(compress(names, stixels.columns[at])))
+        return {id: [*compress(names, stixels.columns[at])] for id, at in stixels.positions.items()}
 
     def calculate_feature_importances(self) -> pd.DataFrame:
         """Set and return `feature_importances_`: a row per stixel, a column per predictor.
 
-        Unused predictors get 0, and stixels that answer a constant are left out.
+        Unused predictors get 0, and stixels that predict a constant are left out.
         """
         stixels = self._fitted
         values = importances.by_stixel(stixels, len(self.x_names))
@@ -293,7 +294,7 @@ class AdaSTEM(StixelEnsemble):
     ) -> pd.DataFrame:
         """The importances of the stixels around each point, averaged as predictions are.
 
-        A row is NaN where too few members cover it, or only stixels that answer a constant. The
+        A row is NaN where too few members cover it, or only stixels that predict a constant. The
         default points are the covered ones of a world grid of 1 degree by 7 time units. Time's
         importance is in the column `<Temporal1>_predictor`. `verbosity` and `n_jobs` are accepted
         from stemflow scripts, and have no effect.
@@ -322,9 +323,9 @@ class AdaSTEM(StixelEnsemble):
 class AdaSTEMClassifier(ClassifierMixin, AdaSTEM):
     """An adaptive spatio-temporal exploratory model for a two-class outcome.
 
-    Each of `ensemble_fold` members cuts time into overlapping windows, and each window's map
+    Each of `ensemble_fold` members cuts time into overlapping windows, and each window's area
     into squares. Every such *stixel* with enough rows gets its own clone of `base_model`; one that
-    holds a single class answers 0 or 1 instead. A prediction averages the stixels around the row.
+    holds a single class predicts 0 or 1 instead. A prediction averages the stixels around the row.
 
     Parameters
     ----------
@@ -358,7 +359,7 @@ class AdaSTEMClassifier(ClassifierMixin, AdaSTEM):
         Balance the classes within each stixel. This biases probabilities towards one half, so it
         is off by default and refused with a calibrated base model.
     min_class_sample : int
-        With fewer rows of the rarer class, a stixel answers its commoner class.
+        With fewer rows of the rarer class, a stixel predicts its commoner class.
     n_jobs, joblib_backend : int, str
         Workers, and joblib's back end ("dask" for a cluster). Results do not depend on them.
         By default a plain XGBoost model is fitted in threads, and any other in processes.
@@ -378,7 +379,7 @@ class AdaSTEMClassifier(ClassifierMixin, AdaSTEM):
     classes_ : array
         The two labels. Probabilities and detections refer to the second.
     coverage_ : float
-        Share of the training rows that get a prediction.
+        The fraction of the training rows that get a prediction.
 
     Examples
     --------

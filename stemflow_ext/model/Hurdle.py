@@ -46,8 +46,8 @@ class Hurdle(RegressorMixin, Saveable):
         Is cloned and fitted on the rows with `y > 0`. A negative prediction counts as 0.
     expected : bool
         By default a prediction is the size where the classifier says present, and else 0, as in
-        stemflow. That erases a species whose probability stays below one half. True gives the
-        expected abundance, probability times size, which is what sums to the right total.
+        stemflow. It is then 0 everywhere for a species whose probability stays below one half. True
+        gives the expected abundance, probability times size, which sums to the right total.
 
     Attributes
     ----------
@@ -80,20 +80,15 @@ class Hurdle(RegressorMixin, Saveable):
         sample_weight: Any = None,
         *,
         groups: Any = None,
-        feature_names: list | None = None,
     ) -> Self:
         """Fit both parts. Each gets its rows' weights, and their groups if it takes any.
 
         Weights that are equal for all presences, as balancing ones are, go to the classifier alone.
-        `feature_names` is for stixel models, which give XGBoost parts a bare, checked array.
         """
         if self.expected and not hasattr(self.classifier, "predict_proba"):
             kind = type(self.classifier).__name__
             raise TypeError(f"expected=True needs probabilities, and {kind} has no predict_proba.")
-        if feature_names is None:
-            rows = training_rows(X_train, y_train, sample_weight, groups, classifier=False)
-        else:
-            rows = Rows(X_train, y_train, sample_weight, None, {"feature_names": feature_names})
+        rows = training_rows(X_train, y_train, sample_weight, groups, classifier=False)
         if rows.weights is not None:
             rows = rows.take(np.flatnonzero(rows.weights))
         present = _presence(rows.y)
@@ -104,17 +99,13 @@ class Hurdle(RegressorMixin, Saveable):
         if 0 < len(sized.y) < len(rows.y):
             classifier = _fit_clone(self.classifier, rows._replace(y=present.astype(int)))
         if len(sized.y) and np.ptp(sized.y):
-            uneven = sized.weights is not None and np.ptp(sized.weights)
-            regressor = _fit_clone(
-                self.regressor, sized if uneven else sized._replace(weights=None)
-            )
+            weights = sized.weights if sized.weights is not None and np.ptp(sized.weights) else None
+            regressor = _fit_clone(self.regressor, sized._replace(weights=weights))
         self.classifier_, self.regressor_ = classifier, regressor
         self.presence_rate_ = float(np.average(present, weights=rows.weights))
         self.mean_size_ = float(np.average(sized.y, weights=sized.weights)) if len(sized.y) else 0.0
         self.n_features_in_ = rows.X.shape[1]
-        self.columns_ = (
-            rows.X.columns.tolist() if isinstance(rows.X, pd.DataFrame) else feature_names
-        )
+        self.columns_ = rows.X.columns.tolist() if isinstance(rows.X, pd.DataFrame) else None
         return self
 
     def predict(self, X_test: Any) -> np.ndarray:
@@ -124,12 +115,9 @@ class Hurdle(RegressorMixin, Saveable):
             presence = self._probability(X)
         else:
             presence = np.asarray(self.classifier_.predict(X), dtype=float).reshape(-1)
-        size = (
-            self.mean_size_
-            if self.regressor_ is None
-            else predict_values(self.regressor_, X, False)
-        )
-        return _abundance(presence, size)
+        if self.regressor_ is None:
+            return _abundance(presence, self.mean_size_)
+        return _abundance(presence, predict_values(self.regressor_, X, classifier=False))
 
     def predict_proba(self, X_test: Any) -> np.ndarray:
         """The probabilities of absence and of presence, (n, 2)."""
@@ -164,18 +152,11 @@ class Hurdle(RegressorMixin, Saveable):
 
     @property
     def calibrator_(self) -> Any:
-        """The classifier's map, or None."""
+        """The classifier's calibration map, or None."""
         return getattr(self.classifier_, "calibrator_", None)
 
-    @property
-    def fits_arrays(self) -> bool:
-        """Whether both parts can be fitted on a bare array, as XGBoost's faster twins can."""
-        return all(
-            getattr(part, "fits_arrays", False) for part in (self.classifier, self.regressor)
-        )
-
     def with_fast_parts(self) -> Self:
-        """Replace XGBoost parts by their faster twins, as a stixel model does before it fits."""
+        """Apply `fast_xgboost` to both parts, as a stixel model does once before it fits."""
         return self.set_params(**{name: fast_xgboost(getattr(self, name)) for name in _PARTS})
 
     @property
@@ -301,7 +282,7 @@ class Hurdle_for_AdaSTEM(RegressorMixin, Saveable):
         state = self._state(leave_out=[f"{name}_" for name in _PARTS])
         for name in _PARTS:
             state["parameters"][name] = clone(getattr(self, name)).set_params(lazy_loading_dir=None)
-            getattr(self, f"{name}_")._write(archive.inside(name))
+            archive.put_model(name, getattr(self, f"{name}_"))
         archive.put("state", state)
         archive.put_manifest(self)
 
@@ -309,9 +290,8 @@ class Hurdle_for_AdaSTEM(RegressorMixin, Saveable):
     def _read(cls, archive: Archive, lazy_folder: str | os.PathLike | None) -> Self:
         model = super()._read(archive, lazy_folder)
         for name in _PARTS:
-            part = archive.inside(name)
-            kind = type(getattr(model, name))
-            setattr(model, f"{name}_", kind._read(part, lazy_folder))
+            part = archive.get_model(name, type(getattr(model, name)), lazy_folder)
+            setattr(model, f"{name}_", part)
         return model
 
 
@@ -322,14 +302,8 @@ def _presence(y: np.ndarray) -> np.ndarray:
 
 
 def _fit_clone(model: Any, rows: Rows) -> Any:
-    return fit_model(
-        clone(fast_xgboost(model), safe=False),
-        rows.X,
-        rows.y,
-        rows.weights,
-        rows.groups,
-        **rows.options,
-    )
+    model = clone(fast_xgboost(model), safe=False)
+    return fit_model(model, rows.X, rows.y, rows.weights, rows.groups)
 
 
 def _abundance(presence: np.ndarray, size: np.ndarray | float) -> np.ndarray:

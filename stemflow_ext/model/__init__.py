@@ -1,4 +1,4 @@
-"""Stixel models: many local models or maps, averaged over random partitions of space and time."""
+"""Stixel models: local models or calibrators, averaged over random partitions of space and time."""
 
 from ._ensemble.coverage import LowCoverageWarning
 from ._shared.classifier import StixelCalibratedClassifier

@@ -10,7 +10,7 @@ from ._map_panels import UNSUPPORTED_GREY
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_PIXELS = 140
+_PIXELS = 140  # Along the longer side of a panel.
 _REACH = 0.03  # Of the table's extent. Places farther than this from every row are grey.
 
 
@@ -22,7 +22,7 @@ def plot_correction(
     times: Sequence[float] | None = None,
     categories: Mapping[Hashable, Any] | None = None,
 ) -> "Figure":
-    """Map how many percentage points a `LocalCalibrator` adds to its global map.
+    """Draw, by place, the percentage points that a `LocalCalibrator` adds to its global beta map.
 
     Parameters
     ----------
@@ -37,10 +37,6 @@ def plot_correction(
         difference.
     categories : dict, optional
         A value for any of the category columns. The others are left out of the correction.
-
-    Returns
-    -------
-    matplotlib.figure.Figure
     """
     import pandas as pd
     from matplotlib import colormaps
@@ -51,7 +47,7 @@ def plot_correction(
     names, extent = [name for name, _ in axes["levels"]], np.c_[axes["extent"]]
     placed = read[axes["place"]].dropna().to_numpy().T
     if not placed.size:
-        raise ValueError("A map needs rows with coordinates, and a calibrator fitted with them.")
+        raise ValueError("The plot needs rows with coordinates, and a calibrator fitted with them.")
     if unknown := set(categories or ()) - set(names):
         raise ValueError(f"{unknown.pop()!r} is not one of the calibrator's categories.")
     if times is None:

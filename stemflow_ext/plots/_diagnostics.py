@@ -27,14 +27,16 @@ def plot_calibration_diagnostics(
 ) -> None:
     """Save ``calibration_diagnostics`` and ``stixel_calibration_overlay``, as PNG and as PDF.
 
+    They are the figures of `plot_diagnostics_overview` and `plot_stixel_overlay`.
+
     Parameters
     ----------
     diagnostics : dict of DataFrame
         The tables of `stixel_calibration_diagnostics`, with their bins.
     output_path : path
-        The folder for the four files. It is made if need be.
+        The folder for the four files, which replace any of the same names. It is made if need be.
     max_curves : int
-        The most stixels to draw one by one. The mean curve always uses all of them.
+        The most stixels to draw one by one. The red mean curve weights all stixels equally.
     """
     figures = {
         "calibration_diagnostics": plot_diagnostics_overview(diagnostics),
@@ -143,16 +145,18 @@ def _distribution(
     stixels: "pd.DataFrame",
     trained: "pd.DataFrame",
     metric: str,
-    chance: str | None = None,
+    calibrated: str | None = None,
 ) -> None:
     for part, color, name in ((stixels, _GREY, "all"), (trained, _BLUE, "training-supported")):
-        share = np.arange(1, len(part) + 1) / max(len(part), 1)
+        cumulative = np.arange(1, len(part) + 1) / max(len(part), 1)
         label = f"{name} ({len(part):,})"
-        ax.step(np.sort(part[metric]), share, where="post", color=color, label=label)
-        if chance and len(part):
+        ax.step(np.sort(part[metric]), cumulative, where="post", color=color, label=label)
+        if calibrated and len(part):
             label = "if calibrated"
-            ax.step(np.sort(part[chance]), share, ":", where="post", color=color, label=label)
-    ax.set(ylim=(0, 1.02), ylabel="Share of stixels at or below")
+            ax.step(
+                np.sort(part[calibrated]), cumulative, ":", where="post", color=color, label=label
+            )
+    ax.set(ylim=(0, 1.02), ylabel="Cumulative fraction of stixels")
     ax.legend(loc="lower right", fontsize="small", edgecolor="none")
 
 

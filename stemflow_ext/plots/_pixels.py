@@ -1,11 +1,11 @@
-"""From a list of places to the pixels of a map."""
+"""From a list of places to the pixels of a geographic map."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-_MOST_PIXELS = 16_000_000
-_PIXELS_ACROSS = 500
+_MOST_PIXELS = 16_000_000  # Bounds the memory of a lattice.
+_PIXELS_ACROSS = 500  # For places that are not on a lattice.
 
 
 class Pixels(NamedTuple):

@@ -15,9 +15,8 @@ if TYPE_CHECKING:
     from matplotlib.animation import FuncAnimation
     from matplotlib.figure import Figure
 
-MOST_PANELS, MOST_FRAMES = 60, 1000
-_ROWS_AT_ONCE = 1_000_000
-# A few great flocks would leave the rest of an abundance map one colour.
+MOST_PANELS, MOST_FRAMES, _ROWS_AT_ONCE = 60, 1000, 1_000_000  # These bound time and memory.
+# The colour scale ends at this quantile, or a few huge counts would leave the rest one colour.
 _TOP_QUANTILE = 0.995
 
 
@@ -40,9 +39,9 @@ def plot_prediction_maps(
     transform: Any = None,
     **options: Any,
 ) -> "Figure | FuncAnimation":
-    """Map a classifier's probability, or another model's prediction, at several dates.
+    """Draw geographic maps of a classifier's probability, or another prediction, at several dates.
 
-    All dates share one colour scale. Places that the training data do not support are grey, as
+    All dates have one colour scale. Places that the training data do not support are grey, as
     `AdaSTEMClassifier.support` explains, and those that the grid lacks are blank.
 
     Parameters
@@ -57,7 +56,7 @@ def plot_prediction_maps(
     fixed : dict, optional
         One value for each predictor that describes effort, such as ``{"duration_minutes": 60}``.
     surveyed : data frame, optional
-        The training rows with their coordinates, from which the grey is found. A stixel model
+        The training rows with their coordinates, which decide what is grey. A stixel model
         needs none. A place must have been surveyed within 25 time units of the date.
     coordinates : three column names
         The columns of place and time. A stixel model uses its own.
@@ -155,8 +154,8 @@ def _with_effort(grid: Any, fixed: dict, names: list, predictors: list) -> "pd.D
         raise TypeError(f"grid must be a data frame, not {type(grid).__name__}.")
     if places.empty:
         raise ValueError("grid has no rows.")
-    if strangers := [name for name in fixed if name not in predictors or name in names]:
-        raise ValueError(f"fixed names {strangers}, but the model has no such predictors to fix.")
+    if unknown := [name for name in fixed if name not in predictors or name in names]:
+        raise ValueError(f"fixed names {unknown}, but the model has no such predictors to fix.")
     needed = dict.fromkeys([*names[:2], *predictors])
     if missing := [name for name in needed if name not in [*places.columns, *fixed, names[2]]]:
         raise ValueError(
@@ -172,7 +171,7 @@ def _with_effort(grid: Any, fixed: dict, names: list, predictors: list) -> "pd.D
 def _by_date(
     places: "pd.DataFrame", time_name: Hashable, times: Any, most: int
 ) -> list[tuple[float, "pd.DataFrame"]]:
-    """Each date with its places. Dates whose predictors are the same share one frame."""
+    """Each date with its places. Dates whose predictors are the same use one frame."""
     own = np.unique(places[time_name]) if time_name in places else np.empty(0)
     times = own if times is None else np.atleast_1d(times)
     if not len(times) or times.dtype.kind not in "iuf":
@@ -197,7 +196,7 @@ def _dated_maps(
 ) -> Iterator[DatedMap]:
     import pandas as pd
 
-    # Several dates go in one call, as each stixel model is then asked once for all of them.
+    # Several dates go in one call, as each stixel model then predicts them all at once.
     step = max(1, _ROWS_AT_ONCE // max(len(places) for _, places in dated))
     drawn = None
     for batch in (dated[at : at + step] for at in range(0, len(dated), step)):

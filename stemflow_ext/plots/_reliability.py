@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _CURVE, _BAND, _COUNTS = "reliability curve", "consistency band", "rows per bin"
-_STRIP_DEPTH = 0.23
-# A layout engine would draw the figure twice.
+_STRIP_DEPTH = 0.23  # The height of the strip of counts, as a fraction of the main axes'.
+# The margins are fixed, because a layout engine would draw the figure twice.
 _MARGINS = {"left": 0.18, "right": 0.96, "bottom": 0.1, "top": 0.93}
 
 
@@ -46,10 +46,9 @@ def plot_reliability(
     Parameters
     ----------
     strategy : {"auto", "uniform", "quantile", "log"}
-        ``"auto"`` takes uniform bins, or quantile bins for rare events, where 95% of the
-        forecasts are at most 0.25. Log bins get log axes.
+        As in `reliability_table`. Log bins get log axes.
     bands, counts : bool
-        Draw the rates that a calibrated forecaster would see, and a strip of the bins' sizes.
+        Draw the rates that are usual for calibrated forecasts, and a strip of the bins' sizes.
     ax : Axes, optional
         Where to draw. By default, a new figure.
     """
@@ -93,7 +92,7 @@ def plot_reliability(
 
 
 def draw_diagonal(ax: "Axes", top: float = 1.0) -> None:
-    """The line on which forecasts come true."""
+    """The line of perfect calibration."""
     ax.plot([0, top], [0, top], color=PALETTE["grey"], linestyle="--", linewidth=1, zorder=1)
 
 
@@ -101,7 +100,7 @@ def _draw_frame(ax: "Axes", logarithmic: bool) -> None:
     draw_diagonal(ax)
     ax.set(xlabel="Forecast probability", ylabel="Observed rate")
     if logarithmic:
-        # A linear foot keeps a rate of exactly 0 in view.
+        # The scale is linear near 0, so that a rate of exactly 0 can be shown.
         ax.set_xscale("symlog", linthresh=SMALLEST_LOG_EDGE)
         ax.set_yscale("symlog", linthresh=SMALLEST_LOG_EDGE)
         ax.set(xlim=(-SMALLEST_LOG_EDGE / 5, 1.3), ylim=(-SMALLEST_LOG_EDGE / 5, 1.3))

@@ -32,7 +32,7 @@ def local_beta_xgboost(
     tuning_n_splits: int = 2,
     tuning_verbose: bool = False,
 ) -> CrossValidatedCalibratedClassifier:
-    """XGBoost with a beta map, fitted on folds of space-time blocks and tuned inside each fold.
+    """XGBoost with beta calibration, fitted on folds of space-time blocks and tuned in each fold.
 
     Parameters
     ----------

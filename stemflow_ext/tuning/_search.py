@@ -11,7 +11,7 @@ from sklearn.model_selection import ParameterGrid, ParameterSampler
 
 Loss = Callable[[dict[str, Any]], float]
 
-_STARTUP_TRIALS = 3
+_STARTUP_TRIALS = 3  # Random trials before TPE takes over, as in the specification.
 _LOG_LOCK = threading.Lock()
 
 

@@ -21,8 +21,8 @@ class Dependence:
     Attributes
     ----------
     kind : {"none", "events", "spells", "clusters"}
-        The rows are independent; or a block holds the forecasts of one event, one interval of an
-        autocorrelated series, or the rows with one label that the user chose.
+        "none": the rows are independent. Otherwise a block holds the forecasts of one event, one
+        interval of an autocorrelated series ("spells"), or the rows with a label that was given.
     blocks : ndarray
         Each row's block, as a whole number from 0.
     column : str or None

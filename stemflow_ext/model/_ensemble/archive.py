@@ -19,7 +19,7 @@ from .._partition.members import Member, Partition, Window
 from .._partition.quadtree import Quadtree
 from .._reading.schema import Schema
 
-_MODELS_PER_FILE = 32
+_MODELS_PER_FILE = 32  # Bounds the memory that saving or loading a lazy model needs.
 _RECORDS = ("status", "training_n", "target_sum", "constant", "coefficients", "columns")
 
 

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from stemflow_ext._base_models.calls import fast_xgboost
 from stemflow_ext._base_models.constant import ConstantClassifier
-from stemflow_ext._diagnostics import stixel_calibration_diagnostics
-from stemflow_ext._groups import calibration_scores
+from stemflow_ext._diagnostics.report import stixel_calibration_diagnostics
+from stemflow_ext._groups.tables import calibration_scores
 from stemflow_ext._inputs.checks import check_count
 from stemflow_ext._saving import Archive, Saveable
 from stemflow_ext._wrappers.nesting import metadata_columns, withhold
@@ -25,7 +25,6 @@ from .._execution.store import DiskStore, Store
 from .._execution.workers import Workers
 from .._partition.members import Partition, Points
 from .._reading.readers import Reader, batches
-from .._reading.schema import Schema
 from .._reading.tables import (
     InputTable,
     infer_schema,
@@ -35,21 +34,15 @@ from .._reading.tables import (
 )
 from .._reading.target import as_events, as_labels, as_numbers, read_target
 from . import outlines
-from .archive import (
-    learner_state,
-    read_learner,
-    read_stixels,
-    write_stixels,
-)
+from .archive import learner_state, read_learner, read_stixels, write_stixels
 from .coverage import LOW_COVERAGE, LowCoverageWarning, likeliest_cause
-from .overlap import fingerprint, overlap
 from .settings import EnsembleSettings
-from .support import Footprint, first_failed, footprint_of, range_tests, support_tests
+from .support import Footprint, support_reasons
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-PARALLEL_ROWS = 1_000  # fewer are predicted before a worker could start
+PARALLEL_ROWS = 1_000  # Predicting fewer rows takes less time than starting a worker.
 
 
 class StixelEnsemble(EnsembleSettings, Saveable):
@@ -60,9 +53,8 @@ class StixelEnsemble(EnsembleSettings, Saveable):
     classes_: np.ndarray
     coverage_: float
     target_mean_: float
-    fingerprint_: np.ndarray
     footprint_: Footprint
-    _has_fallback = False  # whether rows outside the stixels get an answer
+    _has_fallback = False  # Whether rows outside the stixels get a prediction.
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "stixels_")
@@ -109,16 +101,6 @@ class StixelEnsemble(EnsembleSettings, Saveable):
             **rules,
         )
 
-    def _record_training(
-        self, schema: Schema, coordinates: np.ndarray, reader: Reader
-    ) -> dict[str, Any]:
-        """The attributes behind `training_overlap` and `support`, for `fit` to set at its end."""
-        width = len(schema.names)
-        return {
-            "fingerprint_": fingerprint(reader, schema, coordinates),
-            "footprint_": footprint_of(coordinates, self.temporal_period, reader, width),
-        }
-
     def _workers(self, n_jobs: int | None, verbosity: int | None, **options: Any) -> Workers:
         n_jobs = self.n_jobs if n_jobs is None else n_jobs
         if n_jobs == 0:
@@ -129,7 +111,7 @@ class StixelEnsemble(EnsembleSettings, Saveable):
     def _prediction_workers(
         self, n_rows: int, n_jobs: int | None, verbosity: int | None
     ) -> Workers:
-        # Sending a model to another process takes longer than asking it, unless it is packed.
+        # Sending a model to another process is slower than predicting, unless it is pickled.
         workers = self._workers(n_jobs, verbosity, prefer=None if self.lazy_loading else "threads")
         return workers if n_rows >= PARALLEL_ROWS else Workers(1, "sequential", workers.verbosity)
 
@@ -158,7 +140,7 @@ class StixelEnsemble(EnsembleSettings, Saveable):
         /,
         **per_row: np.ndarray,
     ) -> tuple[Stixels, float]:
-        """The fitted stixels, and the share of the training rows that they cover."""
+        """The fitted stixels, and the fraction of the training rows that they cover."""
         fewest, store = self._fewest_rows, self._new_store()
         stixels = fit_stixels(
             partition, points, y, reader, width, learner, fewest, store, workers, **per_row
@@ -224,7 +206,12 @@ class StixelEnsemble(EnsembleSettings, Saveable):
 
     @property
     def ensemble_df(self) -> pd.DataFrame:
-        """A row per stixel: its place, its training counts, its status and its map."""
+        """A row per stixel: its place, its training counts, its status and its calibration map.
+
+        ``status`` is "fitted", or a wrapper's own; "all_absent", "all_present" or
+        "rare_class_constant" for a constant 0 or 1; or "too_few_rows" or "no_predictors" for no
+        model. ``map_a``, ``map_b`` and ``map_c`` give a beta map; (1, 1, 0) changes nothing.
+        """
         stixels = self._fitted
         return stixels.partition.table(self.Temporal1).assign(
             has_model=stixels.has_model,
@@ -239,16 +226,7 @@ class StixelEnsemble(EnsembleSettings, Saveable):
     @property
     def model_dict(self) -> Mapping[str, Any]:
         """Each stixel's model under the key `"<unique_stixel_id>_model"`, loaded when asked for."""
-        stixels = self._fitted
-
-        def model(stixel: int) -> Any:
-            if np.isnan(stixels.constant[stixel]):
-                return stixels.model(stixel)
-            dummy = ConstantClassifier()
-            dummy.probability_, dummy.classes_ = stixels.constant[stixel], np.array([0, 1])
-            return dummy
-
-        return ByStixel(stixels, "_model", model)
+        return _StixelModels(self._fitted)
 
     def stixel_membership(self, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For each member, the pairs (row of `ensemble_df`, row of X), as two position arrays.
@@ -261,30 +239,18 @@ class StixelEnsemble(EnsembleSettings, Saveable):
         members = range(len(stixels.partition.members))
         return (stixels.partition.membership(k, points, stixels.has_model) for k in members)
 
-    def training_overlap(self, X: Any) -> float:
-        """Roughly what share of X's rows were training rows; NaN if it cannot tell."""
-        check_is_fitted(self)
-        with open_table(X, self.max_mem) as table:
-            coordinates = read_coordinates(table, self._coordinate_names)
-            return overlap(self.fingerprint_, table, self.learner_.schema, coordinates)
-
     def support(self, X: Any, *, reasons: bool = False) -> Any:
         """Whether the training data support a prediction for each row.
 
         A row is supported if the model predicts it, training rows lie near its date, near its
-        place, and near its place within half a time window, and its predictors are within their
-        training ranges. How near is learned from the spacing of the training rows.
+        place, and near its place within half a time window, and each predictor is within 5% of its
+        training range. A missing value or a new category passes only if training had missing
+        values. "Near" is the distance within which 98% of the occupied cells of a 128 by 128 grid
+        have five others, and at most a quarter of the extent. Predictors are tested one at a time,
+        so a new combination of familiar values passes.
 
-        Parameters
-        ----------
-        X : data frame, or path of a Parquet or DuckDB file
-            The coordinates, and any of the predictors.
-        reasons : bool
-            Return instead a Series of text: "supported", or the first test that the row fails.
-
-        Returns
-        -------
-        array of bool
+        X needs the coordinates, and may lack predictors. The result is an array of booleans, or
+        with `reasons` a Series of text: "supported", or the first test that the row fails.
         """
         stixels, schema = self._fitted, self.learner_.schema
         if not hasattr(self, "footprint_"):
@@ -293,16 +259,12 @@ class StixelEnsemble(EnsembleSettings, Saveable):
                 "or draw its maps with grey_unsupported=False."
             )
         with open_table(X, self.max_mem) as table:
-            points, index = self._points(table), table.index()
+            points, window = self._points(table), stixels.partition.window_length
             required = 0 if self._has_fallback else self._members_required
-            tests = support_tests(self.footprint_, points, stixels.partition.window_length)
-            tests["outside the stixels"] = lambda rows: (
-                stixels.covering(Points(points.coordinates[:, rows], points.period)) >= required
-            )
-            predictors = [name for name in self.x_names if name not in self._coordinate_names]
-            tests |= range_tests(self.footprint_, schema, table, predictors)
-        found = first_failed(tests, len(points))
-        return pd.Series(found, index, name="support") if reasons else found.codes == 0
+            covered = stixels.covering(points) >= required
+            names = [name for name in self.x_names if name not in self._coordinate_names]
+            found = support_reasons(self.footprint_, schema, table, names, points, window, covered)
+        return found if reasons else (found == "supported").to_numpy()
 
     def plot_grid(
         self,
@@ -343,23 +305,24 @@ class StixelEnsemble(EnsembleSettings, Saveable):
         return model
 
 
-class ByStixel(Mapping[str, Any]):
-    """A read-only view of something that each stixel with a model has."""
+class _StixelModels(Mapping[str, Any]):
+    """A read-only view of the stixels' models, which loads each only when it is asked for."""
 
-    def __init__(self, stixels: Stixels, suffix: str, fetch: Callable[[int], Any]) -> None:
-        self._positions, self._suffix, self._fetch = stixels.positions, suffix, fetch
+    def __init__(self, stixels: Stixels) -> None:
+        self._stixels = stixels
 
     def __getitem__(self, key: str) -> Any:
-        if key not in self:
+        if not str(key).endswith("_model"):
             raise KeyError(key)
-        return self._fetch(self._positions[key.removesuffix(self._suffix)])
-
-    def __contains__(self, key: object) -> bool:
-        name = str(key)
-        return name.endswith(self._suffix) and name.removesuffix(self._suffix) in self._positions
+        stixel = self._stixels.positions[key.removesuffix("_model")]
+        if np.isnan(constant := self._stixels.constant[stixel]):
+            return self._stixels.model(stixel)
+        dummy = ConstantClassifier()
+        dummy.probability_, dummy.classes_ = constant, np.array([0, 1])
+        return dummy
 
     def __iter__(self) -> Iterator[str]:
-        return (name + self._suffix for name in self._positions)
+        return (f"{name}_model" for name in self._stixels.positions)
 
     def __len__(self) -> int:
-        return len(self._positions)
+        return len(self._stixels.positions)

@@ -6,7 +6,8 @@ from .._execution.stixels import Stixels
 from .._partition.members import Points
 from .settings import EnsembleSettings
 
-LOW_COVERAGE = 0.5
+LOW_COVERAGE = 0.5  # `fit` warns if it covers a smaller fraction of the training rows.
+_MANY_ROWS = 0.25  # A cause is named if it leaves at least this fraction of the rows uncovered.
 
 
 class LowCoverageWarning(UserWarning):
@@ -19,7 +20,7 @@ def likeliest_cause(
     """`covering` is the number of members that cover each row."""
     time, length = points.time, settings.temporal_bin_interval
     outside = (time < settings.temporal_start) | (time > settings.temporal_end)
-    if settings.temporal_period is None and outside[covering == 0].sum() >= len(points) / 4:
+    if settings.temporal_period is None and (outside & (covering == 0)).mean() >= _MANY_ROWS:
         return (
             f"{settings.Temporal1!r} runs from {time.min():g} to {time.max():g}, but windows "
             f"cover only temporal_start={settings.temporal_start:g} to "
@@ -32,7 +33,7 @@ def likeliest_cause(
         )
     if (stixels.status == "no_predictors").sum() > stixels.has_model.sum():
         return "In most stixels every predictor is constant. Set subset_x_names=False."
-    if (covering > 0).mean() >= 0.75:
+    if (covering == 0).mean() <= _MANY_ROWS:
         return (
             f"Most rows lie in some members' stixels, but in fewer than min_ensemble_required="
             f"{settings._members_required} of {settings.ensemble_fold}. Lower that number."

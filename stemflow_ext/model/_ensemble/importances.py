@@ -10,11 +10,11 @@ from .._execution.stixels import Stixels
 from .._partition.members import Points
 from .._reading.readers import batches
 
-_VALUES_AT_ONCE = 4_000_000
+_VALUES_AT_ONCE = 4_000_000  # Bounds the memory.
 
 
 def by_stixel(stixels: Stixels, n_predictors: int) -> np.ndarray:
-    """(stixels, predictors); a row is NaN where the stixel's answer uses no predictor."""
+    """(stixels, predictors); a row is NaN where the stixel's model uses no predictor."""
     values = np.zeros(stixels.columns.shape)
     for stixel in stixels.with_real_model:
         model = stixels.model(stixel)
@@ -26,7 +26,7 @@ def by_stixel(stixels: Stixels, n_predictors: int) -> np.ndarray:
             )
         values[stixel, stixels.columns[stixel]] = found
     values[~values.any(axis=1)] = np.nan
-    return values[:, :n_predictors]  # predictors come first; the rest only serve folds
+    return values[:, :n_predictors]  # The later columns are only for the folds.
 
 
 def at_points(

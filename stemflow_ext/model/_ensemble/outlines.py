@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def _rings(member: Member, window: Window) -> np.ndarray:
     """A closed, anticlockwise ring for each cell: (cells, 5, 2)."""
     left, lower, side = (edge[:, None] for edge in window.grid.squares())
-    corners = member.to_map(left + side * [0, 1, 1, 0, 0], lower + side * [0, 0, 1, 1, 0])
+    corners = member.from_grid(left + side * [0, 1, 1, 0, 0], lower + side * [0, 0, 1, 1, 0])
     return corners.transpose(1, 2, 0)
 
 

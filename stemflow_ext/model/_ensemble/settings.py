@@ -1,4 +1,4 @@
-"""The parameters that all stixel models share, and their checks."""
+"""The parameters of all stixel models, and their checks."""
 
 import math
 import numbers
@@ -22,7 +22,7 @@ GridMaker = Callable[[np.ndarray, np.ndarray], Quadtree]
 # Dataclasses write the constructors, which only store their arguments, as scikit-learn asks.
 @dataclass(eq=False, repr=False, kw_only=True)
 class EnsembleSettings:
-    """Parameters common to every stixel model; docs/stixels.md explains each."""
+    """Parameters common to every stixel model; `AdaSTEMClassifier` explains each."""
 
     ensemble_fold: int = 10
     min_ensemble_required: int | None = None
@@ -84,7 +84,7 @@ class EnsembleSettings:
 
     @property
     def _members_required(self) -> int:
-        if self.min_ensemble_required is None:
+        if self.min_ensemble_required is None:  # stemflow's default is 7 of 10 members.
             return min(7, max(1, round(0.7 * self.ensemble_fold)))
         return self.min_ensemble_required
 

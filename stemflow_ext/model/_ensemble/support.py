@@ -27,18 +27,16 @@ from .._reading.tables import (
 from .settings import EnsembleSettings
 
 Footprint = dict[str, np.ndarray]
-Tests = dict[str, Callable[[np.ndarray], np.ndarray]]
-"""For each reason to fail, a function from row positions to whether those rows pass."""
 
 PLACE, DATE = [0, 1], [2]
 
-_CELLS_ACROSS = 128
-_FARTHEST_CELL = 2**19  # so that a cell's three numbers fit in one integer
-_SAMPLE = 2000
-# The reach is the distance within which 98% of occupied cells have five others.
+_CELLS_ACROSS = 128  # The resolution of the footprint, along each axis.
+_FARTHEST_CELL = 2**19  # A cell's three numbers must fit in one integer.
+_SAMPLE = 2000  # So many rows or cells are enough to estimate a quantile.
+# "Near" is the distance within which 98% of occupied cells have five others, up to a limit.
 _NEIGHBOURS, _QUANTILE, _MOST_REACH = 5, 0.98, _CELLS_ACROSS / 4
-_RANGE_MARGIN = 0.05
-_DATES_PER_WINDOW = 8
+_RANGE_MARGIN = 0.05  # A predictor may exceed its training range by this fraction of that range.
+_DATES_PER_WINDOW = 8  # Dates are rounded to this part of a window, and then tested together.
 
 
 def footprint_of(
@@ -54,34 +52,46 @@ def footprint_of(
     cells = _distinct(_in_cells(coordinates, low, unit).round().astype(np.int32))
     least, most, gaps = np.full(width, np.nan), np.full(width, np.nan), np.zeros(width, dtype=bool)
     for rows in batches(coordinates.shape[1], max(1, COPY_BYTES // (8 * width))):
-        values = np.asarray(reader(rows))
+        values = reader(rows)
         least = np.fmin(least, np.fmin.reduce(values))
         most = np.fmax(most, np.fmax.reduce(values))
         gaps |= np.isnan(values).any(axis=0)
     return {"origin": low, "unit": unit, "cells": cells, "least": least, "most": most, "gaps": gaps}
 
 
-def support_tests(footprint: Footprint, points: Points, window: float) -> Tests:
-    """The tests of place and date. A season is a `window` centred on the date."""
+def support_reasons(
+    footprint: Footprint,
+    schema: Schema,
+    table: InputTable,
+    predictors: list,
+    points: Points,
+    window: float,
+    covered: np.ndarray,
+) -> pd.Series:
+    """For each row, "supported" or the first test that it fails.
+
+    A season is a `window` centred on the date. `covered` marks the rows that get a prediction.
+    """
     at = _within(points.coordinates, points.period)
-    return {
+    # Each test takes row positions, and says whether those rows pass.
+    tests: dict[str, Callable[[np.ndarray], np.ndarray]] = {
         "far from surveyed dates": lambda rows: _is_near(footprint, at[:, rows], DATE),
         "far from surveyed places": lambda rows: _is_near(footprint, at[:, rows], PLACE),
         "not surveyed here in this season": lambda rows: _is_near_in_season(
             footprint, at[:, rows], window, points.period
         ),
+        "outside the stixels": covered.take,
     }
-
-
-def range_tests(footprint: Footprint, schema: Schema, table: InputTable, names: list) -> Tests:
-    """The tests of the predictors `names`, as far as the table has them."""
-    return {
-        f"{name} unlike training": _is_in_range(
-            footprint, column, schema.encode(name, table.column(name))
-        ).take
-        for column, name in enumerate(schema.names)
-        if name in names and name in table.columns
-    }
+    for column, name in enumerate(schema.names):
+        if name in predictors and name in table.columns:
+            values = schema.encode(name, table.column(name))
+            tests[f"{name} unlike training"] = _is_in_range(footprint, column, values).take
+    codes, rows = np.zeros(len(points), dtype=int), np.arange(len(points))
+    for code, passes in enumerate(tests.values(), start=1):
+        passed = passes(rows)
+        codes[rows[~passed]], rows = code, rows[passed]
+    reasons = pd.Categorical.from_codes(codes, ["supported", *tests])
+    return pd.Series(reasons, table.index(), name="support")
 
 
 def support_by(surveyed: Any, coordinates: list, predictors: list) -> Callable[[Any], pd.Series]:
@@ -98,22 +108,11 @@ def support_by(surveyed: Any, coordinates: list, predictors: list) -> Callable[[
         )
 
     def reasons(X: pd.DataFrame) -> pd.Series:
-        table = FrameTable(X, has_index=True)
-        points = Points(read_coordinates(table, coordinates), None)
-        tests = support_tests(footprint, points, EnsembleSettings.temporal_bin_interval)
-        tests |= range_tests(footprint, schema, table, predictors)
-        return pd.Series(first_failed(tests, len(X)), X.index)
+        table, window = FrameTable(X, has_index=True), EnsembleSettings.temporal_bin_interval
+        points, covered = Points(read_coordinates(table, coordinates), None), np.full(len(X), True)
+        return support_reasons(footprint, schema, table, predictors, points, window, covered)
 
     return reasons
-
-
-def first_failed(tests: Tests, n_rows: int) -> pd.Categorical:
-    """For each row, the first reason that applies. The first category is "supported"."""
-    codes, rows = np.zeros(n_rows, dtype=int), np.arange(n_rows)
-    for code, passes in enumerate(tests.values(), start=1):
-        passed = passes(rows)
-        codes[rows[~passed]], rows = code, rows[passed]
-    return pd.Categorical.from_codes(codes, ["supported", *tests])
 
 
 def _is_near(footprint: Footprint, coordinates: np.ndarray, axes: list[int]) -> np.ndarray:
@@ -149,7 +148,7 @@ def _is_near_in_season(
 
 
 def _is_in_range(footprint: Footprint, column: int, values: np.ndarray) -> np.ndarray:
-    """Whether each value is about within the column's range, or a gap where training had some."""
+    """Whether each value is near the column's range, or is missing as some were in training."""
     least, most = footprint["least"][column], footprint["most"][column]
     with np.errstate(invalid="ignore"):  # The range may be infinite.
         margin = _RANGE_MARGIN * (most - least)

@@ -1,1 +1,1 @@
-"""Fitting and asking the stixels, a time window at a time, on any number of workers."""
+"""Fitting the stixels and predicting, a time window at a time, on any number of workers."""

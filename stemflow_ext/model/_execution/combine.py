@@ -1,9 +1,9 @@
-"""From the members' values, a (members, rows) array with gaps, to one answer per row."""
+"""From the members' values, a (members, rows) array with NaNs, to one prediction per row."""
 
 import numpy as np
 from scipy import special
 
-LOGIT_CLIP = 1e-8
+LOGIT_CLIP = 1e-8  # As in stemflow.
 
 
 def check_aggregation(aggregation: str) -> None:

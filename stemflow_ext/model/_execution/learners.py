@@ -1,4 +1,4 @@
-"""What happens inside one stixel: fitting a base model or a map, and asking it."""
+"""What happens inside one stixel: fitting a base model or a calibrator, and predicting."""
 
 import copy
 from collections.abc import Hashable, Sequence
@@ -24,7 +24,7 @@ class StixelFit(NamedTuple):
     status: str
     model: Any = None
     columns: np.ndarray | None = None  # mask of the columns that the model was given
-    constant: float = np.nan  # a dummy's answer
+    constant: float = np.nan  # the prediction of a stixel that needs no model
     coefficients: tuple[float, ...] = (np.nan,) * len(COEFFICIENTS)
 
 
@@ -56,7 +56,7 @@ class ModelLearner:
         """A window's matrix as its stixels should see it."""
         if self.period is None or self.time_name not in self.schema.names:
             return values
-        # Time runs on through the year's end, so that the model sees neighbours as neighbours.
+        # Days after New Year count on from the old year, so that consecutive days stay adjacent.
         values = values.copy()
         time = values[:, self.schema.names.index(self.time_name)]
         time -= np.floor((time - start) / self.period) * self.period
@@ -77,8 +77,8 @@ class ModelLearner:
                 weights = _balanced(y > 0, weights)
         columns = np.ones(values.shape[1], dtype=bool)
         if self.drop_constant:
-            gaps = np.isnan(values)
-            varies = ((values != values[0]) & ~(gaps & gaps[0])).any(axis=0)
+            missing = np.isnan(values)
+            varies = ((values != values[0]) & ~(missing & missing[0])).any(axis=0)
             if not varies[: self.n_predictors].any():
                 return StixelFit("no_predictors")
             columns = varies | self.schema.labels.isin(self.metadata)
@@ -105,7 +105,7 @@ class ModelLearner:
         )
 
     def _dummy(self, present: int, n_rows: int) -> StixelFit | None:
-        """The constant answer of a stixel with too little of one class."""
+        """The constant prediction of a stixel with too little of one class."""
         absent = n_rows - present
         if not present:
             return StixelFit("all_absent", constant=0.0)
@@ -125,8 +125,8 @@ class ModelLearner:
         if self.method is not None or self.keywords:
             method = self.method or ("predict_proba" if self.classifies else "predict")
             frame = self.schema.frame(values, columns, rows)
-            answer = np.asarray(getattr(model, method)(frame, **self.keywords))
-            return answer.reshape(len(rows), -1)[:, -1]
+            output = np.asarray(getattr(model, method)(frame, **self.keywords))
+            return output.reshape(len(rows), -1)[:, -1]
         if (wanted := array_columns(model)) is None:
             return predict_values(model, self.schema.frame(values, columns, rows), self.classifies)
         if len(wanted) < values.shape[1]:
@@ -137,7 +137,7 @@ class ModelLearner:
 
 @dataclass(frozen=True)
 class MapLearner:
-    """Gives each stixel a probability map. The matrix is one column of probabilities."""
+    """Gives each stixel a calibration map. The matrix is one column of probabilities."""
 
     calibrator: Any
 
@@ -147,7 +147,7 @@ class MapLearner:
     def fit(
         self, values: np.ndarray, y: np.ndarray, rows: np.ndarray, weights: np.ndarray | None = None
     ) -> StixelFit:
-        if not len(y):  # a bootstrap of a fold's few rows
+        if not len(y):  # A bootstrap sample may hold none of a small stixel's rows.
             return StixelFit("too_few_rows")
         fitted = fit_map(self.calibrator, values[:, 0], y, weights)
         return StixelFit("calibrated", fitted, coefficients=_coefficients(fitted))
@@ -162,7 +162,7 @@ Learner = ModelLearner | MapLearner
 
 
 def _balanced(present: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    """The weights, scaled so that the classes that occur have equal shares of their total."""
+    """The weights, scaled so that the classes that occur have equal total weights."""
     weights = np.ones(len(present)) if weights is None else weights
     totals = np.bincount(present, weights)
     return weights * totals.sum() / (np.count_nonzero(totals) * totals[present.astype(int)])

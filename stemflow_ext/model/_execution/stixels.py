@@ -1,4 +1,4 @@
-"""The one execution path: walk the windows, read each one's rows, and fit or ask its stixels."""
+"""For each time window in turn: read its rows, and fit its stixels or predict with them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,7 +7,6 @@ from itertools import chain, compress, count
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .._partition.members import Partition, Points, WindowRows, group_by_stixel
 from .._reading.readers import Reader
@@ -25,7 +24,7 @@ class Stixels:
     status: np.ndarray
     training_n: np.ndarray
     target_sum: np.ndarray
-    constant: np.ndarray  # a dummy's answer, else NaN
+    constant: np.ndarray  # the prediction of a stixel that needs no model, else NaN
     coefficients: np.ndarray
     columns: np.ndarray  # which columns of the matrix the model was given
 
@@ -72,18 +71,21 @@ class Stixels:
                     if np.isnan(self.constant[stixel])
                 ]
                 block = reader(window.rows) if groups else None
-                answers = self.constant[window.stixels]
-                yield window, partial(_ask_window, learner, block, window, groups, answers, persist)
+                preds = self.constant[window.stixels]
+                yield (
+                    window,
+                    partial(_predict_window, learner, block, window, groups, preds, persist),
+                )
 
         with (
             progress("Predicting", shape[0], workers.verbosity) as report_members,
             workers.run(tasks()) as results,
         ):
-            for window, (answers, changed) in results:
+            for window, (preds, changed) in results:
                 report_members(window.member)
-                answered = ~np.isnan(answers)
-                totals[window.member][window.rows[answered]] += answers[answered]
-                counts[window.member][window.rows[answered]] += 1
+                known = ~np.isnan(preds)
+                totals[window.member][window.rows[known]] += preds[known]
+                counts[window.member][window.rows[known]] += 1
                 for stixel, packed in changed.items():
                     self.models[stixel] = packed
         with np.errstate(invalid="ignore"):
@@ -144,13 +146,13 @@ def fit_stixels(
 
 def _fit_window(
     learner: Learner,
-    block: ArrayLike,
+    block: np.ndarray,
     window: WindowRows,
     arrays: dict[str, np.ndarray],
     copies: np.ndarray,
     lazy: bool,
 ) -> list[tuple[int, int, float, StixelFit]]:
-    values = learner.prepare(np.asarray(block), window.start)
+    values = learner.prepare(block, window.start)
     fitted = []
     for stixel, distinct in group_by_stixel(window.stixels):
         at = distinct.repeat(copies[distinct])
@@ -169,22 +171,22 @@ def _fit_window(
     return fitted
 
 
-def _ask_window(
+def _predict_window(
     learner: Learner,
-    block: ArrayLike | None,
+    block: np.ndarray | None,
     window: WindowRows,
     groups: list[tuple[int, np.ndarray, Any, np.ndarray]],
     constants: np.ndarray,
     persist: bool,
 ) -> tuple[np.ndarray, dict[int, PackedModel]]:
-    """One window's answers, and the lazy models that changed themselves while giving them."""
+    """One window's predictions, and the lazy models that changed themselves while predicting."""
     if block is None:
         return constants, {}
-    values = learner.prepare(np.asarray(block), window.start)
-    answers, changed = constants.copy(), {}
+    values = learner.prepare(block, window.start)
+    preds, changed = constants.copy(), {}
     for stixel, at, stored, columns in groups:
         model = unpack(stored)
-        answers[at] = learner.predict(model, columns, values.take(at, axis=0), window.rows[at])
+        preds[at] = learner.predict(model, columns, values.take(at, axis=0), window.rows[at])
         if persist and isinstance(stored, PackedModel) and (packed := pack(model)) != stored:
             changed[stixel] = packed
-    return answers, changed
+    return preds, changed

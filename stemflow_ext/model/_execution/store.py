@@ -12,7 +12,7 @@ import cloudpickle
 
 
 class PackedModel(NamedTuple):
-    """A model as the bytes of its file. Workers trade these, so they need no shared disk."""
+    """A model as the bytes of its file. Workers exchange these, so they need no common disk."""
 
     data: bytes
 
@@ -26,7 +26,7 @@ def unpack(stored: Any) -> Any:
 
 
 class DiskStore:
-    """PackedModel models in a private folder, which goes when the store does."""
+    """Pickled models in a private folder, which is deleted with the store."""
 
     def __init__(self, parent: str | os.PathLike | None) -> None:
         if parent is not None:
@@ -60,9 +60,9 @@ Store = dict[int, Any] | DiskStore
 
 
 def _remove(folder: Path, paths: dict[int, Path], owner: int) -> None:
-    if os.getpid() != owner:  # a forked child must not take its parent's files
+    if os.getpid() != owner:  # A forked child must not delete its parent's files.
         return
     for path in paths.values():
         path.unlink(missing_ok=True)
-    with contextlib.suppress(OSError):  # it stays if somebody else has put a file there
+    with contextlib.suppress(OSError):  # The folder stays if it holds someone else's file.
         folder.rmdir()

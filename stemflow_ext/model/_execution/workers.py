@@ -39,7 +39,7 @@ class Workers:
         if self.backend == "dask" and not find_spec("distributed"):
             raise ImportError("Dask needs the `dask` extra: pip install 'calibration-course[dask]'")
         with ExitStack() as stack:
-            # "loky" is joblib's default; leaving it unsaid lets a caller's parallel_config decide.
+            # "loky" is joblib's default; not setting it lets a caller's parallel_config decide.
             if self.backend not in (None, "loky"):
                 stack.enter_context(parallel_config(backend=self.backend))
             if self.max_threads is not None:
@@ -57,11 +57,6 @@ class Workers:
         """
         threads = self.backend is None and getattr(model, "fits_arrays", False)
         return replace(self, prefer="threads") if threads else self
-
-    def share_a_disk(self) -> bool:
-        with self._configured():
-            local = (BACKENDS[name] for name in ("loky", "threading", "sequential"))
-            return isinstance(get_active_backend()[0], tuple(local))
 
     @contextmanager
     def run(self, tasks: Iterable[Task]) -> Iterator[Iterator[tuple[Any, Any]]]:
@@ -84,7 +79,7 @@ class Workers:
             backend = get_active_backend(prefer=prefer)[0]
             limit: Limit = nullcontext
             if prefer == "threads" and isinstance(backend, BACKENDS["threading"]) and n_jobs != 1:
-                limit = _share_of_cores(effective_n_jobs(n_jobs))
+                limit = _cores_per_thread(effective_n_jobs(n_jobs))
                 stack.enter_context(limit())  # for systems with one limit for the whole process
             results = Parallel(
                 n_jobs,
@@ -97,7 +92,7 @@ class Workers:
             yield ((waiting.popleft(), result) for result in results)
 
 
-def _share_of_cores(n_workers: int) -> Limit:
+def _cores_per_thread(n_workers: int) -> Limit:
     """joblib divides the cores among processes, but would let each thread's OpenMP take all."""
     openmp = ThreadpoolController().select(user_api="openmp")
     allowed = [pool["num_threads"] for pool in openmp.info()]

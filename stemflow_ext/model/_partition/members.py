@@ -11,7 +11,7 @@ import pandas as pd
 
 from .quadtree import Quadtree
 
-MAX_WINDOWS = 100_000
+MAX_WINDOWS = 100_000  # More suggests that `temporal_step` is in the wrong unit.
 
 
 class Points:
@@ -43,7 +43,7 @@ class Points:
 
 @dataclass(frozen=True)
 class Window:
-    """One member's cells during one stretch of time."""
+    """One member's cells during one interval of time."""
 
     number: int
     start: float
@@ -67,7 +67,7 @@ class Member:
         cos, sin = self._rotation()
         return np.array([x * cos + y * sin + self.offset[0], y * cos - x * sin + self.offset[1]])
 
-    def to_map(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+    def from_grid(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
         cos, sin = self._rotation()
         u, v = u - self.offset[0], v - self.offset[1]
         return np.array([u * cos - v * sin, u * sin + v * cos])

@@ -21,12 +21,12 @@ _SPREAD = (
 )
 # A cell excludes its high edges, so the root reaches a little beyond the farthest point.
 _EDGE_ROOM = 1 + 1e-9
-# How far the root's centre may move, as a share of the points' extent. A quarter spreads the
+# How far the root's centre may move, as a fraction of the points' extent. A quarter spreads the
 # members' first splits over the middle half of the region, and leaves no thin strip at its edge.
 _MAX_SHIFT = 0.25
 _SHIFT_FRACTIONS = (1, 0.75, 0.5, 0.25, 0)
-# The share of the points that the move may leave without a model. A rotated grid loses about as
-# many in its corners.
+# The fraction of the points that the move may leave without a model. A rotated grid loses about
+# as many in its corners.
 _MAX_LOSS = 0.03
 
 
@@ -78,8 +78,8 @@ def adaptive_grid(
     the points' bounding square, with its centre moved by `offset` and its side grown so that it
     still holds them. Otherwise the first splits of all members would cross at one place.
 
-    Sparse points may not bear the whole move. It is shortened while it keeps the root from
-    splitting, or leaves many more points in cells with under `trainable` of them.
+    For sparse points the move is shortened, for as long as it keeps the root from splitting or
+    leaves many more points in cells with under `trainable` of them.
     """
     low = points.min(axis=1)
     extent = max(float(np.ptp(points, axis=1).max()), lower)
@@ -87,7 +87,7 @@ def adaptive_grid(
 
     @cache
     def moved_by(fraction: float) -> tuple[Quadtree, bool, float]:
-        """The grid, whether it has several trainable cells, and their share of the points."""
+        """The grid, whether it has several trainable cells, and the points' fraction in them."""
         growth = fraction * float(np.abs(shift).max())
         corner, side = low - (growth - fraction * shift), (extent + 2 * growth) * _EDGE_ROOM
         depth = math.floor(math.log2(side / lower))
@@ -97,11 +97,11 @@ def adaptive_grid(
         return grid, len(counts) > 1, counts.sum() / points.shape[1]
 
     for fraction in _SHIFT_FRACTIONS:
-        grid, is_split, share = moved_by(fraction)
-        if is_split and share >= 1 - _MAX_LOSS:
+        grid, is_split, covered = moved_by(fraction)
+        if is_split and covered >= 1 - _MAX_LOSS:
             break
-        _, was_split, unmoved_share = moved_by(0)
-        if is_split >= was_split and share >= unmoved_share - _MAX_LOSS:
+        _, was_split, covered_unmoved = moved_by(0)
+        if is_split >= was_split and covered >= covered_unmoved - _MAX_LOSS:
             break
     return grid
 

@@ -1,1 +1,1 @@
-"""Frames and files, handed over as matrices of floats, a few rows at a time."""
+"""Frames and files, read as matrices of floats, a few rows at a time."""

@@ -22,7 +22,7 @@ except ImportError as error:
     ) from error
 
 _PANDAS_INDEX = "__index_level_0__"
-_CHUNK_VALUES = 2**21
+_CHUNK_VALUES = 2**21  # Bounds the memory of each fetch.
 
 
 def _quote(name: Hashable) -> str:

@@ -1,22 +1,18 @@
-"""Handing over the rows of one time window: from memory, from the source or from a shared file."""
+"""Reading the rows of one time window: from memory, from the source or from a temporary file."""
 
 import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .schema import Schema
 from .tables import InputTable
 
-COPY_BYTES = 2**27
+COPY_BYTES = 2**27  # Bounds the memory of a pass through the whole table.
 
-Reader = Callable[[np.ndarray], ArrayLike]
+Reader = Callable[[np.ndarray], np.ndarray]
 """From ascending, distinct row positions to the matrix of those rows."""
 
 
@@ -31,34 +27,17 @@ def native_reader(table: InputTable, schema: Schema, max_bytes: int, among: np.n
     return lambda rows: matrix.take(rows, axis=0)
 
 
-@dataclass(frozen=True)
-class MappedRows:
-    """Rows of a matrix on disk, which only the process that needs them reads."""
-
-    path: str
-    width: int
-    rows: np.ndarray
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        matrix = np.memmap(self.path, dtype=float, mode="r").reshape(-1, self.width)
-        values = np.empty((len(self.rows), self.width))
-        matrix.take(self.rows, axis=0, out=values, mode="clip")
-        return values
-
-
 @contextmanager
-def memmap_reader(
-    table: InputTable, schema: Schema, among: np.ndarray, shared_disk: bool
-) -> Iterator[Reader]:
-    """Copy these rows once into a temporary file, which workers map if they share its disk."""
+def memmap_reader(table: InputTable, schema: Schema, among: np.ndarray) -> Iterator[Reader]:
+    """Copy the rows `among` once into a temporary file, and read each window from there."""
     width = len(schema.names)
     with tempfile.TemporaryDirectory(prefix="stixel-rows-") as folder:
         path = os.path.join(folder, "rows.f8")
         with open(path, "wb") as file:
             for rows in batches(len(among), max(1, COPY_BYTES // (8 * width))):
                 table.read(schema, among[rows]).tofile(file)
-        mapped = partial(MappedRows, path, width)
-        yield mapped if shared_disk else lambda rows: np.asarray(mapped(rows))
+        # Each window maps the file anew, so that its pages do not stay in this process's memory.
+        yield lambda rows: np.asarray(np.memmap(path, float, "r").reshape(-1, width)[rows])
 
 
 def batches(n_rows: int, size: int) -> Iterator[np.ndarray]:

@@ -1,6 +1,6 @@
-"""Every value reaches the engine as a float64: categories as their codes, and gaps as NaN.
+"""Every value reaches the engine as a float64: a category as its code, a missing value as NaN.
 
-That is what lets frames, files and shared arrays take one path and give one result.
+Frames, files and memory-mapped arrays therefore run through the same code and give the same result.
 """
 
 from collections.abc import Hashable
@@ -31,7 +31,7 @@ class Schema:
         return self.labels if columns.all() else self.labels[columns]
 
     def encode(self, name: Hashable, column: pd.Series) -> np.ndarray:
-        """One column as floats. A category that training never saw is a gap."""
+        """One column as floats. A category that did not occur in training is missing."""
         if name in self.categories:
             codes = category_codes(name, self.categories[name].categories, column)
             return np.where(codes < 0, np.nan, codes)

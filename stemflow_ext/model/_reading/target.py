@@ -12,7 +12,7 @@ from .tables import InputTable, open_table
 
 
 def read_target(y: Any, table: InputTable, max_mem: str, name: str = "y") -> np.ndarray:
-    """y as a flat array without gaps, in the order of the table's rows."""
+    """y as a flat array without missing values, in the order of the table's rows."""
     index = y.index if isinstance(y, pd.Series | pd.DataFrame) else None
     if isinstance(y, str | os.PathLike):
         with open_table(y, max_mem) as file:
@@ -33,9 +33,9 @@ def read_target(y: Any, table: InputTable, max_mem: str, name: str = "y") -> np.
         raise ValueError(f"X has {len(table):,} rows but {name} has {len(values):,}.")
     if index is not None:
         _check_order(index, table.index(), name)
-    if (gaps := pd.isna(values)).any():
+    if (missing := pd.isna(values)).any():
         raise ValueError(
-            f"{name} is missing in {gaps.sum():,} rows, first at position {gaps.argmax()}. "
+            f"{name} is missing in {missing.sum():,} rows, first at position {missing.argmax()}. "
             "Drop those rows."
         )
     return pd.Series(values).infer_objects().to_numpy() if values.dtype == object else values

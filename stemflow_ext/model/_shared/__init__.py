@@ -1,1 +1,1 @@
-"""One model for all the data, with a probability map in every stixel."""
+"""One model for all the data, with a calibration map in every stixel."""

@@ -20,6 +20,7 @@ from stemflow_ext._maps.common import apply_map, fit_map
 from stemflow_ext.metrics import compare_forecasts
 
 from .._ensemble.base import StixelEnsemble
+from .._ensemble.support import footprint_of
 from .._execution.combine import combine
 from .._execution.learners import MapLearner, ModelLearner, check_model
 from .._execution.stixels import fit_stixels
@@ -32,14 +33,14 @@ from . import format2
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_FOLDS = 5
+_FOLDS = 5  # Each fold is one block in the test of the stixels' maps.
 _MEMBERS_VALIDATED = 3  # Fewer members are quicker and noisier, which favours the global map.
 _CONFIDENCE = 0.9  # Its upper end gives a one-sided test at the 5% level.
 
 
 @dataclass(eq=False, repr=False)
 class StixelCalibratedClassifier(ClassifierMixin, StixelEnsemble):
-    """One classifier for all the data, then a probability map in each stixel.
+    """One classifier for all the data, then a calibration map in each stixel.
 
     The classifier is fitted once per fold. Its out-of-fold probabilities fit one global map, whose
     output fits a map in each stixel. A row outside the stixels gets the global map alone, so no
@@ -70,7 +71,7 @@ class StixelCalibratedClassifier(ClassifierMixin, StixelEnsemble):
         The mixing weights of the "global" map and of the "local" maps. The second is 1 if the
         stixels' maps lower the log loss of held-out folds significantly, and else 0.
     coverage_ : float
-        Share of the training rows that get local maps.
+        The fraction of the training rows that get local maps.
 
     Examples
     --------
@@ -135,13 +136,12 @@ class StixelCalibratedClassifier(ClassifierMixin, StixelEnsemble):
             values = table.read(learner.schema)
         if weights is not None and favours_rare_class(y, weights):
             raise ValueError(
-                "sample_weight balances the classes, so the maps would learn a rate of events "
-                "that is not the real one. Leave it out, or give it the sampling weights."
+                "sample_weight balances the classes, so the calibration maps would learn a false "
+                "base rate. Leave it out, or give it the sampling weights."
             )
-        counted = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
-        record = self._record_training(
-            learner.schema, coordinates[:, counted], lambda rows: values[counted[rows]]
-        )
+        counted = slice(None) if weights is None else weights > 0
+        reader, period = values[counted].__getitem__, self.temporal_period
+        footprint = footprint_of(coordinates[:, counted], period, reader, values.shape[1])
         pairs = self._folds(coordinates, y, weights, groups).pairs
         fold = np.full(len(y), -1)
         for number, (_, held) in enumerate(pairs):
@@ -172,7 +172,7 @@ class StixelCalibratedClassifier(ClassifierMixin, StixelEnsemble):
         self.learner_, self.classes_ = replace(learner, template=None), classes
         self.target_mean_, self.trust_ = mean, {"global": 1.0, "local": float(helps)}
         self.directions_, self.corrections_ = format2.NO_DIRECTIONS, None
-        self.__dict__ |= record
+        self.footprint_ = footprint
         self._plot_if_asked(ax)
         return self
 
@@ -257,26 +257,26 @@ class StixelCalibratedClassifier(ClassifierMixin, StixelEnsemble):
     ) -> Any:
         """Both classes' probabilities, (n, 2).
 
-        `maps` says how far to go: "none" is the mean of the fold models, "global" adds the global
-        map, and "local" adds the stixels' maps where `min_ensemble_required` members cover the
-        row. Each is weighted as `trust_` says. `return_std` adds the standard deviation across
-        members, which is NaN outside the stixels.
+        `maps` chooses the calibration maps: "none" gives the mean of the fold models, "global" adds
+        the global map, and "local" adds the stixels' maps where `min_ensemble_required` members
+        cover the row. `trust_` holds their mixing weights. `return_std` adds the standard
+        deviation across members, which is NaN outside the stixels.
         """
         stixels = self._fitted
         if maps not in ("local", "global", "none"):
             raise ValueError(f"maps must be 'local', 'global' or 'none', not {maps!r}.")
-        learner, trust = format2.widen(self.learner_, self.directions_), self.trust_["local"]
+        learner, weight = format2.widen(self.learner_, self.directions_), self.trust_["local"]
         with open_table(X_test, self.max_mem) as table:
             coordinates = self._check_columns(table)
-            answer, spread = np.empty(len(table)), np.full(len(table), np.nan)
+            result, spread = np.empty(len(table)), np.full(len(table), np.nan)
             for rows in self._batches(coordinates[2], prediction_batch_size):
                 values = table.read(self.learner_.schema, rows)
                 values = self.learner_.prepare(values, self.temporal_start)
                 values = format2.add_directions(values, self.learner_.schema, self.directions_)
-                p = np.mean([_ask(learner, m, values, rows) for m in self.fold_models_], 0)
+                p = np.mean([_predict(learner, m, values, rows) for m in self.fold_models_], 0)
                 if maps != "none":
                     p = _mix(p, apply_map(self.global_map_, p), self.trust_["global"])
-                if maps == "local" and (trust or self.corrections_ or return_std):
+                if maps == "local" and (weight or self.corrections_ or return_std):
                     members = stixels.member_values(
                         Points(coordinates[:, rows], stixels.partition.period),
                         p[:, None].__getitem__,
@@ -285,14 +285,14 @@ class StixelCalibratedClassifier(ClassifierMixin, StixelEnsemble):
                         persist=False,
                     )
                     local, spread[rows] = combine(members, self._members_required)
-                    spread[rows] *= trust
-                    p = _mix(p, local, trust)
+                    spread[rows] *= weight
+                    p = _mix(p, local, weight)
                     if self.corrections_ is not None:
                         frame = self._frame(coordinates[:, rows])
-                        corrected = format2.correct(self.corrections_, p, frame, trust)
+                        corrected = format2.correct(self.corrections_, p, frame, weight)
                         p = np.where(np.isnan(local), p, corrected)
-                answer[rows] = p
-        return (both_classes(answer), spread) if return_std else both_classes(answer)
+                result[rows] = p
+        return (both_classes(result), spread) if return_std else both_classes(result)
 
 
 def _mix(p: np.ndarray, mapped: np.ndarray, weight: float) -> np.ndarray:
@@ -313,8 +313,8 @@ def _fit_fold(
     model = learner.fit(values[train], y[train], train, weights, groups).model
     if model is None:  # the fold holds one class
         model = ConstantClassifier().fit(None, y[train])
-    return model, _ask(learner, model, values[held], held)
+    return model, _predict(learner, model, values[held], held)
 
 
-def _ask(learner: ModelLearner, model: Any, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _predict(learner: ModelLearner, model: Any, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return learner.predict(model, np.ones(values.shape[1], dtype=bool), values, rows)

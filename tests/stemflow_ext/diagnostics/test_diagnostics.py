@@ -10,7 +10,6 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from stemflow_ext.calibration import (
     CrossValidatedCalibratedClassifier,
-    NotHeldOutWarning,
     SpatioTemporalKFold,
     calibration_scores,
     plot_calibration_diagnostics,
@@ -85,9 +84,8 @@ def test_one_place_and_date_is_one_cell(model):
     assert len(level(scores, "spatiotemporal")) == 1
 
 
-def test_stixels_hold_exactly_their_training_rows_and_these_draw_a_warning(model):
-    with pytest.warns(NotHeldOutWarning, match="100% of the rows"):
-        stixels = level(model.calibration_diagnostics(*survey(0)[:2])["scores"], "stixel")
+def test_stixels_hold_exactly_their_training_rows(model):
+    stixels = level(model.calibration_diagnostics(*survey(0)[:2])["scores"], "stixel")
     assert stixels["n_total"].tolist() == stixels["training_n"].tolist()
     assert stixels["detections"].tolist() == stixels["training_detections"].tolist()
 

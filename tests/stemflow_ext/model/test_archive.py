@@ -61,7 +61,7 @@ def test_everything_comes_back(small, train, held_out, tmp_path):
     pd.testing.assert_frame_equal(loaded.ensemble_df, model.ensemble_df)
     assert repr(loaded) == repr(model)
     assert loaded.classes_.tolist() == ["no", "yes"]
-    assert loaded.training_overlap(X) == 1
+    assert_array_equal(loaded.support(X), model.support(X))
 
 
 @pytest.mark.parametrize(

@@ -282,14 +282,6 @@ def test_progress_goes_to_logging_and_on_request_to_a_bar(small, recorder, train
     assert "2/2" in capsys.readouterr().err
 
 
-def test_training_rows_are_recognised(small, recorder, train, held_out):
-    model = small(recorder()).fit(*train)
-    assert model.training_overlap(train[0][::-1]) == 1
-    assert model.training_overlap(train[0].assign(rain=0.0)) == 0
-    assert model.training_overlap(pd.concat([train[0], held_out[0]])) == pytest.approx(5 / 9, 0.01)
-    assert np.isnan(model.training_overlap(train[0].iloc[:, :3]))
-
-
 def test_nothing_global_changes_and_nothing_heavy_loads():
     script = """
 import os, sys, warnings, numpy as np, pandas as pd, sklearn.linear_model as linear

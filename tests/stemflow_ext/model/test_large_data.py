@@ -1,4 +1,4 @@
-"""Files, shared arrays, lazy models, batches and workers change no prediction."""
+"""Files, memory maps, lazy models, batches and workers change no prediction."""
 
 import copy
 import gc
@@ -207,17 +207,17 @@ def test_xgboost_fits_in_threads_unless_told_otherwise(
     assert_array_equal(model.predict_proba(held_out[0]), alone.predict_proba(held_out[0]))
 
 
-@pytest.mark.parametrize(("allowed", "share"), [(8, 4), (3, 3)])
-def test_threads_divide_the_cores(allowed, share, small, train, boosters, monkeypatch):
+@pytest.mark.parametrize(("allowed", "per_thread"), [(8, 4), (3, 3)])
+def test_threads_divide_the_cores(allowed, per_thread, small, train, boosters, monkeypatch):
     monkeypatch.setattr("stemflow_ext.model._execution.workers.cpu_count", lambda: 8)
     with threadpoolctl.threadpool_limits(allowed, user_api="openmp"):
         before = threadpoolctl.threadpool_info()
         small(random_trees().set_params(n_jobs=1), n_jobs=2).fit(*train)
         assert threadpoolctl.threadpool_info() == before
-    assert {limit for _, limit in boosters} == {share}
+    assert {limit for _, limit in boosters} == {per_thread}
 
 
-def test_shared_arrays_exist_only_during_the_fit(small, recorder, train, tmp_path, monkeypatch):
+def test_the_memory_map_exists_only_during_the_fit(small, recorder, train, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
 
     class Watcher(recorder):

@@ -25,10 +25,10 @@ def test_it_draws_the_table_its_bands_and_its_counts():
 
 def test_a_second_forecast_takes_the_next_colour_and_shares_the_strip():
     ax = plot_reliability(Y, P, label="raw", ax=Figure().subplots())
-    plot_reliability(Y, P / 9, label="timid", ax=ax)
+    plot_reliability(Y, P / 9, label="low", ax=ax)
     assert [line.get_color() for line in ax.lines[1:]] == list(PALETTE.values())[:2]
     legend = [text.get_text() for text in ax.get_legend().get_texts()]
-    assert legend == ["95% range if calibrated", "raw", "timid"]
+    assert legend == ["95% range if calibrated", "raw", "low"]
     (strip,) = ax.child_axes
     assert strip.get_ylim()[1] > np.sum(P / 9 <= 0.1)
 
