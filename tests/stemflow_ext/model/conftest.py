@@ -14,6 +14,14 @@ SMALL = {
     "points_lower_threshold": 30,
     "random_state": 0,
 }
+FOUR_CELLS = {
+    "ensemble_fold": 1,
+    "temporal_bin_interval": 200,
+    "temporal_step": 200,
+    "temporal_bin_start_jitter": 0,
+    "grid_len_lower_threshold": 15,
+    "spatio_bin_jitter_magnitude": 0,
+}
 
 
 def survey(n_rows, seed):
@@ -44,17 +52,23 @@ def held_out():
 
 @pytest.fixture(scope="session")
 def recorder():
-    """A cheap base model that keeps what it was given, and whose answers use every column."""
+    """A cheap base model that keeps what it was given, and whose predictions use every column."""
 
     class Recorder(BaseEstimator):  # local, so that it travels to workers by value
         def fit(self, X, y, sample_weight=None):
             self.X_, self.y_, self.weights_ = X, y, sample_weight
-            numbers = X.select_dtypes("number")
-            self.slopes_ = (numbers - numbers.mean()).mul(y - y.mean(), axis=0).mean() / 10
+            self.numeric_ = [name for name, dtype in X.dtypes.items() if dtype.kind in "iuf"]
+            numbers = self._numbers(X)
+            centred = numbers - np.nansum(numbers, axis=0) / len(X)
+            self.slopes_ = np.nansum(centred.T * (y - y.mean()), axis=1) / len(X) / 10
             return self
 
+        def _numbers(self, X):
+            table = X if X.columns.tolist() == self.numeric_ else X[self.numeric_]
+            return np.ascontiguousarray(table.to_numpy(dtype=float))
+
         def predict(self, X):
-            signal = np.nansum(X[self.slopes_.index].to_numpy() * self.slopes_.to_numpy(), axis=1)
+            signal = np.nansum(self._numbers(X) * self.slopes_, axis=1)
             return self.y_.mean() * (1 + np.tanh(signal)) / 2
 
         def predict_proba(self, X):
@@ -72,3 +86,9 @@ def small():
         return kind(base_model, **SMALL | settings)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def tiny(small):
+    """Make an estimator with one member, one window and four cells, for slow base models."""
+    return lambda *arguments, **settings: small(*arguments, **FOUR_CELLS | settings)

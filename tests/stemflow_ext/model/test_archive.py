@@ -33,8 +33,8 @@ class Homemade(GaussianNB):
 
 
 @pytest.fixture
-def saved(small, train, tmp_path):
-    model = small(GaussianNB()).fit(*train)
+def saved(tiny, train, tmp_path):
+    model = tiny(GaussianNB()).fit(*train)
     model.save(tmp_path / "model.zip")
     return model, tmp_path / "model.zip"
 
@@ -52,7 +52,9 @@ def test_everything_comes_back(small, train, held_out, tmp_path):
         ),
         base,
     )
-    model = small(base.set_output(transform="pandas"), ensemble_bootstrap=True, temporal_period=120)
+    year = {"temporal_period": 120, "temporal_step": 60, "temporal_bin_interval": 80}
+    cells = {"grid_len_upper_threshold": 99, "points_lower_threshold": 250}
+    model = small(base.set_output(transform="pandas"), ensemble_bootstrap=True, **year, **cells)
     before = model.fit(X, y).predict_proba(add_categories(held_out[0]))
     model.save(tmp_path / "model.zip")
     loaded = AdaSTEMClassifier.load(tmp_path / "model.zip")
@@ -72,7 +74,8 @@ def test_everything_comes_back(small, train, held_out, tmp_path):
     ],
 )
 def test_a_lazy_model_moves_whole(kind, base, small, train, tmp_path):
-    model = small(base, kind, lazy_loading=True, lazy_loading_dir=tmp_path / "old").fit(*train)
+    model = small(base, kind, temporal_step=90, temporal_bin_interval=200)
+    model.set_params(lazy_loading=True, lazy_loading_dir=tmp_path / "old").fit(*train)
     model.save(tmp_path / "model.zip")
     loaded = kind.load(tmp_path / "model.zip", new_lazy_loading_path=tmp_path / "new")
     assert len(list(tmp_path.glob("new/*/*"))) == len(list(tmp_path.glob("old/*/*"))) > 0
@@ -91,8 +94,8 @@ def test_a_lazy_model_moves_whole(kind, base, small, train, tmp_path):
         KNeighborsClassifier(),
     ],
 )
-def test_ordinary_scikit_learn_models_need_no_trust(base, small, train, tmp_path):
-    model = small(base, ensemble_fold=1, grid_len_upper_threshold=99, grid_len_lower_threshold=99)
+def test_ordinary_scikit_learn_models_need_no_trust(base, tiny, train, tmp_path):
+    model = tiny(base, grid_len_upper_threshold=99, grid_len_lower_threshold=99)
     model.fit(*train).save(tmp_path / "model.zip")
     loaded = AdaSTEMClassifier.load(tmp_path / "model.zip")
     assert_array_equal(loaded.predict_proba(train[0]), model.predict_proba(train[0]))
@@ -106,10 +109,10 @@ def test_functions_that_touch_files_are_not_trusted(function, saved):
         AdaSTEMClassifier.load(path)
 
 
-def test_archives_hold_only_public_names_of_ours(small, train, tmp_path):
+def test_archives_hold_only_public_names_of_ours(tiny, train, tmp_path):
     pytest.importorskip("xgboost")
     base = local_beta_xgboost(n_estimators=1, tuning_n_estimators=1, n_trials=1, search="random")
-    model = small(base, ensemble_fold=1, grid_len_upper_threshold=99, grid_len_lower_threshold=99)
+    model = tiny(base, grid_len_upper_threshold=99, grid_len_lower_threshold=99)
     model.fit(*train).save(tmp_path / "model.zip")
     with zipfile.ZipFile(tmp_path / "model.zip") as archive:
         parts = [io.BytesIO(archive.read(n)) for n in archive.namelist() if n.endswith(".skops")]
@@ -122,8 +125,8 @@ def test_the_base_class_opens_any_kind(saved):
     assert type(AdaSTEM.load(saved[1])) is AdaSTEMClassifier
 
 
-def test_an_unknown_class_is_refused_until_trusted(small, train, tmp_path):
-    model = small(Homemade()).fit(*train)
+def test_an_unknown_class_is_refused_until_trusted(tiny, train, tmp_path):
+    model = tiny(Homemade()).fit(*train)
     model.save(tmp_path / "model.zip")
     with pytest.raises(ValueError, match=r"Homemade.*trusted="):
         AdaSTEMClassifier.load(tmp_path / "model.zip")
@@ -131,11 +134,11 @@ def test_an_unknown_class_is_refused_until_trusted(small, train, tmp_path):
     assert_array_equal(loaded.predict_proba(train[0]), model.predict_proba(train[0]))
 
 
-def test_a_failed_save_leaves_the_earlier_archive(saved, small, train):
+def test_a_failed_save_leaves_the_earlier_archive(saved, tiny, train):
     model, path = saved
     model.save(path)
     before = path.read_bytes()
-    unsavable = small(make_pipeline(FunctionTransformer(lambda X: X), GaussianNB())).fit(*train)
+    unsavable = tiny(make_pipeline(FunctionTransformer(lambda X: X), GaussianNB())).fit(*train)
     with pytest.raises(ValueError, match="cannot be saved without code"):
         unsavable.save(path)
     assert list(path.parent.iterdir()) == [path]

@@ -289,7 +289,11 @@ before = dict(os.environ), list(warnings.filters), np.random.get_state()[1:3]
 from stemflow_ext.model.STEM import STEMRegressor
 X = pd.DataFrame({"longitude": 0, "latitude": 0, "DOY": range(60, 120)})
 STEMRegressor(linear.LinearRegression(), points_lower_threshold=1).fit(X, X["DOY"]).predict(X)
+from stemflow_ext.calibration import CrossValidatedCalibratedClassifier
+from stemflow_ext.tuning import SelfTuningClassifier, local_beta_xgboost
+tuned = SelfTuningClassifier(linear.LogisticRegression(), {"C": [0.1, 1]})
+CrossValidatedCalibratedClassifier(tuned).fit(X, [0, 1] * 30).predict(X)
 np.testing.assert_equal((dict(os.environ), warnings.filters, np.random.get_state()[1:3]), before)
-assert not {"matplotlib", "duckdb", "xgboost", "skops", "dask"} & set(sys.modules)
+assert not {"matplotlib", "duckdb", "xgboost", "optuna", "skops", "dask"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)

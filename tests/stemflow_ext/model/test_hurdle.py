@@ -94,12 +94,12 @@ def test_the_task_chooses_between_labels_and_numbers(small, train):
 
 
 @pytest.mark.parametrize("expected", [False, True])
-def test_xgboost_parts_predict_as_if_fitted_by_hand(expected, small, counts):
+def test_xgboost_parts_predict_as_if_fitted_by_hand(expected, tiny, counts):
     xgboost = pytest.importorskip("xgboost")
     plain = xgboost.XGBClassifier, xgboost.XGBRegressor
     as_given = [type("AsGiven", (kind,), {}) for kind in plain]  # A subclass is not adapted.
     fast, slow = (
-        small(
+        tiny(
             Hurdle(*(kind(n_estimators=3, n_jobs=1) for kind in kinds), expected=expected), AdaSTEM
         )
         .fit(*counts)
@@ -109,13 +109,13 @@ def test_xgboost_parts_predict_as_if_fitted_by_hand(expected, small, counts):
     assert_array_equal(fast, slow)
 
 
-def test_a_calibrated_classifier_keeps_its_coordinates_to_itself(small, recorder, counts, tmp_path):
+def test_a_calibrated_classifier_keeps_its_coordinates_to_itself(tiny, counts, tmp_path):
     calibrated = CrossValidatedCalibratedClassifier(
         DecisionTreeClassifier(max_depth=2), cv=SpatioTemporalKFold()
     )
     base = Hurdle(calibrated, DecisionTreeRegressor(max_depth=2), expected=True)
-    model = small(base, AdaSTEM, ensemble_fold=1).fit(*counts)
-    assert model.ensemble_df.query("status == 'calibrated'")["map_a"].count() > 4
+    model = tiny(base, AdaSTEM).fit(*counts)
+    assert model.ensemble_df.query("status == 'calibrated'")["map_a"].count() == 4
     for hurdle in model.model_dict.values():
         assert hurdle.regressor_.feature_names_in_.tolist() == ["DOY", "rain", "effort"]
     importances = model.calculate_feature_importances().iloc[:, 1:]

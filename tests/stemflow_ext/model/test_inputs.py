@@ -38,10 +38,10 @@ def test_any_index_gives_the_same_answers(index, small, recorder, train):
         lambda y: y.map({0: "absent", 1: "present"}).astype("category"),
     ],
 )
-def test_any_form_of_two_labels(form, small, recorder, train):
+def test_any_form_of_two_labels(form, tiny, recorder, train):
     X, y = train
-    expected = small(recorder()).fit(X, y)
-    model = small(recorder()).fit(X, form(y))
+    expected = tiny(recorder()).fit(X, y)
+    model = tiny(recorder()).fit(X, form(y))
     p = model.predict_proba(X)[:, 1]
     np.testing.assert_array_equal(p, expected.predict_proba(X)[:, 1])
     assert model.score(X, form(y)) == expected.score(X, y) == expected.score(X, y == 1)
@@ -57,7 +57,7 @@ def test_columns_are_picked_by_name_and_rows_keep_their_order(small, recorder, t
     np.testing.assert_allclose(model.predict_proba(turned)[::-1], model.predict_proba(X))
 
 
-def test_categories_nullable_columns_and_gaps_reach_xgboost(small, train):
+def test_categories_nullable_columns_and_gaps_reach_xgboost(tiny, train):
     xgboost = pytest.importorskip("xgboost")
     X = train[0]
     habitat = np.where(X["rain"] > 0, "marsh", "wood")
@@ -69,7 +69,7 @@ def test_categories_nullable_columns_and_gaps_reach_xgboost(small, train):
         effort=X["effort"].mask(X["effort"] > 1),
     )
     base = xgboost.XGBClassifier(n_estimators=5, enable_categorical=True, n_jobs=1)
-    model = small(base).fit(X, habitat == "marsh")
+    model = tiny(base).fit(X, habitat == "marsh")
     assert model.score(X, habitat == "marsh") > 0.8
     # Other codes for the same categories, and a category that training never saw.
     recoded = X.assign(habitat=pd.Categorical(habitat), protocol=X["protocol"].fillna("new"))
@@ -104,11 +104,12 @@ SPELLINGS = [
 
 @pytest.mark.parametrize("trained", SPELLINGS)
 @pytest.mark.parametrize("asked", [pd.Series.copy, lambda codes: codes.astype(float), SPELLINGS[3]])
-def test_a_category_code_is_the_same_as_text_or_number(trained, asked, small, train):
+def test_a_category_code_is_the_same_as_text_or_number(trained, asked, tiny, train):
     X = train[0].iloc[:, :3]
     codes = pd.Series(np.arange(len(X)) % 3 + 8)
     base = make_pipeline(make_column_transformer((OneHotEncoder(), ["cover"])), BernoulliNB())
-    model = small(base).fit(X.assign(cover=trained(codes)), codes == 9)
+    model = tiny(base, grid_len_lower_threshold=99, grid_len_upper_threshold=99)
+    model.fit(X.assign(cover=trained(codes)), codes == 9)
     assert model.score(X.assign(cover=asked(codes)), codes == 9) > 0.95
     assert model.score(X.assign(cover=trained(codes).astype(str)), codes == 9) > 0.95
 
@@ -139,7 +140,7 @@ def test_bad_weights_and_groups_are_refused_by_name(spoil, message, small, recor
         small(recorder()).fit(*train, **spoil(train[0]["DOY"]))
 
 
-def test_a_plain_xgboost_model_predicts_as_if_fitted_by_hand(small, train):
+def test_a_plain_xgboost_model_predicts_as_if_fitted_by_hand(tiny, train):
     xgboost = pytest.importorskip("xgboost")
 
     class AsGiven(xgboost.XGBClassifier):
@@ -148,7 +149,7 @@ def test_a_plain_xgboost_model_predicts_as_if_fitted_by_hand(small, train):
     X, y = train
     settings = {"n_estimators": 5, "subsample": 0.7, "random_state": 3, "n_jobs": 1}
     fast, plain = (
-        small(kind(**settings), sample_weights_for_classifier=True).fit(X, y).predict_proba(X)
+        tiny(kind(**settings), sample_weights_for_classifier=True).fit(X, y).predict_proba(X)
         for kind in (xgboost.XGBClassifier, AsGiven)
     )
     np.testing.assert_array_equal(fast, plain)

@@ -56,14 +56,14 @@ def test_files_give_what_frames_give(suffix, backend, small, recorder, train, tm
 def test_tables_too_big_to_hold_are_read_by_window(source, small, recorder, train, tmp_path):
     X, y = train
     # Rows after the last window make the table big without making the fit slow.
-    late = pd.concat([X.assign(DOY=500)] * 200)
+    late = pd.concat([X.assign(DOY=500)] * 60)
     big = pd.concat([X, late], ignore_index=True).sample(frac=1, random_state=0).sort_values("rain")
     big_y = y.reindex(big.index, fill_value=0).to_numpy()
     table = big if source == "frame" else write(big, tmp_path / f"X{source}")
     with pytest.warns(UserWarning, match="cover only"):
         whole, by_window = (
             small(recorder(), max_mem=budget, ensemble_fold=1).fit(data, big_y)
-            for data, budget in ((big, "2GB"), (table, "100MB"))
+            for data, budget in ((big, "2GB"), (table, "32MB"))
         )
     assert_array_equal(by_window.predict_proba(table), whole.predict_proba(big))
 
@@ -137,16 +137,7 @@ def test_batches_bound_the_rows_handled_at_once(small, recorder, train, held_out
     assert_array_equal(model.predict_proba(held_out[0], prediction_batch_size=100), expected)
 
 
-@pytest.mark.parametrize(
-    ("backend", "lazy", "data"),
-    [("loky", False, "native"), ("loky", True, "memmap"), ("threading", True, "memmap")],
-)
-def test_workers_change_nothing(backend, lazy, data, small, recorder, train, held_out, expected):
-    model = small(recorder(), n_jobs=2, joblib_backend=backend, lazy_loading=lazy)
-    model.fit(*train, training_data_backend=data)
-    assert_array_equal(model.predict_proba(held_out[0]), expected)
-
-
+# Another cap needs new worker processes, so this comes before the tests that reuse theirs.
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_native_threads_are_capped_where_the_work_runs(n_jobs, small, recorder, train):
     class Watcher(recorder):
@@ -162,6 +153,16 @@ def test_native_threads_are_capped_where_the_work_runs(n_jobs, small, recorder, 
         assert (stixel.process_ == os.getpid()) == (n_jobs == 1)
     with pytest.raises(ValueError, match="needs joblib_backend='loky'"):
         model.set_params(joblib_backend="threading").fit(*train, inner_max_num_threads=1)
+
+
+@pytest.mark.parametrize(
+    ("backend", "lazy", "data"),
+    [("loky", False, "native"), ("loky", True, "memmap"), ("threading", True, "memmap")],
+)
+def test_workers_change_nothing(backend, lazy, data, small, recorder, train, held_out, expected):
+    model = small(recorder(), n_jobs=2, joblib_backend=backend, lazy_loading=lazy)
+    model.fit(*train, training_data_backend=data)
+    assert_array_equal(model.predict_proba(held_out[0]), expected)
 
 
 @pytest.fixture
@@ -196,23 +197,24 @@ def random_trees():
     ],
 )
 def test_xgboost_fits_in_threads_unless_told_otherwise(
-    settings, options, config, in_threads, small, train, held_out, boosters
+    settings, options, config, in_threads, tiny, train, held_out, boosters
 ):
-    alone = small(random_trees(), **settings | {"n_jobs": 1}).fit(*train)
+    settings = settings | {"ensemble_fold": 2}
+    alone = tiny(random_trees(), **settings | {"n_jobs": 1}).fit(*train)
     boosters.clear()
     with joblib.parallel_config(**config):
-        model = small(random_trees(), **{"n_jobs": 2} | settings).fit(*train, **options)
+        model = tiny(random_trees(), **{"n_jobs": 2} | settings).fit(*train, **options)
     assert bool(boosters) == in_threads
     assert threading.get_ident() not in dict(boosters)
     assert_array_equal(model.predict_proba(held_out[0]), alone.predict_proba(held_out[0]))
 
 
 @pytest.mark.parametrize(("allowed", "per_thread"), [(8, 4), (3, 3)])
-def test_threads_divide_the_cores(allowed, per_thread, small, train, boosters, monkeypatch):
+def test_threads_divide_the_cores(allowed, per_thread, tiny, train, boosters, monkeypatch):
     monkeypatch.setattr("stemflow_ext.model._execution.workers.cpu_count", lambda: 8)
     with threadpoolctl.threadpool_limits(allowed, user_api="openmp"):
         before = threadpoolctl.threadpool_info()
-        small(random_trees().set_params(n_jobs=1), n_jobs=2).fit(*train)
+        tiny(random_trees().set_params(n_jobs=1), n_jobs=2, ensemble_fold=2).fit(*train)
         assert threadpoolctl.threadpool_info() == before
     assert {limit for _, limit in boosters} == {per_thread}
 

@@ -1,5 +1,7 @@
 """The workflows that compose the engine with the wrappers and the diagnostics."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,16 +16,13 @@ from stemflow_ext.calibration import (
     CrossValidatedCalibratedClassifier,
     CrossValidatedCalibratedRegressor,
     SpatioTemporalKFold,
-    plot_calibration_diagnostics,
     stixel_calibration_diagnostics,
 )
 from stemflow_ext.model import StixelCalibratedClassifier
 from stemflow_ext.model.AdaSTEM import AdaSTEMClassifier, AdaSTEMRegressor
 from stemflow_ext.model.STEM import STEMClassifier
+from stemflow_ext.plots import plot_stixel_overlay
 from stemflow_ext.tuning import SelfTuningClassifier, local_beta_xgboost
-
-FOUR_CELLS = {"temporal_bin_interval": 200, "temporal_step": 200, "temporal_bin_start_jitter": 0}
-FOUR_CELLS |= {"ensemble_fold": 1, "grid_len_lower_threshold": 15, "spatio_bin_jitter_magnitude": 0}
 
 
 def blocks(n_splits, seed=42):
@@ -40,14 +39,14 @@ def calibrated(estimator):
 
 @pytest.mark.parametrize("tune", [False, True])
 @pytest.mark.parametrize("calibrate", [False, True])
-def test_tuning_and_calibration_are_chosen_apart(tune, calibrate, small, train, held_out):
+def test_tuning_and_calibration_are_chosen_apart(tune, calibrate, tiny, train, held_out):
     base = RandomForestClassifier(4, max_depth=8, min_samples_leaf=5, n_jobs=1, random_state=42)
     if tune:
         space = {"max_depth": [4, 8], "min_samples_leaf": [5, 20]}
         base = SelfTuningClassifier(base, space, cv=blocks(2, seed=59), n_trials=2)
     if calibrate:
         base = calibrated(base)
-    model = small(base, sample_weights_for_classifier=False, **FOUR_CELLS).fit(*train)
+    model = tiny(base, sample_weights_for_classifier=False).fit(*train)
     table = model.ensemble_df
     assert set(table["status"]) == {"calibrated" if calibrate else "tuned" if tune else "fitted"}
     assert table["map_a"].notna().all() == calibrate
@@ -57,7 +56,7 @@ def test_tuning_and_calibration_are_chosen_apart(tune, calibrate, small, train, 
     assert base.fit(*train).predict_proba(held_out[0]).shape == (1200, 2)
 
 
-def test_the_xgboost_recipe_from_files_to_tables_and_plots(small, train, held_out, tmp_path):
+def test_the_xgboost_recipe_from_files_to_tables_and_plots(tiny, train, held_out, tmp_path):
     for module in ("xgboost", "optuna", "duckdb"):
         pytest.importorskip(module)
     X_test, y_test = held_out
@@ -73,8 +72,10 @@ def test_the_xgboost_recipe_from_files_to_tables_and_plots(small, train, held_ou
         Spatio_blocks_count=5,
         Temporal_blocks_count=5,
         tuning_verbose=False,
+        n_estimators=15,
+        tuning_n_estimators=5,
     )
-    model = small(base, n_jobs=2, lazy_loading=True, **FOUR_CELLS)
+    model = tiny(base, n_jobs=2, lazy_loading=True)
     model.fit(
         X_path,
         y_path,
@@ -92,24 +93,24 @@ def test_the_xgboost_recipe_from_files_to_tables_and_plots(small, train, held_ou
     diagnostics = model.calibration_diagnostics(X_test, y_test, pred=p)
     for name, table in diagnostics.items():
         table.to_csv(tmp_path / f"calibration_{name}.csv", index=False)
-    plot_calibration_diagnostics(diagnostics, tmp_path)
     scores = pd.read_csv(tmp_path / "calibration_scores.csv")
     assert (scores["level"] == "stixel").sum() == len(model.model_dict)
     assert scores.loc[scores["level"] == "overall", "AUC"].item() > 0.75
-    assert (tmp_path / "calibration_diagnostics.png").stat().st_size
+    assert plot_stixel_overlay(diagnostics).axes[0].lines[0].get_label() == "4 of 4 stixels"
 
     model.save(tmp_path / "model.zip")
     loaded = AdaSTEMClassifier.load(tmp_path / "model.zip")
     np.testing.assert_array_equal(loaded.predict_proba(X_test)[:, 1], p)
 
 
-def test_coordinate_copies_split_the_folds_but_predict_nothing(small, train):
+def test_coordinate_copies_split_the_folds_but_predict_nothing(tiny, train):
     pytest.importorskip("xgboost")
     X, y = train
     X = X.assign(longitude_tmp=X["longitude"], latitude_tmp=X["latitude"])
-    base = local_beta_xgboost(tuning=False, Spatio1="longitude_tmp", Spatio2="latitude_tmp")
-    with_copies = small(base, **FOUR_CELLS).fit(X, y)
-    without = small(local_beta_xgboost(tuning=False), **FOUR_CELLS).fit(*train)
+    recipe = partial(local_beta_xgboost, tuning=False, n_estimators=5)
+    base = recipe(Spatio1="longitude_tmp", Spatio2="latitude_tmp")
+    with_copies = tiny(base).fit(X, y)
+    without = tiny(recipe()).fit(*train)
     np.testing.assert_array_equal(with_copies.predict_proba(X), without.predict_proba(X))
 
 
@@ -125,9 +126,9 @@ def test_one_model_gives_the_geometry_and_another_the_probabilities(small, train
 
 
 @pytest.mark.parametrize("wrap", [lambda model: model, make_pipeline])
-def test_blocked_folds_do_not_turn_coordinates_into_predictors(wrap, small, recorder, train):
-    model = small(wrap(calibrated(recorder())), use_temporal_to_train=False, subset_x_names=True)
-    model.set_params(**FOUR_CELLS).fit(train[0].assign(constant=1), train[1])
+def test_blocked_folds_do_not_turn_coordinates_into_predictors(wrap, tiny, recorder, train):
+    model = tiny(wrap(calibrated(recorder())), use_temporal_to_train=False, subset_x_names=True)
+    model.fit(train[0].assign(constant=1), train[1])
     for stixel in model.model_dict.values():
         wrapper = stixel[-1] if wrap is make_pipeline else stixel
         assert wrapper.fold_models_[0].X_.columns.tolist() == ["rain", "effort"]
@@ -141,19 +142,19 @@ def test_balancing_weights_are_refused_before_any_data_is_read(wrap, small):
         model.fit("never_opened.parquet", None)
 
 
-def test_a_calibrated_regressor_reports_its_affine_maps(small, train):
+def test_a_calibrated_regressor_reports_its_affine_maps(tiny, train):
     X = train[0]
     base = CrossValidatedCalibratedRegressor(Ridge(alpha=300), cv=blocks(3))
-    model = small(base, AdaSTEMRegressor, **FOUR_CELLS).fit(X, 2 * X["rain"])
+    model = tiny(base, AdaSTEMRegressor).fit(X, 2 * X["rain"])
     assert (model.ensemble_df["map_slope"] > 1.5).all()
     assert model.score(X, 2 * X["rain"]) > 0.98
 
 
-def test_groups_reach_the_folds_in_every_stixel(small, recorder, train):
+def test_groups_reach_the_folds_in_every_stixel(tiny, recorder, train):
     X, y = train
     years = np.where(X["longitude"] < 0, "2020", np.array(["2020", "2021", "2022"])[X.index % 3])
     base = CrossValidatedCalibratedClassifier(recorder(), cv=GroupKFold(3))
-    model = small(base, **FOUR_CELLS).fit(X, y, groups=years)
+    model = tiny(base).fit(X, y, groups=years)
     calibrated = [m for m in model.model_dict.values() if m.status_ == "calibrated"]
     assert 0 < len(calibrated) < len(model.model_dict)  # The west has one year, so no folds.
     for stixel in calibrated:
@@ -167,8 +168,8 @@ def test_weights_that_balance_the_whole_table_are_refused(small, train):
 
 
 @pytest.mark.parametrize(("members", "ridge"), [(1, "auto"), (2, "ensemble")])
-def test_automatic_maps_allow_for_being_averaged(members, ridge, small, train):
+def test_automatic_maps_allow_for_being_averaged(members, ridge, tiny, train):
     base = CrossValidatedCalibratedClassifier(GaussianNB())
-    model = small(base, **FOUR_CELLS | {"ensemble_fold": members}).fit(*train)
+    model = tiny(base, ensemble_fold=members).fit(*train)
     assert {stixel.calibrator_.ridge for stixel in model.model_dict.values()} == {ridge}
     assert base.calibrator is None

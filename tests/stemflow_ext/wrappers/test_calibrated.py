@@ -1,6 +1,4 @@
 import pickle
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -250,7 +248,9 @@ def test_a_model_that_memorises_people_is_calibrated_for_new_people():
     assert log_loss(outcome[2000:], model.predict_proba(traits[2000:])[:, 1]) < 1.03 * np.log(2)
 
 
-@pytest.mark.parametrize(("groups", "message"), [([1], "one value"), ([1, None], "missing in 150")])
+@pytest.mark.parametrize(
+    ("groups", "message"), [([1], "one value"), ([1, None], "groups is missing at position 1")]
+)
 def test_groups_that_cannot_be_held_out_are_refused(groups, message):
     with pytest.raises(ValueError, match=message):
         Calibrated(LOGISTIC).fit(PLAIN, y, groups=np.resize(groups, 300))
@@ -356,7 +356,7 @@ def test_regressor_maps_out_of_fold_means_and_needs_no_events_for_a_binary_targe
         ({}, (PLAIN, y[1:]), "differ in length"),
         ({}, (PLAIN, np.where(y, 1, np.nan)), "y is missing"),
         ({"calibrator": BetaCalibrator()}, (PLAIN, np.arange(300) % 10), "10 classes.*Multiclass"),
-        ({"calibrator": LocalCalibrator()}, (X, np.arange(300) % 3), "LocalCalibrator maps two"),
+        ({"calibrator": LocalCalibrator()}, (X, np.arange(300) % 3), "LocalCalibrator takes two"),
         ({}, (PLAIN, ["yes"] * 300), "one class"),
         ({}, (PLAIN, y, -np.ones(300)), "must not be negative"),
         ({}, (X[["forest", "forest"]], y), "repeats the column 'forest'"),
@@ -365,17 +365,3 @@ def test_regressor_maps_out_of_fold_means_and_needs_no_events_for_a_binary_targe
 def test_bad_input_is_named(settings, data, message):
     with pytest.raises((ValueError, TypeError), match=message):
         Calibrated(**{"estimator": LOGISTIC, **settings}).fit(*data)
-
-
-def test_generic_wrappers_import_neither_xgboost_nor_optuna():
-    code = """
-import sys
-from sklearn.naive_bayes import GaussianNB
-from stemflow_ext.calibration import CrossValidatedCalibratedClassifier
-from stemflow_ext.tuning import SelfTuningClassifier, local_beta_xgboost
-tuned = SelfTuningClassifier(GaussianNB(), {"var_smoothing": [1e-9, 1]})
-CrossValidatedCalibratedClassifier(tuned).fit([[i] for i in range(30)], [0, 1] * 15).predict([[1]])
-print({"xgboost", "optuna"} & set(sys.modules))
-"""
-    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    assert run.stdout.strip() == "set()"

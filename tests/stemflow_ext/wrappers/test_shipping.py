@@ -45,7 +45,8 @@ def answers(model):
 @pytest.mark.parametrize("inner", [LinearSVC(), TREES])
 def test_workers_change_nothing(inner, ensemble):
     alone = Calibrated(inner, ensemble=ensemble).fit(X, y, WEIGHTS)
-    with parallel_config("loky" if inner is TREES and ensemble else "threading"):
+    # With the stixel engine's max_nbytes, joblib reuses the processes that its tests started.
+    with parallel_config("loky" if inner is TREES and ensemble else "threading", max_nbytes=None):
         together = clone(alone).set_params(n_jobs=2).fit(X, y, WEIGHTS)
     assert_allclose(answers(together), answers(alone))
 

@@ -31,10 +31,10 @@ RATIOS_ONLY = {
     "estimator",
     [
         DEFAULT,
-        CrossValidatedCalibratedClassifier(LOGISTIC, COUNTING_MAP, ensemble=False),
-        CrossValidatedCalibratedRegressor(RIDGE),
-        SelfTuningClassifier(LOGISTIC, {"C": [0.1, 1.0]}),
-        SelfTuningRegressor(RIDGE, {"alpha": [0.1, 1.0]}),
+        CrossValidatedCalibratedClassifier(LOGISTIC, COUNTING_MAP, cv=2, ensemble=False),
+        CrossValidatedCalibratedRegressor(RIDGE, cv=2),
+        SelfTuningClassifier(LOGISTIC, {"C": [0.1, 1.0]}, cv=2),
+        SelfTuningRegressor(RIDGE, {"alpha": [0.1, 1.0]}, cv=2),
     ],
     ids=lambda estimator: type(estimator).__name__,
 )
