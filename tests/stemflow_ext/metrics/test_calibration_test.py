@@ -34,10 +34,10 @@ def sites(rng, shift=0):
     return ndtr(noise) < expit(signal + shift), expit(signal + shift)
 
 
-def alarm_rate(draw, runs=RUNS, **options):
+def alarm_rate(draw, **options):
     rng = np.random.default_rng(0)
     tests = (
-        calibration_test(*draw(rng), n_draws=99, random_state=rng, **options) for _ in range(runs)
+        calibration_test(*draw(rng), n_draws=99, random_state=rng, **options) for _ in range(RUNS)
     )
     return np.mean([test.pvalue <= 0.05 for test in tests])
 
@@ -56,7 +56,7 @@ def test_false_alarms_are_near_nominal_for_independent_rows():
     ids=["days", "sites", "rare events at sites"],
 )
 def test_dependent_rows_raise_false_alarms_unless_blocked(draw, blocks):
-    assert alarm_rate(draw, runs=60) > 0.25
+    assert alarm_rate(draw) > 0.25
     # The aim is 8% at most, and so few runs have a standard error of 1.5 points.
     assert alarm_rate(draw, blocks=blocks) <= 0.1
 

@@ -137,9 +137,8 @@ def test_batches_bound_the_rows_handled_at_once(small, recorder, train, held_out
     assert_array_equal(model.predict_proba(held_out[0], prediction_batch_size=100), expected)
 
 
-# Another cap needs new worker processes, so this comes before the tests that reuse theirs.
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_native_threads_are_capped_where_the_work_runs(n_jobs, small, recorder, train):
+def test_native_threads_are_capped_where_the_work_runs(n_jobs, tiny, recorder, train, monkeypatch):
     class Watcher(recorder):
         def fit(self, X, y):
             pools = threadpoolctl.threadpool_info()
@@ -147,9 +146,12 @@ def test_native_threads_are_capped_where_the_work_runs(n_jobs, small, recorder, 
             self.process_ = os.getpid()
             return super().fit(X, y)
 
-    model = small(Watcher(), n_jobs=n_jobs).fit(*train, inner_max_num_threads=3)
+    # With a cap of 1, the later tests can reuse these worker processes.
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    with threadpoolctl.threadpool_limits(3, user_api="openmp"):
+        model = tiny(Watcher(), n_jobs=n_jobs).fit(*train, inner_max_num_threads=1)
     for stixel in model.model_dict.values():
-        assert stixel.threads_ == {3}
+        assert stixel.threads_ == {1}
         assert (stixel.process_ == os.getpid()) == (n_jobs == 1)
     with pytest.raises(ValueError, match="needs joblib_backend='loky'"):
         model.set_params(joblib_backend="threading").fit(*train, inner_max_num_threads=1)
