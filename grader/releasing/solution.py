@@ -69,7 +69,7 @@ class SolutionCheck(Grader):
 def warn_if_solution_loses_points(releaser: Any, lab: str) -> None:
     """`releaser` is nbgrader's `GenerateAssignment`, which has just released the lab."""
     marker = Autograde(coursedir=releaser.coursedir, config=releaser.config, log=releaser.log)
-    if (check := SolutionCheck(parent=marker)).enabled:
+    if (check := SolutionCheck(parent=marker, config=marker.config)).enabled:
         check.warn(lab)
 
 

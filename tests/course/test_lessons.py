@@ -21,7 +21,7 @@ NOT_A_RESULT = re.compile(
     | \#\#\ Further\ reading.*       # titles, and the way onward
     | [Ll]essons?\ \d+             # a lesson's number
     | \A\#\ [^\n]*                 # its title
-    | 95%\ interval
+    | 95%\ (?:confidence\ )?interval
     | \A\*\*Question.*             # a self-test question, whose case is invented
     """,
     re.DOTALL | re.VERBOSE,

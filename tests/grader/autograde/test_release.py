@@ -153,3 +153,10 @@ def test_a_cell_that_is_removed_and_put_back_is_marked_anew(marked):
     marked.mark_by_hand("why", 1)
     marked.autograde(force=True)
     assert marked.standing() == ("marked", 7)
+
+
+def test_the_check_of_the_solution_follows_the_courses_settings(term):
+    term.find("double")["source"] = "def double(x): return x"
+    assert "your own solution" not in term.release()
+    term.configure("c.SolutionCheck.enabled = True")
+    assert "your own solution gets 0 of 4 points for doubles" in term.release()
