@@ -12,9 +12,9 @@ import pandas as pd
 from scipy.special import expit, logit, xlogy
 
 from course.audit import AuditSettings
-from course.audit._compare import HeldOutForecasts
-from course.audit._design import choose_hold_out
-from course.audit._survey import Survey
+from course.audit.compare import HeldOutForecasts
+from course.audit.design import choose_hold_out
+from course.audit.survey import Survey
 from course.data import simulate_checklists
 from stemflow_ext.calibration import BetaCalibrator
 

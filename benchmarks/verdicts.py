@@ -190,7 +190,7 @@ def rates(name: str, draw: Draw, runs: int, **fault: float) -> list[str]:
     """The shares of files found at fault if rows count as independent, and by the command."""
     rng, counts = np.random.default_rng(list(name.encode())), np.zeros(3)
     # The repair takes most of the time, and has no part in the test.
-    no_repair = patch("course.scoring._score.try_recalibration", return_value=None)
+    no_repair = patch("course.scoring.score.try_recalibration", return_value=None)
     with tempfile.TemporaryDirectory() as folder, no_repair:
         for _ in range(runs):
             rows = distorted(draw(rng), **fault) if fault else draw(rng)

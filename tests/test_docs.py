@@ -1,6 +1,7 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import io
+import os
 import re
 import shlex
 import subprocess
@@ -62,7 +63,10 @@ def test_the_instructors_guide_leads_from_init_to_a_sheet_of_grades(new_course, 
             course.nbgrader(*arguments, fresh=True)
         else:
             argv = [Path(sys.executable).with_name(program), *arguments]
-            printed = subprocess.check_output(argv, cwd=course.root)
+            browser = {"BROWSER": "echo opened %s"}
+            printed = subprocess.check_output(argv, cwd=course.root, env=os.environ | browser)
+            if arguments[0] == "slides":
+                assert re.search(rb"opened file:.*/slides/02-proper-scores.html", printed)
             if target:
                 (course.root / target).write_bytes(printed)
     uploaded = (course.root / "upload.csv").read_text().splitlines()[2:]
@@ -70,3 +74,5 @@ def test_the_instructors_guide_leads_from_init_to_a_sheet_of_grades(new_course, 
     assert "sum instead of mean" in (course.root / "calibration-report.html").read_text("utf-8")
     with zipfile.ZipFile(course.root / "calibration-feedback.zip") as feedback:
         assert len(feedback.namelist()) == 2
+    for page in ("papers/all.html", "key/all.html", "handouts/project.html"):
+        assert (course.root / "midterm" / page).is_file()

@@ -43,6 +43,7 @@ _GITIGNORE = """\
 !/release/
 !/exam-problems/
 !/materials/
+!/slides/
 !/*.md
 .ipynb_checkpoints/
 __pycache__/

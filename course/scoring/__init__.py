@@ -1,9 +1,9 @@
 """The work behind `calcourse score`."""
 
-from course.scoring._read import ForecastColumns, ForecastFile, read_forecasts
-from course.scoring._score import Scored, score_forecasts
-from course.scoring._show import as_text, save_diagram
-from course.scoring._write import write_repaired
+from course.scoring.read import ForecastColumns, ForecastFile, read_forecasts
+from course.scoring.score import Scored, score_forecasts
+from course.scoring.show import as_text, save_diagram
+from course.scoring.write import write_repaired
 
 __all__ = [
     "ForecastColumns",

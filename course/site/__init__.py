@@ -1,5 +1,5 @@
 """The readers' site and the lecturers' slides, both for use offline."""
 
-from course.site._build import build_site, build_slides
+from course.site.build import build_site, build_slides
 
 __all__ = ["build_site", "build_slides"]

@@ -8,9 +8,9 @@ from sphinx.builders.html import StandaloneHTMLBuilder
 from sphinx.writers.html5 import HTML5Translator
 
 from course.output.mathml import displayed_formula, inline_formula
-from course.site._links import anchor_terms, link_public_names
-from course.site._reference import hide_private_parameters, set_dashes
-from course.site._search import passages_of, write_passages
+from course.site.links import anchor_terms, link_public_names
+from course.site.reference import hide_private_parameters, set_dashes
+from course.site.search import passages_of, write_passages
 
 project = html_title = "Calibration course"
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]

@@ -1,8 +1,8 @@
 """What the lessons share: one figure style, figures with alt text, sliders and self-checks."""
 
-from course.teaching._display import panels, show, slider
-from course.teaching._exercises import check
-from course.teaching._style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, diagonal, use_style
+from course.teaching.answers import check
+from course.teaching.display import panels, show, slider
+from course.teaching.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, diagonal, use_style
 
 __all__ = [
     "BLUE",

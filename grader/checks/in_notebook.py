@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -78,8 +79,11 @@ def total(lab: str) -> None:
     namespace, parts = sys._getframe(1).f_globals, load_lab(lab, Path.cwd()).parts
     width = max(map(len, parts))
     earned = most = 0.0
+    skipped = {part.function for part in parts.values()} - namespace.keys()
+    if len(skipped) == len(parts):
+        raise CheckFailed(RUN_ABOVE)
     for part in parts.values():
-        result, worth = _run(lab, part.id, namespace)
+        result, worth = _run(lab, part.id, namespace, skipped=skipped)
         points = "only the form was checked"
         if not result.form_only:
             earned, most = earned + result.score(worth), most + worth
@@ -90,9 +94,13 @@ def total(lab: str) -> None:
 
 
 def _run(
-    lab: str, part: str, namespace: dict[str, Any], points: float | None = None
+    lab: str,
+    part: str,
+    namespace: dict[str, Any],
+    points: float | None = None,
+    skipped: Collection[str] = (),
 ) -> tuple["PartResult", float]:
-    """A part's result, and what the part is worth."""
+    """A part's result, and what it is worth. The `skipped` answers need not have been run."""
     from grader.calls.responder import Responder
     from grader.checks.part_result import Examiner
 
@@ -112,7 +120,7 @@ def _run(
 
     def ask(request: Call) -> Reply:
         reply = respond(request)
-        undefined.update(failure.undefined for failure in reply.failures)
+        undefined.update(one.undefined for one in reply.failures if one.undefined not in skipped)
         return reply
 
     try:

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from course.classroom.sheets import _canvas, _moodle
-from course.classroom.sheets._canvas import canvas_form
-from course.classroom.sheets._filling import Mark, fill
-from course.classroom.sheets._moodle import moodle_form
-from course.classroom.sheets._roster import Roster, StudentRow, Submitter
+from course.classroom.sheets import canvas, moodle
+from course.classroom.sheets.canvas import canvas_form
+from course.classroom.sheets.filling import Mark, fill
+from course.classroom.sheets.moodle import moodle_form
+from course.classroom.sheets.roster import Roster, StudentRow, Submitter
 from course.tables import read_sheet
 
 __all__ = [
@@ -23,7 +23,7 @@ __all__ = [
 
 def read_roster(path: Path, groups: Path | None = None) -> Roster:
     """The students of either platform's sheet. `groups` is a Canvas group set's roster."""
-    sheet = read_sheet(path, expect=[*_canvas.HEADERS, *_moodle.HEADERS])
+    sheet = read_sheet(path, expect=[*canvas.HEADERS, *moodle.HEADERS])
     if sheet.find("Student", "LastName") is None:
-        return _moodle.moodle_roster(sheet)
-    return _canvas.canvas_roster(sheet, groups)
+        return moodle.moodle_roster(sheet)
+    return canvas.canvas_roster(sheet, groups)

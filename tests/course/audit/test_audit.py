@@ -12,11 +12,11 @@ from scipy.stats import ttest_rel
 from sklearn.metrics import log_loss, roc_auc_score
 
 from course.audit import AuditSettings, Columns, read_survey, run_audit, storm_survey
-from course.audit._code import model_code
-from course.audit._compare import HeldOutForecasts
-from course.audit._design import choose_hold_out
-from course.audit._models import BASE_RATE, MODELS
-from course.audit._verdict import answers, reach_verdict
+from course.audit.code import model_code
+from course.audit.compare import HeldOutForecasts
+from course.audit.design import choose_hold_out
+from course.audit.models import BASE_RATE, MODELS
+from course.audit.verdict import answers, reach_verdict
 
 
 def observations(n=1200):

@@ -16,7 +16,7 @@ from sklearn.metrics import brier_score_loss
 from course.bundled import DOCS, LABS, LESSONS, SLIDES
 from course.data import load_storms
 from course.output.mathml import displayed_formula, inline_formula
-from course.site._search import passages_of
+from course.site.search import passages_of
 from stemflow_ext.metrics import reliability_table
 
 pytest.importorskip("myst_nb")

@@ -62,7 +62,7 @@ def test_a_description_gives_dates_and_sums_up_a_bundle_of_curves(monkeypatch):
         return figures
 
     shown = []
-    monkeypatch.setattr("course.teaching._display.display", lambda data, **_: shown.append(data))
+    monkeypatch.setattr("course.teaching.display.display", lambda data, **_: shown.append(data))
     slider(draw, [3, 4], start=3, label="Height", alt="A peak.")
     assert "8 curves, whose middle points lie between 0 and 7." in shown[0]["text/html"]
     assert "highest 4 at June 2011" in shown[0]["text/html"]

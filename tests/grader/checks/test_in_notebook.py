@@ -7,6 +7,8 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
+from course.bundled import LABS, LESSONS
+
 RUN_ABOVE = "Run the cells above this one first"
 BRIER = "def brier_score(y, p):\n    return np.mean((p - y) ** 2)"
 CHECK_BRIER = 'import grader\n\ngrader.check("calibration", "brier")'
@@ -73,3 +75,19 @@ def test_a_leftover_raise_above_the_answer_is_named(kernel):
     shown = " ".join(kernel("import numpy as np", leftover, CHECK_BRIER).split())
     assert "delete it if your code is already there" in shown
     assert "line 2 of its cell: raise NotImplementedError()" in shown
+
+
+def test_the_total_counts_the_parts_that_have_run_unless_none_has(kernel, tmp_path):
+    (tmp_path / "mine.ipynb").write_bytes((LABS / "calibration/calibration.ipynb").read_bytes())
+    total = 'import grader\n\ngrader.total("calibration")'
+    assert RUN_ABOVE in kernel(total)
+    assert RUN_ABOVE in kernel(BRIER, total)
+    assert "Total: 10 of 100 points" in kernel("import numpy as np", total)
+
+
+def test_after_a_restart_a_lessons_exercise_asks_for_the_cells_above(kernel):
+    for path in LESSONS.glob("[0-9]*.ipynb"):
+        for cell in nbformat.read(path, as_version=4).cells:
+            if cell.cell_type == "code" and "answer = ..." in cell.source:
+                shown = kernel(cell.source.replace("= ...", "= y.mean()"))
+                assert "Run the cells above first" in shown.splitlines()[-1]
