@@ -13,7 +13,7 @@ from joblib import Parallel, cpu_count, delayed, effective_n_jobs, parallel_conf
 from joblib.parallel import BACKENDS, get_active_backend
 from sklearn import config_context, get_config
 from threadpoolctl import ThreadpoolController, threadpool_limits
-from tqdm.auto import tqdm
+from tqdm import tqdm  # tqdm.auto would warn on import in a notebook that lacks ipywidgets.
 
 logger = logging.getLogger("stemflow_ext.model")
 
