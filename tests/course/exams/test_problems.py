@@ -342,9 +342,9 @@ def check_17_slope(v):
 
 def check_18_pit(v):
     assert v.percent.sum() == 100
-    test = stats.chisquare(v.percent / 100 * v.n)
-    assert rejects(test.pvalue)
-    yield from (test.statistic, 1 - (v.percent[0] + v.percent[-1]) / 100)
+    z = z_test(v.percent[0] / 100 * v.n, v.n, 0.2)
+    assert rejects(2 * stats.norm.sf(abs(z))) and sum(v.percent[1:4]) != 60
+    yield from (z, 1 - (v.percent[0] + v.percent[-1]) / 100)
     pit = np.repeat([0.1, 0.3, 0.5, 0.7, 0.9], v.percent)
     if np.isclose(pit.mean(), 0.5):
         yield "are too narrow" if pit.var() > 0.08 else "are too wide"
@@ -405,7 +405,7 @@ def test_the_key_agrees_with_an_independent_computation(file):
         assert not re.search(
             r"\b(nan|inf|None|True|False)\b(?! \w)", problem.question + problem.solution
         )
-    assert len({problem.question for problem in problems}) > SEEDS / 2
+    assert len({problem.solution for problem in problems}) >= 0.85 * SEEDS, "Versions repeat."
 
 
 @pytest.mark.parametrize(
