@@ -3,7 +3,6 @@
 import hashlib
 import re
 import shutil
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,6 @@ from course.output.own_files import replace_own_files
 from grader.checks.seed import SEED_FILE, course_seed
 
 _OWN_PROBLEMS, _OWN_MATERIALS = "exam-problems", "materials"
-_HANDOUTS = ("notes", "formulas", "project")
 _FEW_LESSONS = 4  # Up to this many lessons give two problems each, and more give one each.
 
 
@@ -35,11 +33,12 @@ def write_exam(out: Path, lessons: str | None, versions: int, seed: int) -> str:
     course = next((folder for folder in above if (folder / SEED_FILE).is_file()), None)
     if course and any(out.is_relative_to(course / name) for name in ("source", "release")):
         raise ValueError("Students would get the key. Choose a folder outside source and release.")
-    files = sorted(_own(course, _OWN_PROBLEMS, PROBLEMS).glob("[0-9][0-9]-*.md"))
-    numbers = _lesson_numbers(lessons, {int(file.name[:2]) for file in files})
+    files = sorted(_own(course, _OWN_PROBLEMS, PROBLEMS).glob("*.md"))
+    lesson = {file: int(start[1]) for file in files if (start := re.match(r"(\d+)-", file.name))}
+    numbers = _lesson_numbers(lessons, set(lesson.values()))
     # The lessons are part of the seed, so that a final exam does not repeat a midterm's numbers.
     exam = (course_seed(course) if course else "practice", seed, numbers)
-    templates = [Template(file) for file in files if int(file.name[:2]) in numbers]
+    templates = [Template(file) for file in lesson if lesson[file] in numbers]
     chosen = _choose(templates, numbers, _generator(exam))
     papers = {}
     for version in range(1, versions + 1):
@@ -48,36 +47,32 @@ def write_exam(out: Path, lessons: str | None, versions: int, seed: int) -> str:
         papers[f"{version:03}"] = [{"version": version, "code": code[:6], "problems": problems}]
     papers["all"] = [paper for [paper] in papers.values()]
 
-    texts = {
-        name: _own(course, f"{_OWN_MATERIALS}/{name}.md", MATERIALS / f"{name}.md").read_text(
-            encoding="utf-8-sig"
-        )
-        for name in _HANDOUTS
-    }
+    texts = {}
+    for name in "notes", "formulas", "project":
+        source = _own(course, f"{_OWN_MATERIALS}/{name}.md", MATERIALS / f"{name}.md")
+        texts[name] = source.read_text("utf-8-sig")
     points, minutes = sum(one.points for one in chosen), sum(one.minutes for one in chosen)
     command = f"calcourse exam --lessons {','.join(map(str, numbers))} --seed {seed}"
     about = {"practice": not course, "points": points, "minutes": minutes, "command": command}
+    pages = {
+        f"{part}/{name}": layout(f"{part}.html", papers=some, **about, **texts)
+        for part in ("papers", "key")
+        for name, some in papers.items()
+    }
+    for name, text in texts.items():
+        pages[f"handouts/{name}"] = layout("handout.html", name=name, text=text)
     with replace_own_files(out / ".exam.json", "calcourse exam", ["key/all.html"]) as scratch:
-        pages = {
-            f"{part}/{name}": layout(f"{part}.html", papers=some, **about, **texts)
-            for part in ("papers", "key")
-            for name, some in papers.items()
-        }
-        for name, text in texts.items():
-            pages[f"handouts/{name}"] = layout("handout.html", name=name, text=text)
         for name, page in pages.items():
             (scratch / name).parent.mkdir(exist_ok=True)
             (scratch / f"{name}.html").write_text(page, encoding="utf-8")
-    origin = (
-        f"The numbers come from the secret seed of the course in {course}."
-        if course
-        else "This is practice: outside a course folder, anyone can make the same papers and key."
-    )
+    origin = "This is practice: outside a course folder, anyone can make the same papers and key."
+    if course:
+        origin = f"The numbers come from the secret seed of the course in {course}."
     return (
         f"Versions: {versions}. Problems: {len(chosen)}, for {points} points and about {minutes} "
         f"minutes.\nPapers: {out / 'papers' / 'all.html'}\nKey: {out / 'key' / 'all.html'}\n"
         f"Notes, formula sheet and project brief: {out / 'handouts'}\n"
-        f"{origin} Another --seed gives other problems."
+        f"{origin} Another --seed gives another exam."
     )
 
 
@@ -110,7 +105,7 @@ def _choose(pool: list[Template], lessons: list[int], rng: np.random.Generator) 
     chosen: list[Template] = []
     pool = [pool[i] for i in rng.permutation(len(pool))]
     for lesson in rng.permutation(lessons * (2 if len(lessons) <= _FEW_LESSONS else 1)):
-        kinds = Counter(one.kind for one in chosen)
+        kinds = [one.kind for one in chosen]
         left = [one for one in pool if one.lesson == lesson and one not in chosen]
-        chosen += sorted(left, key=lambda one: kinds[one.kind])[:1]
-    return sorted(chosen, key=lambda one: one.path.name)
+        chosen += sorted(left, key=lambda one: kinds.count(one.kind))[:1]
+    return sorted(chosen, key=lambda one: (one.lesson, one.path.name))

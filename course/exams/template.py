@@ -1,11 +1,9 @@
 """One problem's Markdown file, and the problems that are drawn from it."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from jinja2 import Environment, StrictUndefined
@@ -42,7 +40,7 @@ def _text(value: Any, digits: int) -> str:
     return str(value)
 
 
-def _table(rows: Mapping[str, Any], digits: int) -> str:
+def _table(rows: dict[str, Any], digits: int) -> str:
     """A Markdown table with a row for each entry. The first is its header."""
     cells = [[name, *(_text(item, digits) for item in row)] for name, row in rows.items()]
     cells.insert(1, ["---"] + ["--:"] * (len(cells[0]) - 1))
@@ -61,8 +59,7 @@ def _jinja(digits: int) -> Environment:
 _SECTIONS = {"question": _jinja(10), "solution": _jinja(4), "marking": _jinja(4)}
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(NamedTuple):
     """The values that a template's code drew, and its three sections in Markdown."""
 
     template: "Template"
@@ -76,9 +73,10 @@ class Template:
     """A problem's file. `problems/README.md` describes its form."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.lesson = path, int(path.name[:2])
-        if not (form := _FORM.fullmatch(path.read_text(encoding="utf-8-sig"))):
-            raise ValueError(f"{path} does not have the form that README.md beside it describes.")
+        self.path, self.lesson = path, int(path.name.split("-")[0])
+        text = path.read_text("utf-8-sig", errors="replace")
+        if "\N{REPLACEMENT CHARACTER}" in text or not (form := _FORM.fullmatch(text)):
+            raise ValueError(f"{path} is not UTF-8 text of the form that README.md describes.")
         self.title, self.kind = form["title"], form["kind"]
         self.points, self.minutes = int(form["points"]), int(form["minutes"])
         for name in ("question", "marking"):

@@ -11,7 +11,7 @@ def exam(
         typer.Option(metavar="LIST", help="The lessons to examine, as in 1-9,17. By default, all."),
     ] = None,
     versions: Annotated[
-        int, typer.Option(metavar="N", min=1, max=200, help="Papers that differ in their numbers.")
+        int, typer.Option(metavar="N", min=1, max=999, help="Papers that differ in their numbers.")
     ] = 1,
     seed: Annotated[
         int, typer.Option(metavar="S", help="Another number gives another exam, as for a resit.")

@@ -102,7 +102,8 @@ def test_a_lecturers_edits_reach_the_pages(exam, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("## Solution", "## Answer", "does not have the form"),
+        ("## Solution", "## Answer", "of the form that README"),
+        ("One bin", "Caf\udce9", "not UTF-8"),
         ("Points: 10", "Points: 12", "states 12 points, but its question has 10"),
         ("<<half>>", "<<halve>>", "'halve' is undefined"),
         ("<% endif %>", "", "syntax error"),
@@ -113,10 +114,23 @@ def test_a_broken_template_is_named_with_its_fault(exam, tmp_path, old, new, cau
     make_course(tmp_path)
     (tmp_path / "exam-problems").mkdir()
     text = (PROBLEMS / "03-wilson.md").read_text("utf-8")
-    (tmp_path / "exam-problems/03-mine.md").write_text(text.replace(old, new), "utf-8")
-    with pytest.raises(ValueError, match=f"03-mine.md.*{cause}"):
+    (tmp_path / "exam-problems/3-mine.md").write_text(
+        text.replace(old, new), "utf-8", "surrogateescape"
+    )
+    with pytest.raises(ValueError, match=f"3-mine.md.*{cause}"):
         exam()
     assert not (tmp_path / "exam").exists()
+
+
+def test_invalid_latex_is_quoted_and_a_dollar_sign_can_be_written(exam, tmp_path):
+    make_course(tmp_path)
+    (tmp_path / "materials").mkdir()
+    (tmp_path / "materials/project.md").write_text(r"Take $\left( x$.")
+    with pytest.raises(ValueError, match=r"invalid LaTeX: \$\\left\( x\$"):
+        exam()
+    assert not (tmp_path / "exam").exists()
+    (tmp_path / "materials/project.md").write_text(r"It costs \$5 or \$6.")
+    assert "It costs $5 or $6." in exam()[1]["handouts/project"]
 
 
 @pytest.mark.parametrize(
