@@ -12,13 +12,6 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from course.output.mathml import displayed_formula, inline_formula
 
-_MARKDOWN = MarkdownIt().enable("table").use(dollarmath_plugin, allow_labels=False)
-_MARKDOWN.add_render_rule("math_inline", lambda _, tokens, i, *__: _math(tokens[i].content, False))
-_MARKDOWN.add_render_rule("math_block", lambda _, tokens, i, *__: _math(tokens[i].content, True))
-_MARKDOWN.add_render_rule(  # A hyphen that starts a number is a minus sign.
-    "text", lambda _, tokens, i, *__: str(escape(re.sub(r"\B-(?=\d)", "−", tokens[i].content)))
-)
-
 
 @cache
 def _math(latex: str, displayed: bool) -> str:
@@ -26,6 +19,14 @@ def _math(latex: str, displayed: bool) -> str:
         return displayed_formula(latex) if displayed else inline_formula(latex)
     except Exception as error:  # The converter's errors have no common class, and no message.
         raise ValueError(f"A template or handout has invalid LaTeX: ${latex}$") from error
+
+
+_MARKDOWN = MarkdownIt().enable("table").use(dollarmath_plugin, allow_labels=False)
+_MARKDOWN.add_render_rule("math_inline", lambda _, tokens, i, *__: _math(tokens[i].content, False))
+_MARKDOWN.add_render_rule("math_block", lambda _, tokens, i, *__: _math(tokens[i].content, True))
+_MARKDOWN.add_render_rule(  # A hyphen that starts a number is a minus sign.
+    "text", lambda _, tokens, i, *__: str(escape(re.sub(r"\B-(?=\d)", "−", tokens[i].content)))
+)
 
 
 def without_local_links(markdown: str) -> str:
