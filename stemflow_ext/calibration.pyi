@@ -2,6 +2,7 @@
 
 from ._base_models.constant import ConstantClassifier as ConstantClassifier
 from ._base_models.some_classes import SomeClassesModel as SomeClassesModel
+from ._diagnostics.report import NotHeldOutWarning as NotHeldOutWarning
 from ._diagnostics.report import stixel_calibration_diagnostics as stixel_calibration_diagnostics
 from ._folds.space_time import InsufficientSplitError as InsufficientSplitError
 from ._folds.space_time import SpatioTemporalKFold as SpatioTemporalKFold

@@ -1,7 +1,7 @@
 """The groups that diagnostics score: regular cells of space and time, and a model's stixels."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -75,16 +75,19 @@ def _spans(name: str, starts: np.ndarray, width: float) -> np.ndarray:
 
 
 def stixel_groups(
-    model: Any, stixels: pd.DataFrame, X: pd.DataFrame, coordinates: np.ndarray
+    model: Any,
+    stixels: pd.DataFrame,
+    members: Iterable[tuple[np.ndarray, np.ndarray]],
+    coordinates: np.ndarray,
 ) -> Iterator[Membership]:
-    """The rows of X in each of these stixels, in order and in batches."""
+    """The stixels' rows in order and in batches, from each member's (stixel, row) pairs."""
     names = {"unique_stixel_id": "group", "stixel_checklist_count": "partition_n"}
     labels = stixels.rename(columns=names | {f"{model.Temporal1}_start": "DOY_start"})
     labels = labels.assign(level="stixel")
     position = np.zeros(len(model.ensemble_df), dtype=np.intp)
     position[stixels.index] = np.arange(len(stixels))
-    period, done = model.temporal_period, 0
-    for stixel, rows in model.stixel_membership(X):
+    period, done = getattr(model, "temporal_period", None), 0
+    for stixel, rows in members:
         cuts = np.union1d(stixel.searchsorted(stixel[::_PAIRS_PER_BATCH]), len(stixel))
         for start, stop in pairwise(cuts):
             groups = position[stixel[start:stop]] - done

@@ -1,5 +1,6 @@
 """From a fitted model and held-out rows to the three tables."""
 
+import warnings
 from itertools import chain
 from typing import Any
 
@@ -15,9 +16,15 @@ from stemflow_ext._inputs.checks import as_vector, check_aligned
 from stemflow_ext._inputs.frames import as_pandas
 
 from .levels import cell_widths, regular_groups, stixel_groups
+from .stemflow import stemflow_membership, stemflow_stixels
 from .summary import summarise
 
 _FIT_RECORD = ["status", "map_a", "map_b", "map_c"]
+_MOST_OVERLAP = 0.5  # Repeated visits can make a minority of held-out rows equal training rows.
+
+
+class NotHeldOutWarning(UserWarning):
+    """Most of the rows being diagnosed equal rows that the model was trained on."""
 
 
 def stixel_calibration_diagnostics(
@@ -41,10 +48,11 @@ def stixel_calibration_diagnostics(
     Parameters
     ----------
     model : estimator
-        A fitted model of `stemflow_ext.model`.
+        A fitted model of `stemflow_ext.model`, or a planar one of stemflow 1.1.6. The latter gives
+        no `NotHeldOutWarning`, and training counts only for stixels that hold one of our wrappers.
     X, y : data frame, array
-        Held-out rows and their outcomes, as 0/1 or as the model's two labels. Training rows would
-        look better calibrated than new ones.
+        Held-out rows and their outcomes, as 0/1 or as the model's two labels. If over half equal
+        training rows, a `NotHeldOutWarning` is given.
     pred : array, optional
         The probability of the event in each row, NaN where there is none. By default the model's
         own. Otherwise the model only supplies the stixels, and X needs only its coordinates.
@@ -69,10 +77,11 @@ def stixel_calibration_diagnostics(
           window, and its rows when the grid was drawn.
         - ``training_n``, ``training_detections``: its training rows and events, after a bootstrap.
         - ``status``, ``map_a``, ``map_b``, ``map_c`` (scores only): as in `ensemble_df`.
+          The status of stemflow's constant models is "dummy".
     """
-    if not hasattr(model, "stixel_membership"):
+    if not hasattr(model, "Temporal1"):
         raise TypeError(
-            f"model must be a stixel model from stemflow_ext.model, not {type(model)}. "
+            f"model must be a stixel model such as AdaSTEMClassifier, not {type(model).__name__}. "
             "calibration_by_group scores the forecasts of any other."
         )
     if not hasattr(model, "model_dict"):
@@ -82,12 +91,23 @@ def stixel_calibration_diagnostics(
     coordinates = read_coordinates(X, names)
     check_aligned(X=X if X is given else coordinates, y=y, pred=pred)
     spatial_width, temporal_width = cell_widths(coordinates, spatial_bin_width, temporal_bin_width)
-    stixels = model.ensemble_df.query("has_model")
+    if hasattr(model, "stixel_membership"):
+        stixels, members = model.ensemble_df.query("has_model"), model.stixel_membership(X)
+    else:
+        stixels = stemflow_stixels(model)
+        members = stemflow_membership(model, stixels, coordinates)
     p = _predict(model, X) if pred is None else as_vector(pred, "pred")
     forecasts = Forecasts(_outcomes(model, y), p)
+    if hasattr(model, "training_overlap") and (seen := model.training_overlap(X)) > _MOST_OVERLAP:
+        warnings.warn(
+            f"About {seen:.0%} of the rows of X equal rows that this model was trained on. "
+            "Scores on training rows are optimistic, so pass held-out rows.",
+            NotHeldOutWarning,
+            stacklevel=2,
+        )
     batches = chain(
         regular_groups(coordinates, names, spatial_width, temporal_width),
-        stixel_groups(model, stixels, X, coordinates),
+        stixel_groups(model, stixels, members, coordinates),
     )
     edges = COMMON_EDGES if include_bins else None
     support = support_min_events, support_min_samples
@@ -112,7 +132,7 @@ def _outcomes(model: Any, y: ArrayLike) -> ArrayLike:
 
 
 def _predict(model: Any, X: pd.DataFrame) -> np.ndarray:
-    if not hasattr(model, "classes_"):
+    if not hasattr(model, "classes_") and getattr(model, "task", None) != "classification":
         raise ValueError(
             f"{type(model).__name__} predicts no probabilities. Pass a classifier's as pred."
         )

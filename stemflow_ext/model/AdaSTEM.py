@@ -18,6 +18,7 @@ from stemflow_ext._wrappers.nesting import check_class_weights, for_ensemble, re
 from ._ensemble import importances
 from ._ensemble.base import StixelEnsemble
 from ._ensemble.evaluation import TASKS, eval_STEM_res
+from ._ensemble.overlap import fingerprint
 from ._ensemble.support import footprint_of
 from ._execution.combine import check_aggregation, combine
 from ._execution.learners import check_model
@@ -138,6 +139,7 @@ class AdaSTEM(StixelEnsemble):
             ) as reader:
                 width = len(schema.names)
                 footprint = footprint_of(points.coordinates, points.period, reader, width)
+                hashes = fingerprint(reader, schema, points.coordinates)
                 fitted = self._fit_stixels(
                     partition, points, y, reader, width, learner, workers, allow_empty, **per_row
                 )
@@ -146,7 +148,8 @@ class AdaSTEM(StixelEnsemble):
             self.__dict__.pop(stale, None)
         if classes is not None:
             self.classes_ = classes
-        (self.stixels_, self.coverage_), self.footprint_ = fitted, footprint
+        self.stixels_, self.coverage_ = fitted
+        self.footprint_, self.fingerprint_ = footprint, hashes
         self.learner_ = replace(learner, template=None)
         self.target_mean_ = float(np.average(y, weights=per_row.get("weights")))
         self.persist_prediction_state_ = persist_prediction_state
@@ -362,7 +365,8 @@ class AdaSTEMClassifier(ClassifierMixin, AdaSTEM):
         With fewer rows of the rarer class, a stixel predicts its commoner class.
     n_jobs, joblib_backend : int, str
         Workers, and joblib's back end ("dask" for a cluster). Results do not depend on them.
-        By default a plain XGBoost model is fitted in threads, and any other in processes.
+        By default plain XGBoost, alone or in a `Hurdle`, is fitted in threads, and any other model
+        in processes.
     lazy_loading, lazy_loading_dir : bool, path
         Keep stixel models on disk, in a private folder inside this one.
     max_mem : str

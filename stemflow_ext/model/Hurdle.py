@@ -80,15 +80,20 @@ class Hurdle(RegressorMixin, Saveable):
         sample_weight: Any = None,
         *,
         groups: Any = None,
+        feature_names: list | None = None,
     ) -> Self:
         """Fit both parts. Each gets its rows' weights, and their groups if it takes any.
 
         Weights that are equal for all presences, as balancing ones are, go to the classifier alone.
+        A stixel model passes `feature_names` with an array that it has already checked.
         """
         if self.expected and not hasattr(self.classifier, "predict_proba"):
             kind = type(self.classifier).__name__
             raise TypeError(f"expected=True needs probabilities, and {kind} has no predict_proba.")
-        rows = training_rows(X_train, y_train, sample_weight, groups, classifier=False)
+        if feature_names is None:
+            rows = training_rows(X_train, y_train, sample_weight, groups, classifier=False)
+        else:
+            rows = Rows(X_train, y_train, sample_weight, None, {"feature_names": feature_names})
         if rows.weights is not None:
             rows = rows.take(np.flatnonzero(rows.weights))
         present = _presence(rows.y)
@@ -105,7 +110,9 @@ class Hurdle(RegressorMixin, Saveable):
         self.presence_rate_ = float(np.average(present, weights=rows.weights))
         self.mean_size_ = float(np.average(sized.y, weights=sized.weights)) if len(sized.y) else 0.0
         self.n_features_in_ = rows.X.shape[1]
-        self.columns_ = rows.X.columns.tolist() if isinstance(rows.X, pd.DataFrame) else None
+        self.columns_ = (
+            rows.X.columns.tolist() if isinstance(rows.X, pd.DataFrame) else feature_names
+        )
         return self
 
     def predict(self, X_test: Any) -> np.ndarray:
@@ -154,6 +161,11 @@ class Hurdle(RegressorMixin, Saveable):
     def calibrator_(self) -> Any:
         """The classifier's calibration map, or None."""
         return getattr(self.classifier_, "calibrator_", None)
+
+    @property
+    def fits_arrays(self) -> bool:
+        """Whether both parts take XGBoost's fast path, which a stixel model runs in threads."""
+        return all(getattr(getattr(self, name), "fits_arrays", False) for name in _PARTS)
 
     def with_fast_parts(self) -> Self:
         """Apply `fast_xgboost` to both parts, as a stixel model does once before it fits."""
@@ -303,7 +315,7 @@ def _presence(y: np.ndarray) -> np.ndarray:
 
 def _fit_clone(model: Any, rows: Rows) -> Any:
     model = clone(fast_xgboost(model), safe=False)
-    return fit_model(model, rows.X, rows.y, rows.weights, rows.groups)
+    return fit_model(model, rows.X, rows.y, rows.weights, rows.groups, **rows.options)
 
 
 def _abundance(presence: np.ndarray, size: np.ndarray | float) -> np.ndarray:

@@ -36,6 +36,7 @@ from .._reading.target import as_events, as_labels, as_numbers, read_target
 from . import outlines
 from .archive import learner_state, read_learner, read_stixels, write_stixels
 from .coverage import LOW_COVERAGE, LowCoverageWarning, likeliest_cause
+from .overlap import overlap
 from .settings import EnsembleSettings
 from .support import Footprint, support_reasons
 
@@ -53,6 +54,7 @@ class StixelEnsemble(EnsembleSettings, Saveable):
     classes_: np.ndarray
     coverage_: float
     target_mean_: float
+    fingerprint_: np.ndarray
     footprint_: Footprint
     _has_fallback = False  # Whether rows outside the stixels get a prediction.
 
@@ -238,6 +240,16 @@ class StixelEnsemble(EnsembleSettings, Saveable):
             points = self._points(table)
         members = range(len(stixels.partition.members))
         return (stixels.partition.membership(k, points, stixels.has_model) for k in members)
+
+    def training_overlap(self, X: Any) -> float:
+        """An estimate of the fraction of X's rows that equal training rows.
+
+        It is NaN if X lacks predictors, or has too few rows to compare with the stored sample.
+        """
+        check_is_fitted(self)
+        with open_table(X, self.max_mem) as table:
+            coordinates = read_coordinates(table, self._coordinate_names)
+            return overlap(self.fingerprint_, table, self.learner_.schema, coordinates)
 
     def support(self, X: Any, *, reasons: bool = False) -> Any:
         """Whether the training data support a prediction for each row.

@@ -20,6 +20,7 @@ from stemflow_ext._maps.common import apply_map, fit_map
 from stemflow_ext.metrics import compare_forecasts
 
 from .._ensemble.base import StixelEnsemble
+from .._ensemble.overlap import fingerprint
 from .._ensemble.support import footprint_of
 from .._execution.combine import combine
 from .._execution.learners import MapLearner, ModelLearner, check_model
@@ -142,6 +143,7 @@ class StixelCalibratedClassifier(ClassifierMixin, StixelEnsemble):
         counted = slice(None) if weights is None else weights > 0
         reader, period = values[counted].__getitem__, self.temporal_period
         footprint = footprint_of(coordinates[:, counted], period, reader, values.shape[1])
+        hashes = fingerprint(reader, learner.schema, coordinates[:, counted])
         pairs = self._folds(coordinates, y, weights, groups).pairs
         fold = np.full(len(y), -1)
         for number, (_, held) in enumerate(pairs):
@@ -172,7 +174,7 @@ class StixelCalibratedClassifier(ClassifierMixin, StixelEnsemble):
         self.learner_, self.classes_ = replace(learner, template=None), classes
         self.target_mean_, self.trust_ = mean, {"global": 1.0, "local": float(helps)}
         self.directions_, self.corrections_ = format2.NO_DIRECTIONS, None
-        self.footprint_ = footprint
+        self.footprint_, self.fingerprint_ = footprint, hashes
         self._plot_if_asked(ax)
         return self
 

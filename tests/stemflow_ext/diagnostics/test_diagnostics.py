@@ -1,5 +1,7 @@
 """Diagnostics of stixel models, and their figures."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +12,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from stemflow_ext.calibration import (
     CrossValidatedCalibratedClassifier,
+    NotHeldOutWarning,
     SpatioTemporalKFold,
     calibration_scores,
     plot_calibration_diagnostics,
@@ -84,8 +87,19 @@ def test_one_place_and_date_is_one_cell(model):
     assert len(level(scores, "spatiotemporal")) == 1
 
 
-def test_stixels_hold_exactly_their_training_rows(model):
-    stixels = level(model.calibration_diagnostics(*survey(0)[:2])["scores"], "stixel")
+def test_a_model_saved_by_0_2_0_warns_of_its_training_rows_only():
+    pytest.importorskip("xgboost")
+    saved = AdaSTEMClassifier.load(Path(__file__).with_name("format2") / "AdaSTEMClassifier.zip")
+    n = np.arange(300)  # The rows that it was trained on.
+    X = pd.DataFrame({"longitude": n % 17, "latitude": n % 13, "DOY": 1 + n % 29, "rain": n / 4})
+    with pytest.warns(NotHeldOutWarning, match="100% of the rows"):
+        saved.calibration_diagnostics(X, n % 3 == 0)
+    assert saved.training_overlap(X.assign(rain=-1.0)) == 0
+
+
+def test_stixels_hold_exactly_their_training_rows_and_these_give_a_warning(model):
+    with pytest.warns(NotHeldOutWarning, match="100% of the rows"):
+        stixels = level(model.calibration_diagnostics(*survey(0)[:2])["scores"], "stixel")
     assert stixels["n_total"].tolist() == stixels["training_n"].tolist()
     assert stixels["detections"].tolist() == stixels["training_detections"].tolist()
 

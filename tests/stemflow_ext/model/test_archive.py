@@ -64,6 +64,7 @@ def test_everything_comes_back(small, train, held_out, tmp_path):
     assert repr(loaded) == repr(model)
     assert loaded.classes_.tolist() == ["no", "yes"]
     assert_array_equal(loaded.support(X), model.support(X))
+    assert loaded.training_overlap(X) == 1
 
 
 @pytest.mark.parametrize(

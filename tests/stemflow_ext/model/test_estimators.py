@@ -19,7 +19,13 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.tree import DecisionTreeClassifier
 
-from stemflow_ext.model import AdaSTEMClassifier, AdaSTEMRegressor, STEMClassifier, STEMRegressor
+from stemflow_ext.model import (
+    AdaSTEMClassifier,
+    AdaSTEMRegressor,
+    STEMClassifier,
+    STEMRegressor,
+    StixelCalibratedClassifier,
+)
 
 
 def test_a_member_is_the_mean_of_every_stixel_that_holds_the_row(small, recorder, train, held_out):
@@ -280,6 +286,15 @@ def test_progress_goes_to_logging_and_on_request_to_a_bar(small, recorder, train
     assert capsys.readouterr().err == ""
     model.predict(train[0], verbosity=1)
     assert "2/2" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("kind", [AdaSTEMClassifier, StixelCalibratedClassifier])
+def test_training_rows_are_recognised(kind, tiny, recorder, train, held_out):
+    model = tiny(recorder(), kind=kind).fit(*train)
+    assert model.training_overlap(train[0][::-1]) == 1
+    assert model.training_overlap(train[0].assign(rain=0.0)) == 0
+    assert model.training_overlap(pd.concat([train[0], held_out[0]])) == pytest.approx(5 / 9, 0.01)
+    assert np.isnan(model.training_overlap(train[0].iloc[:, :3]))
 
 
 def test_nothing_global_changes_and_nothing_heavy_loads():

@@ -12,9 +12,10 @@ import pandas as pd
 import pytest
 import threadpoolctl
 from numpy.testing import assert_array_equal
-from xgboost import XGBClassifier
+from xgboost import XGBClassifier, XGBRegressor
 
-from stemflow_ext.model import StixelCalibratedClassifier
+from stemflow_ext.model import AdaSTEMRegressor, StixelCalibratedClassifier
+from stemflow_ext.model.Hurdle import Hurdle
 
 duckdb = pytest.importorskip("duckdb")
 
@@ -209,6 +210,13 @@ def test_xgboost_fits_in_threads_unless_told_otherwise(
     assert bool(boosters) == in_threads
     assert threading.get_ident() not in dict(boosters)
     assert_array_equal(model.predict_proba(held_out[0]), alone.predict_proba(held_out[0]))
+
+
+def test_a_hurdle_of_xgboost_parts_fits_in_threads(tiny, train, boosters):
+    hurdle = Hurdle(random_trees(), XGBRegressor(n_estimators=2))
+    tiny(hurdle, kind=AdaSTEMRegressor, ensemble_fold=2, n_jobs=2).fit(*train)
+    assert boosters
+    assert threading.get_ident() not in dict(boosters)
 
 
 @pytest.mark.parametrize(("allowed", "per_thread"), [(8, 4), (3, 3)])
