@@ -26,6 +26,7 @@ class TemperatureCalibrator(SoftmaxMap):
     ----------
     logits : bool
         Whether P holds logits or other scores, and not probabilities. Minus infinity is allowed.
+        Probabilities may miss a sum of 1 by rounding.
     ridge : float
         Adds ``ridge / 2 * log(T)**2`` to the summed loss, which keeps T from collapsing when
         every row happens to be classified correctly.

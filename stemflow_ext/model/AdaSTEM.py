@@ -334,17 +334,20 @@ class AdaSTEMClassifier(ClassifierMixin, AdaSTEM):
     ----------
     base_model : estimator
         Has `fit` and `predict_proba`. It gets a frame of the predictors and 0/1 labels.
+        Text columns become categories, in which the number 7 matches "7".
     ensemble_fold, min_ensemble_required : int
         Members, and how many must cover a row for it to be predicted: by default 70% of them,
         and at most 7.
     grid_len_upper_threshold, grid_len_lower_threshold : float
         Largest and smallest side of a cell, in coordinate units. The smallest wins a conflict.
+        The data may span a billion of the smallest cells.
     points_lower_threshold : int
         A cell splits if each quarter holds more rows than this, and is dropped with fewer.
     stixel_training_size_threshold : int, optional
         Fewest rows to train on, where that should be more than `points_lower_threshold`.
     temporal_start, temporal_end, temporal_step, temporal_bin_interval : float
-        The range in which windows begin, the distance between them, and their length.
+        The range in which windows begin, the distance between them, and their length. A member may
+        have up to 100,000 windows.
     temporal_period : float, optional
         Length of a year that wraps, such as 366. Windows then go once round it. Leave it out if
         X holds copies of rows shifted by a year.

@@ -99,6 +99,7 @@ def plot_prediction_maps(
         names, predictors = list(coordinates), _predictors_of(model)
         if return_std:
             raise ValueError("return_std compares a stixel model's members; this model has none.")
+    places = _with_effort(grid, dict(fixed or {}), names, predictors)
     if not grey_unsupported:
         support = None
     elif surveyed is not None:
@@ -120,7 +121,6 @@ def plot_prediction_maps(
             centre, spread = method(X if has_stixels else X[predictors], **options), []
         return [centre[:, 1] if is_classifier else centre, *spread]
 
-    places = _with_effort(grid, dict(fixed or {}), names, predictors)
     dated = _by_date(places, names[2], times, MOST_FRAMES if animate else MOST_PANELS)
     maps = list(_dated_maps(predict, support, dated, names, 1 + return_std))
     layers = np.hstack([each.layers for each in maps])
@@ -160,7 +160,8 @@ def _with_effort(grid: Any, fixed: dict, names: list, predictors: list) -> "pd.D
     if missing := [name for name in needed if name not in [*places.columns, *fixed, names[2]]]:
         raise ValueError(
             f"grid lacks the columns {missing}. Add them, or give each predictor that describes "
-            "effort one value, with fixed={name: value}."
+            "effort one value, with fixed={name: value}. If place and time have other names, "
+            "pass them as coordinates."
         )
     places = places.copy()
     for name, value in fixed.items():

@@ -58,6 +58,7 @@ def local_beta_xgboost(
     Four Optuna trials search depth {3, 4, 6}, learning rate {0.1, 0.3}, minimum child weight
     {1, 5, 10} and L2 penalty {1, 5, 10}. The first trial and ``tuning=False`` use 6, 0.3, 1 and 1.
     That costs up to 27 fits when tuned and 3 when not, each with 64 histogram bins and one thread.
+    The search uses fewer trees than the final fit, which favours the higher learning rate.
 
     Examples
     --------
