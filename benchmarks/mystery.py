@@ -201,7 +201,7 @@ def best_cut_offs(tables: list[dict[str, Any]], *, sound_interval: bool) -> np.n
     bounds = [(np.log(0.005), np.log(0.6))] * 2 * (CUT_OFF.max() + 1)
     searches = [
         differential_evolution(
-            lambda x: -marks(x).mean(), bounds, popsize=6, maxiter=250, tol=0, seed=s, polish=False
+            lambda x: -marks(x).mean(), bounds, maxiter=500, tol=0, seed=s, polish=False
         )
         for s in range(3)
     ]

@@ -49,8 +49,9 @@ def _choice(exam: Exam, name: str, allowed: list[Any]) -> Any:
     value = exam.read(name)
     by_text = {str(option): option for option in allowed}
     text = str(value).strip().lower().replace("_", " ").removesuffix(".0")
-    if not text.isdigit():  # "overconfidence" is near enough; 2032 is not.
-        text = next(iter(get_close_matches(text, by_text, 1, cutoff=0.8)), text)
+    if not text.isdigit():  # "overconfidence" is near enough; "underconfident" and 2032 are not.
+        alike = [option for option in by_text if option[0] == text[:1]]
+        text = next(iter(get_close_matches(text, alike, 1, cutoff=0.8)), text)
     if text not in by_text:
         shown = repr(value) if isinstance(value, str | int | float) else describe(value)
         raise Mistake(
@@ -125,7 +126,7 @@ def check_size(exam: Exam) -> None:
         raise Mistake("not between -1 and 1", advice)
     if evidence := _evidence(exam, "a number between -1 and 1"):
         right, allowed = evidence.size(_diagnosis(exam, evidence))
-        advice = "Use only the affected events, each once. A bias is forecast minus outcome."
+        advice = "See the table in part 4. Count each event once. A bias is forecast minus outcome."
         answer = f"It is {right:z.3f}, give or take {allowed:.3f}; you give {size:.3f}."
         with exam.award(5, "is roughly right, whatever the sign"):
             if not abs(abs(size) - abs(right)) <= 2 * allowed:
@@ -147,15 +148,16 @@ def check_interval(exam: Exam) -> None:
     if evidence := _evidence(exam, "a lower and an upper limit"):
         estimate, error = evidence.size(_diagnosis(exam, evidence))
         width = (high - low) / (2 * 1.96 * error)
-        answer = f"It is about {estimate - 1.96 * error:z.3f} to {estimate + 1.96 * error:z.3f}."
+        answer = f"The data give {estimate:z.3f} ± {1.96 * error:.3f}."
         with exam.award(20, "is a 95% confidence interval for the size"):
             if not _WIDTHS[0] <= width <= _WIDTHS[1]:
                 name = "interval too narrow" if width < 1 else "interval too wide"
                 advice = "Go 1.96 standard errors each way, and count each affected event once."
                 raise _wrong(exam, name, advice, answer)
-            if abs((low + high) / 2 - estimate) > error:
+            if abs(abs(low + high) / 2 - abs(estimate)) > error:  # Part 4 marks the sign.
                 advice = "The width is right. Centre it on the estimate that part 4 asks for."
                 raise _wrong(exam, "interval misplaced", advice, answer)
+            exam.give(0, answer)  # The marker of the written case needs these numbers.
 
 
 def _read_forecasts(exam: Exam, rows: int) -> np.ndarray:
@@ -168,9 +170,7 @@ def _read_forecasts(exam: Exam, rows: int) -> np.ndarray:
         raise Mistake("wrong shape", advice)
     p = as_array(value, (rows, 1) if shape == (rows, 1) else (rows,)).ravel()
     if not np.all((p >= 0) & (p <= 1)):
-        advice = (
-            f"Yours go from {p.min():.3g} to {p.max():.3g}. A shift of the log-odds stays inside."
-        )
+        advice = f"Yours go from {p.min():.3g} to {p.max():.3g}. Shift the log-odds instead."
         raise Mistake("not between 0 and 1", advice)
     return p
 
@@ -187,8 +187,6 @@ def _why_short(
     is_similar = np.mean((np.sort(repaired) - np.sort(targets)) ** 2, axis=1) <= enough
     if np.any(is_similar & (enough < np.var(repaired - raw) / 20)):
         return "The values look right, but not their order. Keep the rows of `future` as they came."
-    if np.all((targets - raw) @ (repaired - raw) < 0):
-        return "You move them the wrong way."
     return (
         "Fit a calibrator with few parameters to the affected events, each once, and apply it only "
         "to the affected events of next year. If there is no fault, change nothing."

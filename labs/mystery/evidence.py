@@ -55,6 +55,8 @@ class Evidence:
         statistics = {fault: self.statistic(fault) for fault in faults}
         best = max(statistics.values())
         least = max(_LEAST_FOR_A_FAULT, best - _NEAR_THE_BEST)
+        slope, error = self.size(faults[0])  # The slope may also be tested with an intercept.
+        statistics[faults[0]] = max(statistics[faults[0]], (max(1 - slope, 0) / error) ** 2)
         found = sorted((f for f in faults if statistics[f] >= least), key=lambda f: -statistics[f])
         found += [nothing] if best <= _MOST_FOR_NOTHING else []
         return list(dict.fromkeys([*found, Fault(self.truth.kind, self.truth.where)]))

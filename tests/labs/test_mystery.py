@@ -123,8 +123,8 @@ def test_a_practice_case_names_the_mistake(run_all, name):
         ("1 - repaired", "dry day"),
         ("repaired[::-1]", "their order"),
         ("repaired > 0.5", "not verdicts"),
-        ("future.forecast / 2", "wrong way"),
-        ("future.forecast + 0.17", "stays inside"),
+        ("future.forecast / 2", "repair does harm"),
+        ("future.forecast + 0.17", "Shift the log-odds"),
         ("np.c_[1 - repaired, repaired]", "[:, 1]"),
         ("pd.DataFrame(repaired)", "15 of 15"),
     ],
@@ -137,6 +137,25 @@ def test_a_slip_in_the_repair_is_named(run_all, slip, hint):
 def test_a_year_too_late_costs_only_its_own_part(run_all):
     marks = run_all(Edit("where", "2024", "2025"), Edit("size", "2024", "2025"))
     assert {part: points for part, (points, _) in marks.items()} == RUBRIC | {"where": 0}
+
+
+def test_a_reversed_sign_costs_only_half_of_its_own_part(run_all):
+    marks = run_all(MISTAKES["sign reversed"])
+    assert {part: points for part, (points, _) in marks.items()} == RUBRIC | {"size": 5}
+    assert "-0.016 ± 0.009" in marks["interval"][1]
+
+
+@pytest.mark.parametrize("word", ["underconfident", "not overconfident", "no region", ""])
+def test_an_opposite_is_not_read_as_a_misspelt_choice(run_all, word):
+    marks = run_all(Edit("fault", '"drift"', repr(word)), parts=["fault"])
+    assert "not one of the choices" in marks["fault"][1]
+
+
+def test_a_slope_that_is_significant_only_with_an_intercept_is_supported():
+    """This calibrated case has a slope of 0.68 with a standard error of 0.107, so z is 2.99."""
+    given, truth = CHECKS.deal(np.random.default_rng([777, 237]))
+    evidence = CHECKS.Evidence(*read_case(given), CHECKS.Fault(**truth))
+    assert CHECKS.Fault("overconfident", "everywhere") in evidence.supported
 
 
 @pytest.mark.parametrize(("fault", "where"), [("nothing", "nowhere"), ("region", "coast")])
