@@ -1,6 +1,6 @@
 """For checks: accept a student's result in any reasonable form, or say what is wrong with it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -67,6 +67,22 @@ def close(got: Any, expected: Any, tolerance: float = 1e-6) -> bool:
     return np.shape(got) == np.shape(expected) and bool(
         np.all(np.abs(np.asarray(got) - np.asarray(expected)) <= tolerance)
     )
+
+
+def contrast(given: str, right: Any, attempt: Callable[[], Any], subject: str = "it") -> str:
+    """A new line with the student's result on a small input, if it differs from the right one."""
+
+    def spelt(values: Any) -> str:
+        numbers = ", ".join(f"{round(float(value), 3):zg}" for value in np.ravel(values))
+        return f"[{numbers}]" if np.ndim(values) else numbers
+
+    try:
+        yours = f"you give {spelt(attempt())}"
+    except Mistake as failure:
+        yours = f"yours fails ({failure.name})"
+    if yours == f"you give {spelt(right)}":
+        return ""
+    return f"\nWith {given} {subject} should be {spelt(right)}; {yours}."
 
 
 def _is_text(values: Any) -> bool:

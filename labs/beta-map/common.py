@@ -1,12 +1,8 @@
 """What this lab's checks share."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 from scipy.special import expit
 
-from grader import Mistake
 from stemflow_ext.calibration import beta_map, beta_penalty
 from stemflow_ext.metrics import log_loss
 
@@ -26,14 +22,3 @@ def draw_forecasts(rng: np.random.Generator, n: int, slope: float, shift: float)
 
 def objective(theta: np.ndarray, p: np.ndarray, y: np.ndarray, ridge: float) -> float:
     return len(y) * log_loss(y, beta_map(p, theta)) + beta_penalty(theta, ridge)
-
-
-def contrast(given: str, right: Any, attempt: Callable[[], Any]) -> str:
-    """What the student's function makes of a small input, beside the right answer."""
-    try:
-        yours = f"you give {np.round(attempt(), 3).tolist()}"
-    except Mistake as failure:
-        yours = f"yours fails ({failure.name})"
-    if yours == f"you give {np.round(right, 3).tolist()}":
-        return ""  # This mistake does not show on so small an input.
-    return f"With {given} it should be {np.round(right, 3).tolist()}; {yours}."

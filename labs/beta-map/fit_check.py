@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import expit
 
 from grader import Exam, Mistake
-from grader.results import as_array
+from grader.results import as_array, contrast
 from stemflow_ext.calibration import beta_map, fit_beta
 
-from .common import IDENTITY, LOWER, UPPER, contrast, draw_forecasts, objective
+from .common import IDENTITY, LOWER, UPPER, draw_forecasts, objective
 
 # How far above the minimum a fit may end, as a share of the way from the identity to it.
 _TOLERANCE = 0.02
@@ -73,8 +73,9 @@ def check_fit(exam: Exam) -> None:
         ends = np.array([0.1, 0.9])
         small = _FitCase(np.repeat(ends, 4), np.array(y), ridge)
         given = f"p=[0.1] * 4 + [0.9] * 4, y={y}, ridge={ridge}"
-        shown = contrast(given, beta_map(ends, small.best()), lambda: beta_map(ends, call(small)))
-        return Mistake(name, advice + (shown and f"\nThe map at 0.1 and 0.9: w{shown[1:]}"))
+        right, subject = beta_map(ends, small.best()), "the map at 0.1 and 0.9"
+        shown = contrast(given, right, lambda: beta_map(ends, call(small)), subject)
+        return Mistake(name, advice + shown)
 
     # One model is overconfident and the other too low, so no fixed answer suits both.
     cases = [_discriminating_case(rng, 0.3, -0.8), _discriminating_case(rng, 1, 1.8)]

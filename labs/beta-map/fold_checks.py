@@ -12,10 +12,8 @@ from sklearn.naive_bayes import GaussianNB
 
 from grader import Build, Exam, Mistake
 from grader.leniency import EXACT, expect_unrounded, tolerance
-from grader.results import as_array, close
+from grader.results import as_array, close, contrast
 from stemflow_ext.calibration import beta_map, fit_beta
-
-from .common import contrast
 
 _Slips = tuple[str, str, str]
 _ROWS, _NEW_ROWS, _COLUMNS = 60, 40, 12
@@ -130,7 +128,7 @@ def check_folds(exam: Exam) -> None:
         given = f"a model that says its base rate, y={y} and folds={folds}"
         right = np.where(folds, 0.5, 0.25)
         shown = contrast(given, right, lambda: _read(exam.call(*small), 8)[0])
-        return Mistake(name, f"{advice}\n{shown}")
+        return Mistake(name, advice + shown)
 
     got, both_columns, slips, done = _fold_slips(exam, 3)
     if slips is None and done:

@@ -12,11 +12,11 @@ from scipy.special import logit
 
 from grader import Exam, Mistake
 from grader.leniency import expect_unrounded, tolerance
-from grader.results import as_array, as_number, close
+from grader.results import as_array, as_number, close, contrast
 from stemflow_ext.calibration import beta_map, beta_penalty
 from stemflow_ext.metrics import log_loss
 
-from .common import IDENTITY, contrast, draw_forecasts, objective
+from .common import IDENTITY, draw_forecasts, objective
 
 # Each usual slip in the log-odds is the right formula with other coefficients.
 _SLOPES = {
@@ -50,7 +50,7 @@ def check_map(exam: Exam) -> None:
     def mistake(name: str, advice: str, p: list[float], theta: list[float]) -> Mistake:
         small = np.array(p), np.array(theta, dtype=float)
         shown = contrast(f"p={p}, theta={tuple(theta)}", beta_map(*small), lambda: call(*small))
-        return Mistake(name, f"{advice}\n{shown}")
+        return Mistake(name, advice + shown)
 
     p = rng.uniform(0.02, 0.98, 12)
     theta = rng.uniform([0.3, 1.4, 0.3], [0.7, 2.2, 1.2]) * [1, 1, rng.choice([-1, 1])]
@@ -152,9 +152,7 @@ def check_objective(exam: Exam) -> None:
     def mistake(name: str, advice: str) -> Mistake:
         small = np.array([2.0, 1.0, -1.0]), np.array([0.5, 0.8]), np.array([0, 1]), 10
         given = "theta=(2, 1, -1), p=[0.5, 0.8], y=[0, 1], ridge=10"
-        return Mistake(
-            name, f"{advice}\n{contrast(given, objective(*small), lambda: call(*small))}"
-        )
+        return Mistake(name, advice + contrast(given, objective(*small), lambda: call(*small)))
 
     # One number could match a wrong formula by chance; two cannot.
     formulas, results = _FORMULAS, []

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from grader import Exam, Mistake, StudentError
+from grader import Exam, StudentError
+from grader.results import contrast
 
 Forecasts = tuple[np.ndarray, np.ndarray]
 Binning = Callable[[np.ndarray, np.ndarray, int], pd.DataFrame]
@@ -71,18 +72,7 @@ def shown(
     column: str = "",
     **options: Any,
 ) -> str:
-    """A line with the student's result on a small input, if it differs from the right one."""
-
-    def spelt(values: Any) -> str:
-        numbers = ", ".join(f"{value:.4g}" for value in np.ravel(values))
-        return f"[{numbers}]" if np.ndim(values) else numbers
-
-    try:
-        yours = f"you give {spelt(read(call(exam, y, p, **options)))}"
-    except Mistake as failure:
-        yours = f"yours fails ({failure.name})"
-    if yours == f"you give {spelt(right)}":
-        return ""
+    """`contrast` for the outcomes `y` and forecasts `p`, whose result `read` interprets."""
     given = ", ".join([f"y={y}", f"p={p}", *(f"{key}={value}" for key, value in options.items())])
     subject = f"`{column}`" if column else "it"
-    return f"\nWith {given} {subject} should be {spelt(right)}; {yours}."
+    return contrast(given, right, lambda: read(call(exam, y, p, **options)), subject)

@@ -125,7 +125,7 @@ def _growth_limits(model: Remote, kind: str) -> str:
     )
 
 
-def _award_forest_settings(exam: Exam, case: Case, trial: _Trial, prefix: str) -> None:
+def _award_forest(exam: Exam, case: Case, trial: _Trial, prefix: str) -> None:
     with exam.award(2, "as many trees as asked for"):
         advice = "Pass the argument `n_estimators` on to the forest."
         trial.expect(f"{prefix}n_estimators", case.n_estimators, "n_estimators ignored", advice)
@@ -135,18 +135,14 @@ def _award_forest_settings(exam: Exam, case: Case, trial: _Trial, prefix: str) -
     with exam.award(2, "at least five days in a leaf"):
         advice = "A leaf of one day forecasts 0 or 1."
         trial.expect(f"{prefix}min_samples_leaf", reference.LEAF_SIZE, "wrong leaf size", advice)
-
-
-def _any_mistake(exam: Exam) -> bool:
-    return any(mistake for _, mistake in exam.outcomes)
+    with exam.award(4, "is fitted to the given days"):
+        trial.expect_fit(explained=any(mistake for _, mistake in exam.outcomes))
 
 
 def check_forest(exam: Exam) -> None:
     case = Case.draw(exam, _TRAINING_DAYS + _NEW_DAYS, trees=int(exam.rng.integers(2, 5)))
     trial = _try(exam, case, "fit_forest", "RandomForestClassifier", None)
-    _award_forest_settings(exam, case, trial, "")
-    with exam.award(4, "is fitted to the given days"):
-        trial.expect_fit(explained=_any_mistake(exam))
+    _award_forest(exam, case, trial, "")
 
 
 def check_calibrated(exam: Exam) -> None:
@@ -162,9 +158,7 @@ def check_calibrated(exam: Exam) -> None:
         advice = "Pass the argument `method` on to CalibratedClassifierCV."
         sigmoid.expect("method", "sigmoid", "method ignored", advice)
         isotonic.expect("method", "isotonic", "method ignored", advice)
-    _award_forest_settings(exam, case, trial, "estimator__")
-    with exam.award(4, "is fitted to the given days"):
-        trial.expect_fit(explained=_any_mistake(exam))
+    _award_forest(exam, case, trial, "estimator__")
 
 
 def _expect_folds_in_time(trial: _Trial) -> None:
