@@ -9,7 +9,7 @@ from sphinx.writers.html5 import HTML5Translator
 
 from course.output.mathml import displayed_formula, inline_formula
 from course.site.links import anchor_terms, link_public_names
-from course.site.reference import hide_private_parameters, set_dashes
+from course.site.reference import set_dashes
 from course.site.search import passages_of, write_passages
 
 project = html_title = "Calibration course"
@@ -77,7 +77,6 @@ def setup(app: Sphinx) -> None:
 
     app.add_html_math_renderer("mathml", (write_formula, None), (write_formula, None))
     app.connect("builder-inited", leave_out_sphinx_search)
-    app.connect("autodoc-process-signature", hide_private_parameters)
     app.connect("autodoc-process-docstring", set_dashes, priority=600)  # After napoleon.
     app.connect("doctree-resolved", anchor_terms)
     app.connect("doctree-resolved", link_public_names)

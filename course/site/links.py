@@ -1,12 +1,11 @@
 """Links and anchors that the site adds to the manual's pages."""
 
 import re
-from collections.abc import Iterator
 
 from docutils import nodes
 from sphinx import addnodes
 from sphinx.application import Sphinx
-from sphinx.util.nodes import make_refnode
+from sphinx.util.nodes import make_refnode, traverse_parent
 
 _NO_LINKS_IN = (nodes.reference, nodes.title, addnodes.desc_signature)
 
@@ -34,24 +33,14 @@ def link_public_names(app: Sphinx, doctree: nodes.document, page: str) -> None:
         for name, (entry_page, _) in entries.items()
     }
     for literal in list(doctree.findall(nodes.literal)):
-        ancestors = list(_ancestors(literal))
-        if any(isinstance(node, _NO_LINKS_IN) for node in ancestors):
+        if list(traverse_parent(literal, _NO_LINKS_IN)):
             continue
         written = re.sub(r"\(.*\)$", "", literal.astext())
-        described = [node[0]["ids"][0] for node in ancestors if _is_entry(node)]
+        signatures = [entry[0] for entry in traverse_parent(literal, addnodes.desc)]
+        described = [one["ids"][0] for one in signatures if one["ids"]]
         candidates = [written, short.get(written), *(f"{owner}.{written}" for owner in described)]
         name = next((name for name in candidates if name in entries), None)
         if name and name not in described[:1]:
             literal.replace_self(
                 make_refnode(app.builder, page, *entries[name], literal.deepcopy())
             )
-
-
-def _is_entry(node: nodes.Element) -> bool:
-    return isinstance(node, addnodes.desc) and bool(node[0]["ids"])
-
-
-def _ancestors(node: nodes.Element) -> Iterator[nodes.Element]:
-    while node.parent is not None:
-        node = node.parent
-        yield node

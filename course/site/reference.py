@@ -8,7 +8,6 @@ from typing import Any
 
 _MODULE_HEADING = re.compile(r"^## `([\w.]+)`$", re.MULTILINE)
 _NAME_IN_TABLE = re.compile(r"^\| `(\w+)([^`]*)`", re.MULTILINE)
-_PRIVATE_PARAMETER = re.compile(r"(?:, |(?<=\())_\w+(?:=(?:\([^)]*\)|[^,)]*))?")
 # Methods that scikit-learn adds to every estimator's own class.
 _ROUTING = re.compile(r"set_\w+_request")
 
@@ -34,7 +33,10 @@ def module_page(name: str) -> str:
     for public in sorted(module.__all__, key=str.lower):
         value = getattr(module, public)
         if inspect.isclass(value):
-            blocks.append(f".. autoclass:: {public}")
+            # Users do not construct a class that has private parameters, so it shows none.
+            parameters = inspect.signature(value.__init__).parameters
+            signature = "()" if any(name.startswith("_") for name in parameters) else ""
+            blocks.append(f".. autoclass:: {public}{signature}")
             blocks += [f"   .. {kind}:: {member}" for member, kind in _members(value)]
         elif callable(value):
             blocks.append(f".. autofunction:: {public}")
@@ -55,16 +57,6 @@ def _members(owner: type) -> list[tuple[str, str]]:
             elif inspect.isroutine(value):
                 members.append((name, "automethod"))
     return members
-
-
-def hide_private_parameters(
-    _app: Any, _kind: str, _name: str, _value: Any, _options: Any, signature: str, returns: str
-) -> tuple[str, str] | None:
-    """Leave parameters whose names start with an underscore out of a signature."""
-    shown = _PRIVATE_PARAMETER.sub("", signature or "")
-    if shown == (signature or ""):
-        return None
-    return re.sub(r"(, )?\*\)$", ")", shown).replace("(, ", "("), returns
 
 
 def set_dashes(_app: Any, _kind: str, _name: str, _value: Any, _options: Any, lines: list) -> None:
