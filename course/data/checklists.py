@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import expit
 
 Floats = NDArray[np.float64]
 
@@ -39,7 +40,7 @@ def simulate_checklists(n: int = 20_000, *, seed: int = 0) -> pd.DataFrame:
             "latitude": latitude,
             "DOY": day.astype("int64") + 1,
             "year": rng.integers(2015, 2025, n),
-            "forest_cover": _logistic(1.5 * woods).round(3),
+            "forest_cover": expit(1.5 * woods).round(3),
             "elevation": ((150 + 900 * ridge) * rng.lognormal(0, 0.4, n)).round(),
             "duration_minutes": rng.lognormal(3.7, 0.8, n).clip(5, 300).round(),
             "start_hour": (5 + 15 * rng.beta(1.5, 3, n)).round(1),
@@ -62,19 +63,15 @@ def _places(n: int, rng: np.random.Generator) -> Floats:
     return np.where((inside & (rng.random(n) < _SHARE_NEAR_TOWNS))[:, None], near, anywhere)
 
 
-def _probability_present(rows: pd.DataFrame) -> Floats:
-    summer = _logistic((rows["DOY"] - 115) / 10) * _logistic((265 - rows["DOY"]) / 14)
+def _probability_present(rows: pd.DataFrame) -> pd.Series:
+    summer = expit((rows["DOY"] - 115) / 10) * expit((265 - rows["DOY"]) / 14)
     from_range_centre = (rows["latitude"] - (16 + 24 * summer)) / 8
     need_for_forest = 3 + (rows["longitude"] + 82.5) / 7
     habitat = need_for_forest * (rows["forest_cover"] - 0.5) - rows["elevation"] / 700
-    return _logistic(1.8 - 1.5 * from_range_centre**2 + habitat)
+    return expit(1.8 - 1.5 * from_range_centre**2 + habitat)
 
 
-def _probability_noticed(rows: pd.DataFrame) -> Floats:
+def _probability_noticed(rows: pd.DataFrame) -> pd.Series:
     effort = 0.9 * np.log(rows["duration_minutes"] / 40) + 0.4 * np.log(rows["observers"])
     singing = np.exp(-(((rows["DOY"] - 155) / 40) ** 2))
-    return _logistic(0.8 + effort + 1.2 * singing - 0.15 * (rows["start_hour"] - 7))
-
-
-def _logistic(x: Floats | pd.Series) -> Floats:
-    return 1 / (1 + np.exp(-np.asarray(x, dtype=float)))
+    return expit(0.8 + effort + 1.2 * singing - 0.15 * (rows["start_hour"] - 7))
