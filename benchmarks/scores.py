@@ -130,7 +130,8 @@ def others(n: int) -> Iterator[Row]:
         (sk.log_loss, metrics.log_loss),
     ):
         work = f"`{score.__name__}`, three classes; scikit-learn"
-        yield compare(work, n, partial(peer, y, P, labels=[0, 1, 2]), partial(score, y, P))
+        theirs, ours = (partial(one, y, P, labels=[0, 1, 2]) for one in (peer, score))
+        yield compare(work, n, theirs, ours)
     theirs, ours = BetaCalibration().fit(p, y), calibration.BetaCalibrator().fit(p, y)
     yield compare("Beta predict; `betacal`", n, lambda: theirs.predict(p), lambda: ours.predict(p))
     peer = partial(LinearRegression().fit, p[:, None], y)

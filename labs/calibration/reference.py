@@ -1,4 +1,4 @@
-"""The judge's own models and study. `calcourse study` runs them too."""
+"""The reference models and study. `calcourse study` runs them too."""
 
 import numpy as np
 import pandas as pd

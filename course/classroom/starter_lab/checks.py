@@ -11,7 +11,7 @@ lab = Lab()
 # The graded cell's id, the function that it tests, and the points that the awards add up to.
 @lab.part("bias", function="bias", points=10)
 def check_bias(exam: Exam) -> None:
-    # Draw every input from exam.rng, so that remembered numbers earn nothing.
+    # Draw every input from exam.rng, so that a hard-coded answer earns nothing.
     p = exam.rng.uniform(0.6, 0.9, size=40)
     rare, common = (exam.rng.permutation(np.arange(40) < events).astype(int) for events in (8, 38))
 

@@ -20,7 +20,7 @@ def parabola(lowest):
 def address(tmp_path_factory):
     shown = []
     with pytest.MonkeyPatch.context() as patch:
-        for module in ("_display", "_exercises"):
+        for module in ("display", "answers"):
             patch.setattr(f"course.teaching.{module}.display", lambda data, **_: shown.append(data))
         show(panels(2)[0], "Two empty panels.")
         slider(parabola, [0.2, 0.4, 1, 4], start=0.4, label="Chance", alt="A parabola.")
