@@ -15,6 +15,7 @@ SCRIPTS = [
     "feedback.py",
     "copies.py",
     "mystery.py",
+    "lesson_seeds.py",
     "scores.py",
     "power.py",
     "false_alarms.py",
