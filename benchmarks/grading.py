@@ -200,7 +200,7 @@ def commands(original: Path) -> None:
             Row("`--help`", "", None, ours("--help")),
             Row("`demo`", "6 submissions", None, once("demo")),
             Row("`init`", "4 labs", None, once("init")),
-            Row("`start --no-launch`", "21 notebooks", None, once("start", "--no-launch")),
+            Row("`start --no-launch`", "every notebook", None, once("start", "--no-launch")),
             Row("`site`", "every page", None, once("site")),
         ],
     )
