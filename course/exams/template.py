@@ -74,7 +74,7 @@ class Template:
 
     def __init__(self, path: Path) -> None:
         self.path, self.lesson = path, int(path.name.split("-")[0])
-        text = path.read_text("utf-8-sig", errors="replace")
+        text = re.sub(r"(?m)[ \t]+$", "", path.read_text("utf-8-sig", errors="replace"))
         if "\N{REPLACEMENT CHARACTER}" in text or not (form := _FORM.fullmatch(text)):
             raise ValueError(f"{path} is not UTF-8 text of the form that README.md describes.")
         self.title, self.kind = form["title"], form["kind"]

@@ -2,12 +2,13 @@
 
 import re
 
+import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 from typer.testing import CliRunner
 
 from course.cli import app
-from course.exams import PROBLEMS, copy_sources
+from course.exams import PROBLEMS, Template, copy_sources
 
 SECRET = "271828182845904523536028747135266249775"
 
@@ -165,3 +166,10 @@ def test_the_formula_sheet_is_one_page_and_the_notes_about_twelve(exam, browser)
         tab.set_content(pages[f"handouts/{name}"])
         for paper in "A4", "Letter":
             assert len(re.findall(rb"/Type /Page\b", tab.pdf(format=paper))) in allowed
+
+
+def test_spaces_at_the_ends_of_a_templates_lines_change_nothing(tmp_path):
+    original = PROBLEMS / "02-proper.md"
+    (spaced := tmp_path / original.name).write_text(original.read_text().replace("\n", "  \n"))
+    one, other = (Template(path).draw(np.random.default_rng(0)) for path in (original, spaced))
+    assert one.question == other.question
