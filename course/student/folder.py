@@ -40,7 +40,8 @@ def find_notebook(path: Path) -> Path:
     here = [one for one in (path, path.parent / name, path / name) if one.is_file()]
     if not here and len(path.parts) == 1:
         patterns = ["[!.]*/" * depth + glob.escape(name) for depth in range(4)]
-        found = [one for pattern in patterns for one in study_folder().glob(pattern)]
+        folder = study_folder()
+        found = [one for pattern in patterns for one in folder.glob(pattern)]
         here = sorted(found, key=lambda one: -one.stat().st_mtime)
     if not here and path.is_dir():
         raise ValueError(f"{path} is a folder with no {name}. Give the notebook's own path.")

@@ -13,6 +13,8 @@ from typing import Any, Literal, TypedDict
 _ENVIRONMENT_ERRORS = (ImportError, OSError, MemoryError, subprocess.SubprocessError)
 _KERNEL_PACKAGES = ("IPython", "ipykernel", "jupyter_client")
 
+RUN_ABOVE = "Run the cells above this one first: Run > Run All Above Selected Cell."
+
 
 class RunCell(TypedDict):
     """A request to run a cell.

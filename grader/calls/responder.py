@@ -14,7 +14,7 @@ from typing import Any
 from joblib import parallel_config
 
 from grader.calls.codec import decode, encode
-from grader.calls.messages import Call, Failure, Reply, StandIns
+from grader.calls.messages import RUN_ABOVE, Call, Failure, Reply, StandIns
 from grader.calls.slips import repairs_of
 
 _compiled = cache(compile)
@@ -60,8 +60,7 @@ class Responder:
         if request["owner"] is not None:
             return getattr(self._objects[request["owner"]], name)
         if name not in self._namespace:
-            advice = "Run the cells above this one first: Run > Run All Above Selected Cell."
-            raise NameError(f"{name} is not defined. {advice}", name=name)
+            raise NameError(f"{name} is not defined. {RUN_ABOVE}", name=name)
         function = self._namespace[name]
         match request["options"].get("repair"):
             case "list":

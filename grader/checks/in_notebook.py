@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from grader.calls import JUDGED_OUTSIDE
-from grader.calls.messages import Call, Reply
+from grader.calls.messages import RUN_ABOVE, Call, Reply
 from grader.checks import cases
 from grader.checks.exam import Ask, Mistake
-from grader.checks.kernel_state import RUN_ABOVE, failed_definition, names_not_yet_run
+from grader.checks.kernel_state import failed_definition, names_not_yet_run
 from grader.checks.lab import find_part, load_lab
 from grader.checks.seed import seed_above
 from grader.notebook.cells import Cell, Unreadable, read_cells

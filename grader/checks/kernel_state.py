@@ -8,8 +8,6 @@ from typing import Any
 from grader.notebook.cells import Cell
 from grader.notebook.source import bound_names
 
-RUN_ABOVE = "Run the cells above this one first: Run > Run All Above Selected Cell."
-
 
 def failed_definition(name: str, namespace: dict[str, Any]) -> str | None:
     """Describe the error, if the latest cell that sets `name` ended in one.

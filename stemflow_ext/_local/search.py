@@ -101,7 +101,7 @@ class _Validation:
 def search(rows: LocalRows, scales: list[Scale], splits: Splits) -> Findings:
     """Boost a correction in every fold at once, scale by scale, with the steps that validate."""
     used = [*splits.required, *filter(None, [splits.areas])]
-    fits, initial = (Fits(rows, np.hstack([split.trains for split in used])), expit(rows.log_odds))
+    fits, initial = Fits(rows, np.hstack([split.trains for split in used])), expit(rows.log_odds)
     starts = np.cumsum([0, *(split.trains.shape[1] for split in used)])
     checks = [_Validation(rows, fits, *pair) for pair in zip(used, starts, strict=False)]
     required, areas = checks[: len(splits.required)], checks[-1] if splits.areas else None

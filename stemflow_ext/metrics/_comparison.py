@@ -45,7 +45,7 @@ def compare_forecasts(
 ) -> ForecastComparison:
     """Compare the scores of two forecasts by a paired test, in which their common noise cancels.
 
-    The interval is Student's t on a jackknife over the blocks, with fewer degrees of dof
+    The interval is Student's t on a jackknife over the blocks, with fewer degrees of freedom
     where a few blocks dominate. It is widened for rare outcomes that the sample may lack.
 
     Parameters
@@ -105,7 +105,7 @@ def compare_forecasts(
 
 
 def _jackknife(centred: np.ndarray, sample: Sample) -> tuple[float, float]:
-    """The variance of a weighted mean, and the degrees of dof of that estimate."""
+    """The variance of a weighted mean, and the degrees of freedom of that estimate."""
     if sample.blocks is None:
         sizes, repeats = sample.weight / sample.count, sample.count
         sums = centred * sizes

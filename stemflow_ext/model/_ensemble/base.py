@@ -324,7 +324,7 @@ class _StixelModels(Mapping[str, Any]):
         self._stixels = stixels
 
     def __getitem__(self, key: str) -> Any:
-        if not str(key).endswith("_model"):
+        if key not in self:
             raise KeyError(key)
         stixel = self._stixels.positions[key.removesuffix("_model")]
         if np.isnan(constant := self._stixels.constant[stixel]):
@@ -332,6 +332,11 @@ class _StixelModels(Mapping[str, Any]):
         dummy = ConstantClassifier()
         dummy.probability_, dummy.classes_ = constant, np.array([0, 1])
         return dummy
+
+    def __contains__(self, key: object) -> bool:
+        # Mapping's own test would load the model.
+        name = str(key)
+        return name.endswith("_model") and name.removesuffix("_model") in self._stixels.positions
 
     def __iter__(self) -> Iterator[str]:
         return (f"{name}_model" for name in self._stixels.positions)
