@@ -1,18 +1,18 @@
 """The audit's results in words: a summary for the terminal, and one HTML page."""
 
+from base64 import b64encode
 from dataclasses import dataclass
 from pathlib import Path
 from textwrap import indent
 
 import pandas as pd
-from markupsafe import Markup
 
 from course.audit.compare import CONFIDENCE
 from course.audit.design import HoldOut
 from course.audit.figures import N_BINS
 from course.audit.models import MODELS, STIXEL_MODELS, title
 from course.audit.verdict import AuditAnswer, AuditVerdict
-from course.output.page import callout, entries, heading, image, links, page, paragraph, table
+from course.output.page import render
 
 # Each score's title and printed decimals.
 _SCORES = {
@@ -20,28 +20,6 @@ _SCORES = {
     "Brier": ("Brier", 4),
     "ECE_pp": ("ECE", 1),
     "AUC": ("AUC", 3),
-}
-_TERMS = [
-    (
-        "Calibration map",
-        "A function that turns each forecast into the rate at which such forecasts came true. "
-        "A global map serves all rows; local maps differ by place and season.",
-    ),
-    ("Stixel", "One cell of the region during one part of the year."),
-    ("AdaSTEM", "A model for each stixel, averaged over several randomly placed grids."),
-]
-_FILES = {
-    "scores.csv": "The scores above, and a few more.",
-    "differences.csv": "Every comparison, in log loss and in the Brier score.",
-    "predictions.csv": "Every model's probability for every held-out row.",
-    "audit.json": "The columns, models, held-out years and grid settings.",
-}
-_DIAGNOSTICS = {
-    "calibration_diagnostics.png": "errors by place and season",
-    "stixel_calibration_overlay.png": "each stixel's curve",
-    "calibration_scores.csv": "scores",
-    "calibration_bins.csv": "bins",
-    "calibration_summary.csv": "summary",
 }
 
 
@@ -68,61 +46,18 @@ def as_text(results: Results) -> str:
 
 def as_html(results: Results, folder: Path) -> str:
     """The page, with the figures that have been saved in the folder."""
-    scores, models = _formatted(results.scores), [MODELS[name] for name in results.scores.index]
-    files: list[tuple[str, str]] = [(links({name: name}), text) for name, text in _FILES.items()]
-    for model in results.scores.index.intersection(list(STIXEL_MODELS)):
-        named = {f"{model}/{name}": text for name, text in _DIAGNOSTICS.items()}
-        files.append((title(model), links(named)))
-    return page(
-        f"Calibration audit: {results.name}",
-        callout(*results.verdict.sentences),
-        paragraph(results.hold_out.scope()),
-        heading("The recommended model"),
-        Markup('<pre style="overflow-x: auto; font-size: .85rem">{}</pre>').format(results.code),
-        heading("The models compared"),
-        entries((m.title, m.summary[0].upper() + m.summary[1:]) for m in models),
-        paragraph("They are listed from the cheapest, and have fixed settings."),
-        *_questions(results, folder),
-        heading("Scores"),
-        paragraph(_rows(results)),
-        table(["Model", *scores.columns], scores.itertuples()),
-        entries(
-            [
-                ("Log loss, Brier", "Two measures of a forecast's whole error. Lower is better."),
-                (
-                    "ECE",
-                    "Expected calibration error: the mean gap, in percentage points, between "
-                    f"forecasts and observed rates in {N_BINS} bins. Sampling variation keeps "
-                    "it above 0, so small differences mean little.",
-                ),
-                ("AUC", "How often an event got a higher forecast than a non-event. 1 is best."),
-            ]
-        ),
-        heading("Reliability"),
-        paragraph("Each point is a tenth of the rows. A calibrated model follows the diagonal."),
-        image((folder / "reliability.png").read_bytes(), "A reliability diagram for each model"),
-        *_year_by_year(results),
-        heading("The data"),
-        *map(paragraph, results.notes),
-        heading("Terms"),
-        entries(_TERMS),
-        heading("Files beside this page"),
-        entries(files),
+    return render(
+        "audit/report.html",
+        results=results,
+        models={name: MODELS[name] for name in results.scores.index},
+        with_stixels=STIXEL_MODELS,
+        confidence=CONFIDENCE,
+        n_bins=N_BINS,
+        rows=_rows(results),
+        scores=_formatted(results.scores),
+        years=None if results.years is None else _by_year(results.years, results.verdict.model),
+        figures={path.stem: b64encode(path.read_bytes()).decode() for path in folder.glob("*.png")},
     )
-
-
-def _questions(results: Results, folder: Path) -> list[str]:
-    if not results.answers:
-        return []
-    return [
-        heading("Questions"),
-        paragraph(
-            f"Each answer gives the change in log loss, with its {CONFIDENCE:.0%} interval. Below "
-            "zero is better. The intervals are not adjusted for multiple comparisons."
-        ),
-        entries((answer.question.text, answer.text) for answer in results.answers),
-        image((folder / "differences.png").read_bytes(), "The changes in log loss, as above"),
-    ]
 
 
 def _rows(results: Results) -> str:
@@ -131,20 +66,10 @@ def _rows(results: Results) -> str:
     return f"Scores are for the {scored:,} held-out rows{covered}."
 
 
-def _year_by_year(results: Results) -> list[str]:
-    years, model = results.years, results.verdict.model
-    if years is None or len(years) < 2:
-        return []
+def _by_year(years: pd.DataFrame, model: str) -> pd.DataFrame:
     rates = years[["observed", model]].map("{:.1%}".format)
     rates.insert(0, "n", years["n"].map("{:,}".format))
-    return [
-        heading("Year by year"),
-        paragraph(
-            f"The observed rate of events, and the mean forecast of {title(model)}. A year far "
-            "from its forecast differed from the training rows in a way that the predictors miss."
-        ),
-        table(["Year", "Rows", "Observed", "Forecast"], rates.itertuples()),
-    ]
+    return rates.set_axis(["Rows", "Observed", "Forecast"], axis=1)
 
 
 def _formatted(scores: pd.DataFrame) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from course.classroom.folder import CourseFolder
 from course.classroom.marks import StudentMark, read_marks
-from course.classroom.sheets import Submitter, read_roster
+from course.classroom.sheets import read_roster
 from course.tables import read_sheet
 from grader.checks import course_seed
 from grader.checks.cases import CASES_FILE, count_cases
@@ -65,12 +65,7 @@ def _people_in(path: Path, known: list[StudentMark], listed: CaseList) -> list[l
     if {name.lower() for name in sheet.names} <= _NBGRADER_COLUMNS:
         return [[id] for row in sheet.body if (id := sheet.cell(row, sheet.find("id")))]
     roster = read_roster(path)
-    matched, _ = roster.match(
-        [
-            Submitter(one.student, one.receipt, one.entry.lms_user_id, one.entry.email)
-            for one in known
-        ]
-    )
+    matched, _ = roster.match([one.submitter for one in known])
     # Canvas's id stays with a person whose name changes.
     renamed = defaultdict(list)
     for student in listed.cases if roster.platform == "Canvas" else []:

@@ -8,12 +8,29 @@ from grader.standing import Standing, Standings, separate_shared_notes
 from grader.standing.gradebook import StudentRow, read_students
 
 
+@dataclass(frozen=True)
+class Submitter:
+    """A student or a group, for a sheet. `total` is None unless it is final; `status` says why."""
+
+    student: str
+    receipt: Receipt | None = None
+    lms_user_id: str = ""
+    email: str = ""
+    total: float | None = None
+    status: str = ""
+
+
 @dataclass(kw_only=True)
 class StudentMark(Standing):
     student: str
     entry: StudentRow
     has_submitted: bool
     receipt: Receipt | None
+
+    @property
+    def submitter(self) -> Submitter:
+        ids = self.entry.lms_user_id, self.entry.email
+        return Submitter(self.student, self.receipt, *ids, self.final_total, self.status)
 
 
 @dataclass(frozen=True)

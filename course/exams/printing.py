@@ -2,15 +2,14 @@
 
 import re
 from functools import cache
-from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from course.output.mathml import displayed_formula, inline_formula
+from course.output.page import render
 
 
 @cache
@@ -40,9 +39,5 @@ def html(markdown: str) -> Markup:
     return Markup(_MARKDOWN.render(without_local_links(markdown)))
 
 
-_LAYOUTS = Environment(loader=FileSystemLoader(Path(__file__).parent / "layouts"), autoescape=True)
-_LAYOUTS.filters["html"] = html
-
-
 def layout(name: str, /, **values: Any) -> str:
-    return _LAYOUTS.get_template(name).render(values)
+    return render(f"exams/layouts/{name}", html=html, **values)

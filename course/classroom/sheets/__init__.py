@@ -4,21 +4,12 @@ from pathlib import Path
 
 from course.classroom.sheets import canvas, moodle
 from course.classroom.sheets.canvas import canvas_form
-from course.classroom.sheets.filling import Mark, fill
+from course.classroom.sheets.filling import fill
 from course.classroom.sheets.moodle import moodle_form
-from course.classroom.sheets.roster import Roster, StudentRow, Submitter
+from course.classroom.sheets.roster import Roster
 from course.tables import read_sheet
 
-__all__ = [
-    "Mark",
-    "Roster",
-    "StudentRow",
-    "Submitter",
-    "canvas_form",
-    "fill",
-    "moodle_form",
-    "read_roster",
-]
+__all__ = ["canvas_form", "fill", "moodle_form", "read_roster"]
 
 
 def read_roster(path: Path, groups: Path | None = None) -> Roster:

@@ -1,21 +1,13 @@
 """Write totals into the instructor's own sheet, and explain each row that gets none."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from course.classroom.marks import format_points
+from course.classroom.marks import Submitter, format_points
 from course.classroom.sheets.form import Form
-from course.classroom.sheets.roster import StudentRow, Submitter
+from course.classroom.sheets.roster import StudentRow
 
 
-@dataclass(frozen=True, kw_only=True)
-class Mark(Submitter):
-    """A submitter's result. `total` is None unless it is final, and `status` then says why."""
-
-    total: float | None
-    status: str
-
-
-def fill(form: Form, marks: list[Mark], out_of: float) -> tuple[bytes, list[str]]:
+def fill(form: Form, marks: list[Submitter], out_of: float) -> tuple[bytes, list[str]]:
     """The file to upload, and notes for the instructor. The totals are `out_of` this many."""
     roster, sheet = form.roster, form.roster.sheet
     found, unmatched = roster.match(marks)
@@ -67,7 +59,7 @@ def fill(form: Form, marks: list[Mark], out_of: float) -> tuple[bytes, list[str]
     ]
 
 
-def _total(form: Form, row: StudentRow, candidates: list[Mark]) -> tuple[float | None, str]:
+def _total(form: Form, row: StudentRow, candidates: list[Submitter]) -> tuple[float | None, str]:
     """The row's total, or None and the reason."""
     if len(candidates) > 1:
         return None, "matches " + " and ".join(mark.student for mark in candidates)

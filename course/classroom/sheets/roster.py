@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
+from course.classroom.marks import Submitter
 from course.classroom.receipts import Receipt
 from course.tables import Sheet, name_key
 
@@ -20,19 +21,6 @@ class StudentRow:
     name: str
     platform_id: str
     aliases: list[str]  # The sheet's other ids and addresses for the student.
-
-
-@dataclass(frozen=True)
-class Submitter:
-    """A student or a group as nbgrader has them."""
-
-    student: str
-    receipt: Receipt | None = None
-    lms_user_id: str = ""
-    email: str = ""
-
-
-AnySubmitter = TypeVar("AnySubmitter", bound=Submitter)
 
 
 class UncertainRow(Exception):
@@ -48,8 +36,8 @@ class Roster(ABC):
     students: list[StudentRow]
 
     def match(
-        self, submitters: Sequence[AnySubmitter]
-    ) -> tuple[dict[StudentRow, list[AnySubmitter]], dict[str, str]]:
+        self, submitters: Sequence[Submitter]
+    ) -> tuple[dict[StudentRow, list[Submitter]], dict[str, str]]:
         """The submitters that belong to each row, and why each of the others has no row.
 
         Collected work is matched by its receipt, and other work by an id or an email address.

@@ -46,24 +46,13 @@ def grades(
     marks = read_marks(folder, lab)
     notes = marks.notes()
     if sheet := canvas or moodle:
-        from course.classroom.sheets import Mark, canvas_form, fill, moodle_form
+        from course.classroom.sheets import canvas_form, fill, moodle_form
 
         if canvas:
             form = canvas_form(sheet, lab, column, folder.labs(), groups)
         else:
             form = moodle_form(sheet, column, timezone, submitted)
-        results = [
-            Mark(
-                one.student,
-                one.receipt,
-                one.entry.lms_user_id,
-                one.entry.email,
-                total=one.final_total,
-                status=one.status,
-            )
-            for one in marks.marks
-            if one.has_submitted
-        ]
+        results = [one.submitter for one in marks.marks if one.has_submitted]
         content, sheet_notes = fill(form, results, marks.max_points)
         notes += sheet_notes
     elif column:

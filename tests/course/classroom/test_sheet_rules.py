@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 
 import pytest
 
+from course.classroom.marks import Submitter
 from course.classroom.receipts import Receipt
-from course.classroom.sheets import Mark, Submitter, canvas_form, fill, moodle_form, read_roster
+from course.classroom.sheets import canvas_form, fill, moodle_form, read_roster
 
 DOWNLOADED = datetime(2020, 12, 7, 12, tzinfo=UTC)
 EARLIER = "Tuesday, 1 December 2020, 9:00 AM"
@@ -20,7 +21,7 @@ WORKSHEET = (
 def collected(platform, name, number, total, upload=1, at=DOWNLOADED):
     receipt = Receipt(platform, str(number), name, False, upload, {}, "", at.timestamp())
     status = "held" if total is None else "marked"
-    return Mark(f"{name}_{number}", receipt, total=total, status=status)
+    return Submitter(f"{name}_{number}", receipt, total=total, status=status)
 
 
 def canvas(*arguments, **more):
@@ -32,7 +33,7 @@ def moodle(*arguments, **more):
 
 
 def by_hand(student, total, **known_as):
-    return Mark(student, **known_as, total=total, status="marked")
+    return Submitter(student, **known_as, total=total, status="marked")
 
 
 class Filled:
