@@ -1,12 +1,13 @@
-"""The `calcourse` command."""
+"""The `calcourse` command. Each subcommand imports its work when called, so `--help` is quick."""
 
-import pkgutil
 import sys
-from importlib import import_module
 
 import typer
 
-from course.cli import commands
+from course.cli.analysis import audit, score
+from course.cli.learning import check, start, study
+from course.cli.marking import cases, collect, feedback, grades, report
+from course.cli.teaching import demo, exam, init, new_lab, site, slides
 
 app = typer.Typer(
     help="Learn, teach and apply probability calibration.",
@@ -15,9 +16,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.callback()(lambda: None)
-for _module in pkgutil.iter_modules(commands.__path__):
-    app.command()(getattr(import_module(f"course.cli.commands.{_module.name}"), _module.name))
+for _command in (
+    *(start, check, study),
+    *(score, audit),
+    *(demo, init, new_lab, slides, exam, site),
+    *(cases, collect, grades, feedback, report),
+):
+    app.command()(_command)
 
 
 def main() -> None:

@@ -4,25 +4,12 @@ import re
 from functools import cache
 from typing import Any
 
-from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
-from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-from course.output.mathml import displayed_formula, inline_formula
+from course.output.mathml import markdown_with_formulas
 from course.output.page import render
 
-
-@cache
-def _math(latex: str, displayed: bool) -> str:
-    try:
-        return displayed_formula(latex) if displayed else inline_formula(latex)
-    except Exception as error:  # The converter's errors have no common class, and no message.
-        raise ValueError(f"A template or handout has invalid LaTeX: ${latex}$") from error
-
-
-_MARKDOWN = MarkdownIt().enable("table").use(dollarmath_plugin, allow_labels=False)
-_MARKDOWN.add_render_rule("math_inline", lambda _, tokens, i, *__: _math(tokens[i].content, False))
-_MARKDOWN.add_render_rule("math_block", lambda _, tokens, i, *__: _math(tokens[i].content, True))
+_MARKDOWN = markdown_with_formulas()
 _MARKDOWN.add_render_rule(  # A hyphen that starts a number is a minus sign.
     "text", lambda _, tokens, i, *__: str(escape(re.sub(r"\B-(?=\d)", "−", tokens[i].content)))
 )

@@ -1,9 +1,14 @@
 """Mathematics as MathML, which browsers draw with no script and no network."""
 
 import re
+from functools import cache
+from typing import Any
 
 from bs4 import BeautifulSoup
 from latex2mathml.converter import convert
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 _THIN = "0.17em"
 _FUNCTION = re.compile(
@@ -17,12 +22,31 @@ _BRACKETS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 _SHORTEST_INLINE_PIECE = 12
 
 
+def markdown_with_formulas() -> MarkdownIt:
+    """A Markdown renderer that takes tables, and LaTeX between dollar signs."""
+
+    def formula(writer: Any, tokens: list[Token], at: int, *_: Any) -> str:
+        token = tokens[at]
+        try:
+            html = (displayed_formula if token.block else inline_formula)(token.content)
+        except Exception as error:  # The converter's errors have no common class, and no message.
+            raise ValueError(f"There is invalid LaTeX in the formula {token.content}") from error
+        return f"<div{writer.renderAttrs(token)}>{html}</div>\n" if token.block else html
+
+    markdown = MarkdownIt().enable("table").use(dollarmath_plugin, allow_labels=False)
+    for kind in ("math_inline", "math_block"):
+        markdown.add_render_rule(kind, formula)
+    return markdown
+
+
+@cache
 def inline_formula(latex: str) -> str:
     """HTML for a formula in a sentence."""
     pieces = _pieces(_mathml(latex, "inline"), _SHORTEST_INLINE_PIECE)
     return "".join(f"<math>{piece}</math>" for piece in pieces)
 
 
+@cache
 def displayed_formula(latex: str) -> str:
     """HTML for a formula on lines of its own: a `div.formula`, with a `div` for each line."""
     latex = latex.strip()

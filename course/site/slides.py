@@ -9,17 +9,13 @@ import re
 from importlib.resources import files
 from pathlib import Path
 from string import Template
-from typing import Any
 from urllib.parse import parse_qsl, unquote
 
 from bs4 import BeautifulSoup
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
 from mdit_py_plugins.attrs import attrs_block_plugin
-from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from course.bundled import LESSONS
-from course.output.mathml import displayed_formula, inline_formula
+from course.output.mathml import markdown_with_formulas
 
 _REVEAL = {"style": "dist/reveal.css", "script": "dist/reveal.js", "notes": "plugin/notes/notes.js"}
 _CELL = re.compile(r'(?:<p( class="[^"]*")?>)?<img src="cell:([^"]*)"[^>]*>(?:</p>)?')
@@ -48,20 +44,11 @@ def deck_html(deck: Path) -> str:
             raise ValueError(f"{deck} cannot show cell:{unquote(match[2])}. {error}") from None
         return f"<div{match[1]}>{markup}</div>" if match[1] else markup
 
-    def formula(writer: Any, tokens: list[Token], at: int, *_: Any) -> str:
-        latex = tokens[at].content
-        try:
-            if tokens[at].block:
-                return f"<div{writer.renderAttrs(tokens[at])}>{displayed_formula(latex)}</div>\n"
-            return inline_formula(latex)
-        except Exception as error:  # The converter's errors have no common base class.
-            raise ValueError(f"{deck} has an error in the formula {latex}") from error
-
-    markdown = MarkdownIt("commonmark").enable("table").use(attrs_block_plugin)
-    markdown.use(dollarmath_plugin, allow_labels=False)
-    for kind in ("math_inline", "math_block"):
-        markdown.add_render_rule(kind, formula)
-    body = _CELL.sub(output, markdown.render(text))
+    try:
+        body = markdown_with_formulas().use(attrs_block_plugin).render(text)
+    except ValueError as error:
+        raise ValueError(f"{deck}: {error}") from error
+    body = _CELL.sub(output, body)
     reveal = files("sphinx_revealjs") / "_static" / "revealjs"
     return Template(Path(__file__).with_name("slides.html").read_text("utf-8")).substitute(
         {name: (reveal / path).read_text("utf-8") for name, path in _REVEAL.items()},

@@ -24,5 +24,5 @@ def similar_answers(course: CourseFolder, marks: ClassMarks) -> dict[str, Any]:
         pairs.setdefault(frozenset([match.student, match.other]), match)
     if not pairs:
         return {"why_none": "None are more alike than independent answers would be."}
-    answers = {None: solution, **submissions}
+    answers = submissions | {None: solution}
     return {"matches": list(pairs.values()), "answers": answers, "parts": len(blank)}

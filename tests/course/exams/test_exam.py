@@ -127,7 +127,7 @@ def test_invalid_latex_is_quoted_and_a_dollar_sign_can_be_written(exam, tmp_path
     make_course(tmp_path)
     (tmp_path / "materials").mkdir()
     (tmp_path / "materials/project.md").write_text(r"Take $\left( x$.")
-    with pytest.raises(ValueError, match=r"invalid LaTeX: \$\\left\( x\$"):
+    with pytest.raises(ValueError, match=r"invalid LaTeX in the formula \\left\( x"):
         exam()
     assert not (tmp_path / "exam").exists()
     (tmp_path / "materials/project.md").write_text(r"It costs \$5 or \$6.")

@@ -1,1 +1,0 @@
-"""One module per subcommand. Heavy imports stay inside functions, so that `--help` is quick."""
