@@ -21,7 +21,7 @@ from stemflow_ext._maps.beta import BetaCalibrator
 from .cells import NO_CELL, Scale, cell_keys, draw_scale, scales_to_try
 from .positions import Axes, columns_of, find_axes, find_years, locate
 from .search import search
-from .splits import Splits, plan_splits
+from .splits import ROWS_PER_INDIVIDUAL, Splits, plan_splits
 from .steps import EPS, LocalRows, apply_steps, fit_steps, log_odds
 
 _SEARCHED_ROWS, _MOST_CATEGORIES, _MOST_COPIES = 150_000, 50, 10_000_000  # Bound time and memory.
@@ -212,13 +212,12 @@ class LocalCalibrator(CalibrationMap):
 
     def summary(self) -> str:
         """What was found, which columns were used, and what was assumed."""
-        scales = self.scales_
         found = (
             f"No local correction significantly lowered the log loss on held-out {self.held_out_}, "
             "so the global map is used."
         )
         if self.steps_:
-            most = scales[scales["gain"] >= scales["gain"].max() / 10].nlargest(3, "gain")
+            most = self.scales_.nlargest(3, "gain").query("gain >= gain.max() / 10")
             named = "; ".join(f"{row.scale} ({row.gain:.1%})" for row in most.itertuples())
             found = (
                 f"Local corrections lowered the global map's log loss by {self.gain_:.1%} on "
@@ -271,7 +270,8 @@ def _notes(table: pd.DataFrame, axes: Axes, splits: Splits) -> list[str]:
     if splits.required[0].name != "groups":
         notes.append(
             "No groups were given, so rows that are close in time, or alike in place and "
-            "categories, were taken as correlated. If none are, pass groups=range(len(y))."
+            f"categories, were taken as correlated, with at most {ROWS_PER_INDIVIDUAL} rows per "
+            "individual. If one has more, pass groups; if none repeats, groups=range(len(y))."
         )
     return [f"Columns searched: {', '.join(used.values())}.", *notes]
 

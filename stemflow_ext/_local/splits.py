@@ -20,7 +20,7 @@ _PERIODS = 26  # Fortnights, if the rows span a year.
 _FEWEST_TIMES = 4  # With fewer years or periods, a fold learns from too few of the others.
 _FEWEST_CLUSTERS = 8  # With fewer, a cluster-robust variance is unreliable, so areas count too.
 _WIDEST_AREA, _AREAS_WANTED = 1 / 10, 24  # Held-out areas are wide, with about five per fold.
-_ROWS_PER_INDIVIDUAL = 12  # Assumed without groups. With 10, real panels lost over 1% at times.
+ROWS_PER_INDIVIDUAL = 12  # Assumed without groups. With 10, real panels lost over 1% at times.
 _CONFOUNDED = 0.2  # R squared of season on area: 0 for scheduled flights, 0.6 for a trawl survey.
 
 
@@ -68,7 +68,7 @@ def plan_splits(axes: Axes, rows: LocalRows, groups: Any, years: Any, rng: Gener
     elif placed:
         required.append(split("places", _squares(positions, width / 3, rng)))
     site = number_squares(positions, SITE, rng)  # Here, all rows without a place are one site.
-    repeats = min(np.bincount(site)[site].mean(), _ROWS_PER_INDIVIDUAL) - 1
+    repeats = min(np.bincount(site)[site].mean(), ROWS_PER_INDIVIDUAL) - 1
     if not required or (required[0].name != "groups" and repeats and (placed or axes["levels"])):
         individuals = _individuals(np.vstack([positions.categories + 1, site]), rows.log_odds, rng)
         required.append(split("individuals", individuals)._replace(repeats=repeats))

@@ -193,6 +193,15 @@ def test_a_panel_without_groups_still_shows_an_error_that_many_people_share():
     assert "held-out individuals" in local.summary()
 
 
+def test_a_panel_with_hundreds_of_rows_per_person_needs_groups_and_the_summary_says_so():
+    """Without groups, it cannot be told from independent rows with real school effects."""
+    rows, new = panel(40, 200, 0), panel(1500, 2, 50)
+    grouped = fit(rows, rows[["school"]], categories="school", groups=rows["person"])
+    assert change(grouped, new) < 0.01
+    summary = fit(rows, rows[["school"]], categories="school").summary()
+    assert "at most 12 rows per individual. If one has more, pass groups" in summary
+
+
 def cruises(seed, failed):
     """Ten cruises sail east. The first sails late, and records nothing if it `failed`."""
     rng, cruise = np.random.default_rng(seed), np.arange(4000) % 10
