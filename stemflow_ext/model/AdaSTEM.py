@@ -109,7 +109,7 @@ class AdaSTEM(StixelEnsemble):
         allow_empty : bool
             If no stixel has enough rows, warn and predict NaN instead of raising an error.
         """
-        self._design()
+        self._check_settings()
         task = self._checked_task()
         self._check_options(training_data_backend, inner_max_num_threads, persist_prediction_state)
         workers = self._workers(n_jobs, verbosity, max_threads=inner_max_num_threads)

@@ -1,10 +1,11 @@
 """A base model in every stixel, on grids whose cells have one size."""
 
 from dataclasses import dataclass, field
-from functools import partial
+from typing import ClassVar
 
-from ._ensemble.settings import GridMaker
-from ._partition.quadtree import uniform_grid
+import numpy as np
+
+from ._partition.quadtree import Quadtree, uniform_grid
 from .AdaSTEM import AdaSTEM, AdaSTEMClassifier, AdaSTEMRegressor
 
 __all__ = ["STEM", "STEMClassifier", "STEMRegressor"]
@@ -18,11 +19,10 @@ class STEM(AdaSTEM):
     grid_len_upper_threshold: float = field(init=False)
     grid_len_lower_threshold: float = field(init=False)
 
-    def _grid_maker(self, fewest: int) -> GridMaker:
-        return partial(uniform_grid, side=self._positive("grid_len"), fewest=fewest)
+    _cell_sides: ClassVar = ["grid_len"]
 
-    def _grid_lengths(self) -> str:
-        return f"grid_len={self.grid_len:g}"
+    def _grid(self, points: np.ndarray, offset: np.ndarray, fewest: int) -> Quadtree:
+        return uniform_grid(points, offset, float(self.grid_len), fewest)
 
 
 class STEMClassifier(AdaSTEMClassifier, STEM):

@@ -74,14 +74,6 @@ class StixelEnsemble(EnsembleSettings, Saveable):
         require_columns(table, self.learner_.schema.names, "The model was fitted with them.")
         return read_coordinates(table, self._coordinate_names)
 
-    def _draw(self, points: Points) -> Partition:
-        if not len(points):
-            raise ValueError("X has no rows.")
-        seed = self.random_state
-        if isinstance(seed, np.random.RandomState):
-            seed = seed.randint(2**31)
-        return self._design().draw(points, np.random.default_rng(seed))
-
     def _learner(self, model: Any, table: InputTable, left_out: list, **rules: Any) -> ModelLearner:
         """The learner of a model whose predictors are the table's other columns."""
         predictors = [name for name in table.columns if name not in left_out]
@@ -197,6 +189,7 @@ class StixelEnsemble(EnsembleSettings, Saveable):
 
         Nothing is fitted or changed, so this is a quick way to try grid settings.
         """
+        self._check_settings()
         with open_table(X_train, self.max_mem) as table:
             return self._draw(self._points(table)).table(self.Temporal1)
 

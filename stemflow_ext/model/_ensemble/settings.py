@@ -1,22 +1,21 @@
-"""The parameters of all stixel models, and their checks."""
+"""The parameters of all stixel models, their checks, and the partitions that they describe."""
 
 import math
 import numbers
 import os
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from stemflow_ext._inputs.checks import check_count
 
-from .._partition.members import PartitionDesign
+from .._partition.members import Member, Partition, Points, Window
 from .._partition.quadtree import Quadtree, adaptive_grid
 
-GridMaker = Callable[[np.ndarray, np.ndarray], Quadtree]
+MAX_WINDOWS = 100_000  # More suggests that `temporal_step` is in the wrong unit.
 
 
 # Dataclasses write the constructors, which only store their arguments, as scikit-learn asks.
@@ -55,28 +54,11 @@ class EnsembleSettings:
     plot_ylims: tuple[float, float] | None = None
     plot_empty: bool = False
 
-    def _grid_maker(self, fewest: int) -> GridMaker:
-        upper = self._positive("grid_len_upper_threshold")
-        lower = self._positive("grid_len_lower_threshold")
-        if lower > upper:
-            raise ValueError(
-                f"The smallest cell is larger than the largest: {self._grid_lengths()}."
-            )
-        return partial(
-            adaptive_grid,
-            upper=upper,
-            lower=lower,
-            enough=self.points_lower_threshold,
-            fewest=fewest,
-            trainable=self._fewest_rows,
-        )
+    _cell_sides: ClassVar = ["grid_len_upper_threshold", "grid_len_lower_threshold"]
 
     def _grid_lengths(self) -> str:
         """The settings that give cell sizes, for messages."""
-        return (
-            f"grid_len_upper_threshold={self.grid_len_upper_threshold:g}, "
-            f"grid_len_lower_threshold={self.grid_len_lower_threshold:g}"
-        )
+        return ", ".join(f"{name}={getattr(self, name):g}" for name in self._cell_sides)
 
     @property
     def _coordinate_names(self) -> list[Hashable]:
@@ -101,8 +83,7 @@ class EnsembleSettings:
         unit = (1024 if size[3] else 1000) ** ("KMGT".index(size[2].upper()) + 1)
         return int(float(size[1]) * unit) // 16
 
-    def _design(self) -> PartitionDesign:
-        """Check the settings of the partition, and gather them."""
+    def _check_settings(self) -> None:
         check_count(self.ensemble_fold, "ensemble_fold", 1)
         check_count(self._members_required, "min_ensemble_required", 1)
         check_count(self.points_lower_threshold, "points_lower_threshold", 0)
@@ -121,18 +102,59 @@ class EnsembleSettings:
             raise ValueError(f"temporal_end={end:g} must be after temporal_start={start:g}.")
         if self.temporal_period is not None and self._positive("temporal_period") < length:
             raise ValueError(f"temporal_bin_interval={length:g} is longer than temporal_period.")
-        reach = self._jitter("spatio_bin_jitter_magnitude")
-        return PartitionDesign(
-            n_members=self.ensemble_fold,
-            time_range=(start, end),
-            step=self._positive("temporal_step"),
-            window_length=length,
-            time_shift=self._jitter("temporal_bin_start_jitter"),
-            offset_range=None if reach is None else abs(reach),
-            random_rotation=self.completely_random_rotation,
-            bootstrap=self.ensemble_bootstrap,
-            make_grid=self._grid_maker(1 if self.plot_empty else self.points_lower_threshold or 1),
-        )
+        sides = [self._positive(name) for name in self._cell_sides]
+        if sides[-1] > sides[0]:
+            raise ValueError(f"The smallest cell exceeds the largest: {self._grid_lengths()}.")
+
+    def _draw(self, points: Points) -> Partition:
+        """Each member's rotation, offset and windows, with a grid for the rows of each window."""
+        if not len(points):
+            raise ValueError("X has no rows.")
+        seed = self.random_state
+        if isinstance(seed, np.random.RandomState):
+            seed = seed.randint(2**31)
+        seeds = np.random.default_rng(seed).integers(2**63, size=self.ensemble_fold)
+        extent = max(np.ptp(points.x), np.ptp(points.y))
+        reach = abs(self._jitter("spatio_bin_jitter_magnitude", adaptive=extent))
+        length = float(self.temporal_bin_interval)
+        fewest = 1 if self.plot_empty else max(self.points_lower_threshold, 1)
+        members = []
+        counts: list[int] = []
+        for number, rng in enumerate(map(np.random.default_rng, seeds)):
+            turn, shift = rng.random(2)
+            member = Member(
+                angle=90 * (turn if self.completely_random_rotation else number / len(seeds)),
+                offset=rng.uniform(-reach, reach, size=2),
+                bootstrap_seed=int(rng.integers(2**32)) if self.ensemble_bootstrap else None,
+            )
+            copies = member.bootstrap(len(points))
+            starts = self._starts(self._jitter("temporal_bin_start_jitter", shift * length))
+            for position, present in points.during(starts, length):
+                rows = present.repeat(copies[present])
+                if not len(rows):
+                    continue
+                turned = member.to_grid(points.x[rows], points.y[rows])
+                grid = self._grid(turned, member.offset, fewest)
+                if len(grid):
+                    member.windows.append(Window(position, starts[position], grid, len(counts)))
+                    counts.extend(np.bincount(grid.locate(turned) + 1)[1:].tolist())
+            members.append(member)
+        return Partition(members, length, points.period, np.array(counts, dtype=int))
+
+    def _starts(self, shift: float) -> np.ndarray:
+        first, step = float(self.temporal_start) - shift, self._positive("temporal_step")
+        count = math.ceil((self.temporal_period or self.temporal_end - first) / step)
+        if count > MAX_WINDOWS:
+            raise ValueError(
+                f"temporal_step={step:g} gives each member {count:,} time windows, and the "
+                f"limit is {MAX_WINDOWS:,}. Give it in the units of the time column."
+            )
+        return first + step * np.arange(count, dtype=float)
+
+    def _grid(self, points: np.ndarray, offset: np.ndarray, fewest: int) -> Quadtree:
+        upper, lower = map(self._positive, self._cell_sides)
+        enough = self.points_lower_threshold
+        return adaptive_grid(points, offset, upper, lower, enough, fewest, self._fewest_rows)
 
     def _number(self, name: str) -> float:
         value = getattr(self, name)
@@ -145,5 +167,5 @@ class EnsembleSettings:
             raise ValueError(f"{name} must be above 0, not {value:g}.")
         return value
 
-    def _jitter(self, name: str) -> float | None:
-        return None if getattr(self, name) == "adaptive" else self._number(name)
+    def _jitter(self, name: str, adaptive: float) -> float:
+        return adaptive if getattr(self, name) == "adaptive" else self._number(name)

@@ -1,7 +1,7 @@
 """Random partitions of space and time: members, their windows, and the rows in each stixel."""
 
 import math
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,8 +10,6 @@ import numpy as np
 import pandas as pd
 
 from .quadtree import Quadtree
-
-MAX_WINDOWS = 100_000  # More suggests that `temporal_step` is in the wrong unit.
 
 
 class Points:
@@ -171,60 +169,6 @@ class Partition:
             seeds = np.array([member.bootstrap_seed for member in self.members])
             table["bootstrap_random_state"] = seeds[table["ensemble_index"]]
         return table
-
-
-@dataclass(frozen=True)
-class PartitionDesign:
-    """How partitions are drawn. None stands for "adaptive"."""
-
-    n_members: int
-    time_range: tuple[float, float]
-    step: float
-    window_length: float
-    time_shift: float | None
-    offset_range: float | None
-    random_rotation: bool
-    bootstrap: bool
-    make_grid: Callable[[np.ndarray, np.ndarray], Quadtree]  # from points and the member's offset
-
-    def draw(self, points: Points, rng: np.random.Generator) -> Partition:
-        reach = self.offset_range
-        if reach is None:
-            reach = max(np.ptp(points.x), np.ptp(points.y))
-        members = []
-        counts: list[int] = []
-        for number, seed in enumerate(rng.integers(2**63, size=self.n_members)):
-            own = np.random.default_rng(seed)
-            turn, shift = own.random(2)
-            member = Member(
-                angle=90 * (turn if self.random_rotation else number / self.n_members),
-                offset=own.uniform(-reach, reach, size=2),
-                bootstrap_seed=int(own.integers(2**32)) if self.bootstrap else None,
-            )
-            copies = member.bootstrap(len(points))
-            starts = self._starts(shift, points.period)
-            for position, present in points.during(starts, self.window_length):
-                rows = present.repeat(copies[present])
-                if not len(rows):
-                    continue
-                turned = member.to_grid(points.x[rows], points.y[rows])
-                grid = self.make_grid(turned, member.offset)
-                if len(grid):
-                    member.windows.append(Window(position, starts[position], grid, len(counts)))
-                    counts.extend(np.bincount(grid.locate(turned) + 1)[1:].tolist())
-            members.append(member)
-        return Partition(members, self.window_length, points.period, np.array(counts, dtype=int))
-
-    def _starts(self, random_shift: float, period: float | None) -> np.ndarray:
-        shift = random_shift * self.window_length if self.time_shift is None else self.time_shift
-        first = self.time_range[0] - shift
-        count = math.ceil((period or self.time_range[1] - first) / self.step)
-        if count > MAX_WINDOWS:
-            raise ValueError(
-                f"temporal_step={self.step:g} gives each member {count:,} time windows, and the "
-                f"limit is {MAX_WINDOWS:,}. Give it in the units of the time column."
-            )
-        return first + self.step * np.arange(count, dtype=float)
 
 
 def group_by_stixel(stixels: np.ndarray) -> list[tuple[int, np.ndarray]]:

@@ -119,7 +119,7 @@ class StixelCalibratedClassifier(ClassifierMixin, StixelEnsemble):
         `sample_weight` goes to both. `groups`, such as years, are held out whole, or go to `cv`.
         The other arguments are those of `AdaSTEMClassifier.fit`.
         """
-        self._design()
+        self._check_settings()
         check_model(self.estimator, "estimator", classifies=True)
         if isinstance(self.calibrator, LocalCalibrator):
             raise TypeError("A LocalCalibrator belongs in CrossValidatedCalibratedClassifier.")
