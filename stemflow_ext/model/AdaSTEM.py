@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from stemflow_ext._base_models.calls import is_inner_fit
-from stemflow_ext._inputs.checks import check_count, label_codes
+from stemflow_ext._inputs.checks import check_count
 from stemflow_ext._inputs.labels import both_classes, encode_labels
 from stemflow_ext._wrappers.nesting import check_class_weights, for_ensemble, refuse_balancing
 
@@ -23,9 +23,8 @@ from ._ensemble.support import footprint_of
 from ._execution.combine import check_aggregation, combine
 from ._execution.learners import check_model
 from ._partition.members import Points
-from ._reading.readers import memmap_reader, native_reader
-from ._reading.tables import InputTable, open_table, read_coordinates
-from ._reading.target import as_numbers, read_target, read_weights
+from ._reading.tables import Reader, memmap_reader, native_reader, open_table, read_coordinates
+from ._reading.target import Outcomes, as_numbers, read_outcomes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -115,12 +114,16 @@ class AdaSTEM(StixelEnsemble):
         workers = self._workers(n_jobs, verbosity, max_threads=inner_max_num_threads)
         with open_table(X_train, self.max_mem) as table:
             coordinates = read_coordinates(table, self._coordinate_names)
-            y, rows, per_row = self._training_rows(table, y_train, sample_weight, groups)
+            outcomes = read_outcomes(table, self.max_mem, y_train, sample_weight, groups)
+            rows = outcomes.counted()
             points = Points(coordinates[:, rows], self.temporal_period)
             partition = self._draw(points)
+            y, weights, groups = outcomes.take(rows)
             classes, y = encode_labels(y) if task == "classification" else (None, as_numbers(y))
+            # Weights that only leave rows out also suit a base model that takes no weights.
+            outcomes = Outcomes(y, None if np.all(weights == 1) else weights, groups)
             if not is_inner_fit():
-                check_class_weights(self.base_model, (y > 0).astype(int), per_row.get("weights"))
+                check_class_weights(self.base_model, (y > 0).astype(int), outcomes.weights)
             learner = self._learner(
                 for_ensemble(self.base_model) if self.ensemble_fold > 1 else self.base_model,
                 table,
@@ -137,11 +140,10 @@ class AdaSTEM(StixelEnsemble):
                 if training_data_backend == "native"
                 else memmap_reader(table, schema, rows)
             ) as reader:
-                width = len(schema.names)
-                footprint = footprint_of(points.coordinates, points.period, reader, width)
-                hashes = fingerprint(reader, schema, points.coordinates)
+                footprint = footprint_of(points, reader, schema)
+                hashes = fingerprint(points.coordinates, reader)
                 fitted = self._fit_stixels(
-                    partition, points, y, reader, width, learner, workers, allow_empty, **per_row
+                    partition, points, reader, outcomes, learner, workers, allow_empty
                 )
         # Nothing is set until here, so a fit that fails leaves the earlier one whole.
         for stale in ("classes_", "feature_importances_"):
@@ -151,25 +153,10 @@ class AdaSTEM(StixelEnsemble):
         self.stixels_, self.coverage_ = fitted
         self.footprint_, self.fingerprint_ = footprint, hashes
         self.learner_ = replace(learner, template=None)
-        self.target_mean_ = float(np.average(y, weights=per_row.get("weights")))
+        self.target_mean_ = outcomes.mean()
         self.persist_prediction_state_ = persist_prediction_state
         self._plot_if_asked(ax)
         return self
-
-    def _training_rows(
-        self, table: InputTable, y: Any, sample_weight: Any, groups: Any
-    ) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
-        """For the rows of positive weight: y, their positions, and any weights and groups."""
-        y = read_target(y, table, self.max_mem)
-        weights = read_weights(sample_weight, table, self.max_mem)
-        rows = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
-        per_row = {}
-        if weights is not None and (weights[rows] != 1).any():
-            per_row["weights"] = weights[rows]
-        if groups is not None:
-            labels = read_target(groups, table, self.max_mem, "groups")
-            per_row["groups"] = label_codes(labels, "groups")[rows]
-        return y[rows], rows, per_row
 
     def _checked_task(self) -> str:
         task = self._tasks[0] if self.task is None else self.task
@@ -183,7 +170,7 @@ class AdaSTEM(StixelEnsemble):
         return task
 
     def _check_options(self, backend: str, max_threads: int | None, persist: bool) -> None:
-        if backend not in ("native", "memmap", "shared"):
+        if backend not in ("native", "memmap"):
             raise ValueError(
                 f"training_data_backend must be 'native' or 'memmap', not {backend!r}."
             )
@@ -237,37 +224,21 @@ class AdaSTEM(StixelEnsemble):
             raise ValueError("logit_agg applies to probabilities, and this is a regressor.")
         check_aggregation(aggregation)
         learner = replace(self.learner_, method=base_model_method, keywords=keywords)
-        with open_table(X_test, self.max_mem) as table:
-            coordinates = self._check_columns(table)
-            height = len(stixels.partition.members) if return_by_separate_ensembles else 2
-            predicted = np.empty((height, len(table)))
-            for rows in self._batches(coordinates[2], prediction_batch_size):
-                values = stixels.member_values(
-                    Points(coordinates[:, rows], stixels.partition.period),
-                    native_reader(table, learner.schema, self._preload_bytes, rows),
-                    learner,
-                    self._prediction_workers(len(rows), n_jobs, verbosity),
-                    self.persist_prediction_state_,
-                )
-                predicted[:, rows] = (
-                    values
-                    if return_by_separate_ensembles
-                    else combine(values, self._members_required, aggregation, logit_agg)
-                )
+
+        def predict(points: Points, reader: Reader) -> Any:
+            workers = self._prediction_workers(len(points), n_jobs, verbosity)
+            persist = self.persist_prediction_state_
+            values = stixels.member_values(points, reader, learner, workers, persist)
+            if return_by_separate_ensembles:
+                return values
+            return combine(values, self._members_required, aggregation, logit_agg)
+
+        height = len(stixels.partition.members) if return_by_separate_ensembles else 2
+        predicted = self._in_batches(X_test, prediction_batch_size, height, predict)
         if return_by_separate_ensembles:
             return predicted.T
         centre = both_classes(predicted[0]) if learner.classifies else predicted[0]
         return (centre, predicted[1]) if return_std else centre
-
-    def predict(self, X_test: Any, **options: Any) -> Any:
-        """A label or a number for each row; NaN where too few members cover it.
-
-        A classifier gives its second label where the probability reaches `cls_threshold` (0.5).
-        The other options are those of `predict_proba`.
-        """
-        if hasattr(self, "classes_"):
-            return super().predict(X_test, **options)
-        return self.predict_proba(X_test, **options)
 
     @property
     def stixel_specific_x_names(self) -> dict[str, list[Hashable]]:

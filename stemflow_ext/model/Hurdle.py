@@ -26,7 +26,7 @@ from stemflow_ext._wrappers.training_rows import Rows, as_table, training_rows
 from ._ensemble.base import StixelEnsemble
 from ._execution.combine import combine
 from ._reading.tables import open_table
-from ._reading.target import as_numbers, read_target, read_weights
+from ._reading.target import as_numbers, read_outcomes, read_target
 from .AdaSTEM import AdaSTEM
 
 __all__ = ["Hurdle", "Hurdle_for_AdaSTEM"]
@@ -238,15 +238,13 @@ class Hurdle_for_AdaSTEM(RegressorMixin, Saveable):
             )
         max_mem = self.classifier.max_mem
         with open_table(X_train, max_mem) as table:
-            y = as_numbers(read_target(y_train, table, max_mem))
-            weights = read_weights(sample_weight, table, max_mem)
-        present = _presence(y)
+            y, weights, groups = read_outcomes(table, max_mem, y_train, sample_weight, groups)
+        present = _presence(as_numbers(y))
         where_present = present if weights is None else present * weights
         if not where_present.any():
             raise ValueError("y is 0 in every row, so there are no sizes to learn.")
-        options |= {"groups": groups}
-        weighted = {} if weights is None else {"sample_weight": weights}
-        classifier = clone(self.classifier).fit(X_train, present.astype(int), **weighted, **options)
+        options |= {"sample_weight": weights, "groups": groups}
+        classifier = clone(self.classifier).fit(X_train, present.astype(int), **options)
         # A species may be too rare for any stixel of sizes.
         options |= {"sample_weight": where_present, "allow_empty": True}
         regressor = clone(self.regressor).fit(X_train, y, **options)

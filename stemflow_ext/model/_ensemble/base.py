@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -24,15 +24,17 @@ from .._execution.stixels import Stixels, fit_stixels
 from .._execution.store import DiskStore, Store
 from .._execution.workers import Workers
 from .._partition.members import Partition, Points
-from .._reading.readers import Reader, batches
 from .._reading.tables import (
     InputTable,
+    Reader,
+    batches,
     infer_schema,
+    native_reader,
     open_table,
     read_coordinates,
     require_columns,
 )
-from .._reading.target import as_events, as_labels, as_numbers, read_target
+from .._reading.target import Outcomes, as_events, as_numbers, read_target
 from . import outlines
 from .archive import learner_state, read_learner, read_stixels, write_stixels
 from .coverage import LOW_COVERAGE, LowCoverageWarning, likeliest_cause
@@ -69,11 +71,6 @@ class StixelEnsemble(EnsembleSettings, Saveable):
     def _points(self, table: InputTable) -> Points:
         return Points(read_coordinates(table, self._coordinate_names), self.temporal_period)
 
-    def _check_columns(self, table: InputTable) -> np.ndarray:
-        """The coordinates of rows to predict, once all the fitted columns are known to be there."""
-        require_columns(table, self.learner_.schema.names, "The model was fitted with them.")
-        return read_coordinates(table, self._coordinate_names)
-
     def _learner(self, model: Any, table: InputTable, left_out: list, **rules: Any) -> ModelLearner:
         """The learner of a model whose predictors are the table's other columns."""
         predictors = [name for name in table.columns if name not in left_out]
@@ -109,14 +106,25 @@ class StixelEnsemble(EnsembleSettings, Saveable):
         workers = self._workers(n_jobs, verbosity, prefer=None if self.lazy_loading else "threads")
         return workers if n_rows >= PARALLEL_ROWS else Workers(1, "sequential", workers.verbosity)
 
-    def _batches(self, time: np.ndarray, size: int | None) -> Iterator[np.ndarray]:
-        """Rows to predict together. Being close in time, they need few of the stixel models."""
+    def _in_batches(
+        self, X: Any, size: int | None, height: int, predict: Callable[[Points, Reader], Any]
+    ) -> np.ndarray:
+        """The `height` values that `predict` gives for each row, `size` rows at a time."""
+        schema, period = self.learner_.schema, self.stixels_.partition.period
         if size is None:
-            width = max(len(self.learner_.schema.names), self.ensemble_fold)
-            size = max(1, self._preload_bytes // (8 * width))
+            size = max(1, self._preload_bytes // (8 * max(len(schema.names), self.ensemble_fold)))
         check_count(size, "prediction_batch_size", 1)
-        order = time.argsort(kind="stable") if size < len(time) else np.arange(len(time))
-        return (np.sort(order[batch]) for batch in batches(len(time), size))
+        with open_table(X, self.max_mem) as table:
+            require_columns(table, schema.names, "The model was fitted with them.")
+            coordinates, n_rows = read_coordinates(table, self._coordinate_names), len(table)
+            # Rows that are close in time need few of the stixel models.
+            order = coordinates[2].argsort(kind="stable") if size < n_rows else np.arange(n_rows)
+            predicted = np.empty((height, n_rows))
+            for batch in batches(n_rows, size):
+                rows = np.sort(order[batch])
+                reader = native_reader(table, schema, self._preload_bytes, rows)
+                predicted[:, rows] = predict(Points(coordinates[:, rows], period), reader)
+        return predicted
 
     def _new_store(self) -> Store:
         return DiskStore(self.lazy_loading_dir) if self.lazy_loading else {}
@@ -125,20 +133,15 @@ class StixelEnsemble(EnsembleSettings, Saveable):
         self,
         partition: Partition,
         points: Points,
-        y: np.ndarray,
         reader: Reader,
-        width: int,
+        outcomes: Outcomes,
         learner: Learner,
         workers: Workers,
         allow_empty: bool = False,
-        /,
-        **per_row: np.ndarray,
     ) -> tuple[Stixels, float]:
         """The fitted stixels, and the fraction of the training rows that they cover."""
         fewest, store = self._fewest_rows, self._new_store()
-        stixels = fit_stixels(
-            partition, points, y, reader, width, learner, fewest, store, workers, **per_row
-        )
+        stixels = fit_stixels(partition, points, reader, outcomes, learner, fewest, store, workers)
         covering = stixels.covering(points)
         coverage = float((covering >= self._members_required).mean())
         if coverage < LOW_COVERAGE:
@@ -152,15 +155,19 @@ class StixelEnsemble(EnsembleSettings, Saveable):
     def predict(
         self, X_test: Any, *, return_std: bool = False, cls_threshold: float = 0.5, **options: Any
     ) -> Any:
-        """The second label where its probability reaches `cls_threshold`, else the first.
+        """A label or a number for each row; NaN where too few members cover it.
 
-        Uncovered rows are NaN, so numeric labels come back as floats. `options` are those of
-        `predict_proba`.
+        A classifier gives its second label where the probability reaches `cls_threshold`. Numeric
+        labels come back as floats. `options` are those of `predict_proba`.
         """
+        if not hasattr(self, "classes_"):
+            return self.predict_proba(X_test, return_std=return_std, **options)
         if options.get("return_by_separate_ensembles"):
             raise ValueError("Members give probabilities, not labels. Use predict_proba.")
         p, spread = self.predict_proba(X_test, return_std=True, **options)
-        labels = as_labels(p[:, 1], self.classes_, cls_threshold)
+        classes = self.classes_.astype(float if self.classes_.dtype.kind in "biuf" else object)
+        labels = classes[(p[:, 1] >= cls_threshold).astype(int)]
+        labels[np.isnan(p[:, 1])] = np.nan
         return (labels, spread) if return_std else labels
 
     def score(self, X_test: Any, y_test: Any) -> float:

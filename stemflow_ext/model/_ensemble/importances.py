@@ -8,7 +8,7 @@ from scipy import sparse
 from .._execution.combine import combine
 from .._execution.stixels import Stixels
 from .._partition.members import Points
-from .._reading.readers import batches
+from .._reading.tables import batches
 
 _VALUES_AT_ONCE = 4_000_000  # Bounds the memory.
 

@@ -7,16 +7,15 @@ rows of any other table, and the fraction of those found in the sample estimates
 import numpy as np
 import pandas as pd
 
-from .._reading.readers import Reader
 from .._reading.schema import Schema
-from .._reading.tables import InputTable
+from .._reading.tables import InputTable, Reader
 
 _SAMPLE_ROWS = 2048  # The estimated fraction then has a standard error of about 0.01.
 _HASHED_COLUMNS = 12  # Saved models hold hashes of so many predictors, so this must not change.
 _FEWEST_TO_JUDGE = 10  # With fewer sampled rows, the overlap is reported as unknown.
 
 
-def fingerprint(reader: Reader, schema: Schema, coordinates: np.ndarray) -> np.ndarray:
+def fingerprint(coordinates: np.ndarray, reader: Reader) -> np.ndarray:
     """The threshold, followed by the sampled rows' hashes."""
     places = _hash(coordinates)
     rank = min(_SAMPLE_ROWS, len(places)) - 1

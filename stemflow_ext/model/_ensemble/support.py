@@ -14,11 +14,13 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from .._partition.members import Points
-from .._reading.readers import COPY_BYTES, Reader, batches
 from .._reading.schema import Schema
 from .._reading.tables import (
+    COPY_BYTES,
     FrameTable,
     InputTable,
+    Reader,
+    batches,
     infer_schema,
     open_table,
     read_coordinates,
@@ -39,11 +41,8 @@ _RANGE_MARGIN = 0.05  # A predictor may exceed its training range by this fracti
 _DATES_PER_WINDOW = 8  # Dates are rounded to this part of a window, and then tested together.
 
 
-def footprint_of(
-    coordinates: np.ndarray, period: float | None, reader: Reader, width: int
-) -> Footprint:
-    """`reader` gives the matrix, `width` columns wide, of the rows that have these coordinates."""
-    coordinates = _within(coordinates, period)
+def footprint_of(points: Points, reader: Reader, schema: Schema) -> Footprint:
+    coordinates, width = _within_period(points), len(schema.names)
     # Quantiles, so that a stray coordinate does not coarsen the cells.
     low, high = np.quantile(_sample(coordinates.T), [0.01, 0.99], axis=0)
     extent = np.where(high > low, high - low, np.ptp(coordinates, axis=1))
@@ -51,7 +50,7 @@ def footprint_of(
     unit = np.maximum(extent / _CELLS_ACROSS, 1e-6)
     cells = _distinct(_in_cells(coordinates, low, unit).round().astype(np.int32))
     least, most, gaps = np.full(width, np.nan), np.full(width, np.nan), np.zeros(width, dtype=bool)
-    for rows in batches(coordinates.shape[1], max(1, COPY_BYTES // (8 * width))):
+    for rows in batches(len(points), max(1, COPY_BYTES // (8 * width))):
         values = reader(rows)
         least = np.fmin(least, np.fmin.reduce(values))
         most = np.fmax(most, np.fmax.reduce(values))
@@ -72,7 +71,7 @@ def support_reasons(
 
     A season is a `window` centred on the date. `covered` marks the rows that get a prediction.
     """
-    at = _within(points.coordinates, points.period)
+    at = _within_period(points)
     # Each test takes row positions, and says whether those rows pass.
     tests: dict[str, Callable[[np.ndarray], np.ndarray]] = {
         "far from surveyed dates": lambda rows: _is_near(footprint, at[:, rows], DATE),
@@ -102,10 +101,8 @@ def support_by(surveyed: Any, coordinates: list, predictors: list) -> Callable[[
             table, predictors, "surveyed must be the table that the model was fitted on."
         )
         schema = infer_schema(table, predictors or coordinates)
-        reader = partial(table.read, schema)
-        footprint = footprint_of(
-            read_coordinates(table, coordinates), None, reader, len(schema.names)
-        )
+        points = Points(read_coordinates(table, coordinates), None)
+        footprint = footprint_of(points, partial(table.read, schema), schema)
 
     def reasons(X: pd.DataFrame) -> pd.Series:
         table, window = FrameTable(X, has_index=True), EnsembleSettings.temporal_bin_interval
@@ -156,8 +153,8 @@ def _is_in_range(footprint: Footprint, column: int, values: np.ndarray) -> np.nd
     return inside | (np.isnan(values) & footprint["gaps"][column])
 
 
-def _within(coordinates: np.ndarray, period: float | None) -> np.ndarray:
-    return coordinates if period is None else np.vstack([coordinates[:2], coordinates[2] % period])
+def _within_period(points: Points) -> np.ndarray:
+    return np.array([points.x, points.y, points.phase])
 
 
 def _in_cells(coordinates: np.ndarray, origin: np.ndarray, unit: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from stemflow_ext._maps.beta import BetaCalibrator
 from stemflow_ext._maps.common import apply_map, fit_map
 
 from .._reading.schema import Schema
+from .._reading.target import Outcomes
 
 NO_MODEL = ("too_few_rows", "no_predictors")
 COEFFICIENTS = ("map_a", "map_b", "map_c", "map_slope", "map_intercept")
@@ -23,9 +24,11 @@ class StixelFit(NamedTuple):
 
     status: str
     model: Any = None
-    columns: np.ndarray | None = None  # mask of the columns that the model was given
+    columns: np.ndarray | bool = True  # mask of the columns that the model was given
     constant: float = np.nan  # the prediction of a stixel that needs no model
     coefficients: tuple[float, ...] = (np.nan,) * len(COEFFICIENTS)
+    training_n: int = 0
+    target_sum: float = 0
 
 
 @dataclass(frozen=True)
@@ -62,14 +65,8 @@ class ModelLearner:
         time -= np.floor((time - start) / self.period) * self.period
         return values
 
-    def fit(
-        self,
-        values: np.ndarray,
-        y: np.ndarray,
-        rows: np.ndarray,
-        weights: np.ndarray | None = None,
-        groups: np.ndarray | None = None,
-    ) -> StixelFit:
+    def fit(self, values: np.ndarray, rows: np.ndarray, outcomes: Outcomes) -> StixelFit:
+        y, weights, groups = outcomes
         if self.classifies or self.hurdle:
             if (dummy := self._dummy(int((y > 0).sum()), len(y))) is not None:
                 return dummy
@@ -97,12 +94,9 @@ class ModelLearner:
                         f"The model was given {[*self.schema.categories]} as categories."
                     )
                 raise
-        return StixelFit(
-            str(getattr(model, "status_", "fitted")),
-            model,
-            columns,
-            coefficients=_coefficients(getattr(model, "calibrator_", None)),
-        )
+        coefficients = _coefficients(getattr(model, "calibrator_", None))
+        status = str(getattr(model, "status_", "fitted"))
+        return StixelFit(status, model, columns, coefficients=coefficients)
 
     def _dummy(self, present: int, n_rows: int) -> StixelFit | None:
         """The constant prediction of a stixel with too little of one class."""
@@ -140,16 +134,15 @@ class MapLearner:
     """Gives each stixel a calibration map. The matrix is one column of probabilities."""
 
     calibrator: Any
+    schema = Schema(["p"], {})
 
     def prepare(self, values: np.ndarray, start: float) -> np.ndarray:
         return values
 
-    def fit(
-        self, values: np.ndarray, y: np.ndarray, rows: np.ndarray, weights: np.ndarray | None = None
-    ) -> StixelFit:
-        if not len(y):  # A bootstrap sample may hold none of a small stixel's rows.
+    def fit(self, values: np.ndarray, rows: np.ndarray, outcomes: Outcomes) -> StixelFit:
+        if not len(rows):  # A bootstrap sample may hold none of a small stixel's rows.
             return StixelFit("too_few_rows")
-        fitted = fit_map(self.calibrator, values[:, 0], y, weights)
+        fitted = fit_map(self.calibrator, values[:, 0], outcomes.y, outcomes.weights)
         return StixelFit("calibrated", fitted, coefficients=_coefficients(fitted))
 
     def predict(

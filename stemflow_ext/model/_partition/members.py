@@ -19,9 +19,9 @@ class Points:
         self.coordinates = coordinates
         self.x, self.y, self.time = coordinates
         self.period = period
-        phase = self.time if period is None else self.time % period
-        self._order = phase.argsort()
-        self._sorted = phase[self._order]
+        self.phase = self.time if period is None else self.time % period
+        self._order = self.phase.argsort()
+        self._sorted = self.phase[self._order]
         if period is not None:
             # Listed again a period later, the rows of a window across New Year are consecutive.
             self._order = np.tile(self._order, 2)

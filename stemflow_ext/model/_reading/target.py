@@ -1,7 +1,7 @@
 """y and whatever else has a value per row of X: reading it, and checking that the rows match."""
 
 import os
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,33 @@ import pandas as pd
 from stemflow_ext._inputs.checks import check_weights
 
 from .tables import InputTable, open_table
+
+
+class Outcomes(NamedTuple):
+    """y, with its rows' weights and groups if they were given."""
+
+    y: np.ndarray
+    weights: np.ndarray | None
+    groups: np.ndarray | None
+
+    def take(self, rows: np.ndarray) -> "Outcomes":
+        weights, groups = (None if v is None else v[rows] for v in (self.weights, self.groups))
+        return Outcomes(self.y[rows], weights, groups)
+
+    def counted(self) -> np.ndarray:
+        """The positions of the rows whose weight is not 0."""
+        return np.arange(len(self.y)) if self.weights is None else np.flatnonzero(self.weights)
+
+    def mean(self) -> float:
+        return float(np.average(self.y, weights=self.weights))
+
+
+def read_outcomes(table: InputTable, max_mem: str, y: Any, weights: Any, groups: Any) -> Outcomes:
+    if weights is not None:
+        weights = check_weights(read_target(weights, table, max_mem, "sample_weight"))
+    if groups is not None:
+        groups = read_target(groups, table, max_mem, "groups")
+    return Outcomes(read_target(y, table, max_mem), weights, groups)
 
 
 def read_target(y: Any, table: InputTable, max_mem: str, name: str = "y") -> np.ndarray:
@@ -55,12 +82,6 @@ def _check_order(index: pd.Index, index_of_X: pd.Index | None, name: str) -> Non
         )
 
 
-def read_weights(sample_weight: Any, table: InputTable, max_mem: str) -> np.ndarray | None:
-    if sample_weight is None:
-        return None
-    return check_weights(read_target(sample_weight, table, max_mem, "sample_weight"))
-
-
 def as_numbers(y: np.ndarray) -> np.ndarray:
     if y.dtype.kind not in "biuf" or not np.isfinite(y).all():
         raise ValueError("y must hold finite numbers, unless the model is a classifier.")
@@ -71,11 +92,3 @@ def as_events(y: np.ndarray, classes: np.ndarray) -> np.ndarray:
     if (unknown := (y != classes[0]) & (y != classes[1])).any():
         raise ValueError(f"y holds {y[unknown].tolist()[0]!r}, not one of {classes.tolist()}.")
     return (y == classes[1]).astype(int)
-
-
-def as_labels(p: np.ndarray, classes: np.ndarray, threshold: float) -> np.ndarray:
-    """The label for each probability; NaN stays NaN, so numeric labels come back as floats."""
-    labels = classes.astype(float if classes.dtype.kind in "biuf" else object)
-    chosen = labels[(p >= threshold).astype(int)]
-    chosen[np.isnan(p)] = np.nan
-    return chosen

@@ -10,7 +10,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from stemflow_ext._base_models.constant import ConstantClassifier
-from stemflow_ext._folds.cv_argument import Folds, make_folds
+from stemflow_ext._folds.cv_argument import Pair, make_folds
 from stemflow_ext._folds.space_time import InsufficientSplitError, SpatioTemporalKFold
 from stemflow_ext._inputs.labels import both_classes, encode_labels
 from stemflow_ext._inputs.weights import favours_rare_class
@@ -27,14 +27,15 @@ from .._execution.learners import MapLearner, ModelLearner, check_model
 from .._execution.stixels import fit_stixels
 from .._execution.workers import Workers
 from .._partition.members import Partition, Points
-from .._reading.tables import open_table, read_coordinates
-from .._reading.target import read_target, read_weights
+from .._reading.tables import Reader, open_table, read_coordinates
+from .._reading.target import Outcomes, read_outcomes
 from . import format2
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _FOLDS = 5  # Each fold is one block in the test of the stixels' maps.
+_BLOCKS = 10  # Along each axis, for the default folds.
 _MEMBERS_VALIDATED = 3  # Fewer members are quicker and noisier, which favours the global map.
 _CONFIDENCE = 0.9  # Its upper end gives a one-sided test at the 5% level.
 
@@ -123,56 +124,48 @@ class StixelCalibratedClassifier(ClassifierMixin, StixelEnsemble):
         check_model(self.estimator, "estimator", classifies=True)
         if isinstance(self.calibrator, LocalCalibrator):
             raise TypeError("A LocalCalibrator belongs in CrossValidatedCalibratedClassifier.")
-        workers = self._workers(n_jobs, verbosity)
         used = [self.use_spatial_to_train] * 2 + [self.use_temporal_to_train]
         left_out = [name for name, use in zip(self._coordinate_names, used, strict=True) if not use]
         with open_table(X_train, self.max_mem) as table:
             coordinates = read_coordinates(table, self._coordinate_names)
-            classes, y = encode_labels(read_target(y_train, table, self.max_mem))
-            weights = read_weights(sample_weight, table, self.max_mem)
-            if groups is not None:
-                groups = read_target(groups, table, self.max_mem, "groups")
+            y, weights, groups = read_outcomes(table, self.max_mem, y_train, sample_weight, groups)
             learner = self._learner(self.estimator, table, left_out, classifies=True)
-            workers = workers.for_fitting(learner.template)
             values = table.read(learner.schema)
-        if weights is not None and favours_rare_class(y, weights):
+        workers = self._workers(n_jobs, verbosity).for_fitting(learner.template)
+        classes, y = encode_labels(y)
+        if favours_rare_class(y, weights):
             raise ValueError(
                 "sample_weight balances the classes, so the calibration maps would learn a false "
                 "base rate. Leave it out, or give it the sampling weights."
             )
-        counted = slice(None) if weights is None else weights > 0
-        reader, period = values[counted].__getitem__, self.temporal_period
-        footprint = footprint_of(coordinates[:, counted], period, reader, values.shape[1])
-        hashes = fingerprint(reader, learner.schema, coordinates[:, counted])
-        pairs = self._folds(coordinates, y, weights, groups).pairs
-        fold = np.full(len(y), -1)
+        outcomes = Outcomes(y, weights, groups)
+        counted = outcomes.counted()
+        surveyed, reader = coordinates[:, counted], values[counted].__getitem__
+        footprint = footprint_of(Points(surveyed, self.temporal_period), reader, learner.schema)
+        hashes = fingerprint(surveyed, reader)
+        pairs = self._folds(coordinates, outcomes)
+        fold, raw = np.full(len(y), -1), np.empty(len(y))
         for number, (_, held) in enumerate(pairs):
             fold[held] = number
         validated = np.flatnonzero(fold >= 0)
         points = Points(coordinates[:, validated], self.temporal_period)
         partition = self._draw(points)
 
-        fit = partial(_fit_fold, learner, learner.prepare(values, self.temporal_start), y)
-        with workers.run((p, partial(fit, weights, groups, *p)) for p in pairs) as results:
-            folds = list(results)
-        raw = np.empty(len(y))
-        for (_, held), (_, out_of_fold) in folds:
+        fit = partial(_fit_fold, learner, learner.prepare(values, self.temporal_start), outcomes)
+        folds = list(workers.run("Fitting", "fold", [[partial(fit, pair)] for pair in pairs]))
+        for (_, held), (_, out_of_fold) in zip(pairs, folds, strict=True):
             raw[held] = out_of_fold
-        mean = float(np.average(y, weights=weights))
-        raw, y = raw[validated].clip(0, 1), y[validated]
-        weights = None if weights is None else weights[validated]
+        raw, seen = raw[validated].clip(0, 1), outcomes.take(validated)
 
         local = MapLearner(BetaCalibrator() if self.calibrator is None else self.calibrator)
-        global_map = fit_map(local.calibrator, raw, y, weights)
+        global_map = fit_map(local.calibrator, raw, seen.y, seen.weights)
         p = apply_map(global_map, raw).clip(0, 1)
-        per_row = {} if weights is None else {"weights": weights}
-        helps = self._stixel_maps_help(local, partition, points, p, y, fold[validated], per_row)
-        self.stixels_, self.coverage_ = self._fit_stixels(
-            partition, points, y, p[:, None].__getitem__, 1, local, workers, **per_row
-        )
-        self.fold_models_, self.global_map_ = [model for _, (model, _) in folds], global_map
+        helps = self._stixel_maps_help(local, partition, points, p, seen, fold[validated])
+        fitted = self._fit_stixels(partition, points, _reader(p), seen, local, workers)
+        self.stixels_, self.coverage_ = fitted
+        self.fold_models_, self.global_map_ = [model for model, _ in folds], global_map
         self.learner_, self.classes_ = replace(learner, template=None), classes
-        self.target_mean_, self.trust_ = mean, {"global": 1.0, "local": float(helps)}
+        self.target_mean_, self.trust_ = outcomes.mean(), {"global": 1.0, "local": float(helps)}
         self.directions_, self.corrections_ = format2.NO_DIRECTIONS, None
         self.footprint_, self.fingerprint_ = footprint, hashes
         self._plot_if_asked(ax)
@@ -184,9 +177,8 @@ class StixelCalibratedClassifier(ClassifierMixin, StixelEnsemble):
         partition: Partition,
         points: Points,
         p: np.ndarray,
-        y: np.ndarray,
+        outcomes: Outcomes,
         fold: np.ndarray,
-        per_row: dict[str, np.ndarray],
     ) -> bool:
         """Whether maps fitted on the other folds lower each fold's log loss, by a paired test."""
         if not np.ptp(fold):
@@ -195,13 +187,11 @@ class StixelCalibratedClassifier(ClassifierMixin, StixelEnsemble):
         workers, mapped = Workers(1, "sequential", 0), p.copy()
         for held in fold == np.unique(fold)[:, None]:
             known, new = (Points(points.coordinates[:, at], points.period) for at in (~held, held))
-            read, own = p[~held, None].__getitem__, {k: v[~held] for k, v in per_row.items()}
-            stixels = fit_stixels(
-                few, known, y[~held], read, 1, learner, self._fewest_rows, {}, workers, **own
-            )
-            members = stixels.member_values(new, p[held, None].__getitem__, learner, workers, False)
+            training = known, _reader(p[~held]), outcomes.take(~held)
+            stixels = fit_stixels(few, *training, learner, self._fewest_rows, {}, workers)
+            members = stixels.member_values(new, _reader(p[held]), learner, workers, persist=False)
             mapped[held] = _mix(p[held], combine(members, 1)[0], 1)
-        weights = per_row.get("weights")
+        y, weights, _ = outcomes
         change = compare_forecasts(y, mapped, p, "log_loss", fold, weights, confidence=_CONFIDENCE)
         return bool(change.high < 0)
 
@@ -223,29 +213,19 @@ class StixelCalibratedClassifier(ClassifierMixin, StixelEnsemble):
     def _from_state(cls, state: dict[str, Any]) -> Self:
         return super()._from_state(format2.migrate(state))
 
-    def _folds(
-        self, coordinates: np.ndarray, y: np.ndarray, weights: np.ndarray | None, groups: Any
-    ) -> Folds:
+    def _folds(self, coordinates: np.ndarray, outcomes: Outcomes) -> list[Pair]:
         cv = self.cv
-        if cv is None and groups is not None:
+        if cv is None and outcomes.groups is not None:
             cv = _FOLDS
         elif cv is None:
-            cv = SpatioTemporalKFold(
-                n_splits=_FOLDS,
-                Spatio1=self.Spatio1,
-                Spatio2=self.Spatio2,
-                Temporal1=self.Temporal1,
-                Spatio_blocks_count=10,
-                Temporal_blocks_count=10,
-                period=self.temporal_period,
-            )
-        folds = make_folds(cv, self._frame(coordinates), y, weights, groups)
-        if not folds.pairs:
+            blocks = (self.Spatio1, self.Spatio2, self.Temporal1, _BLOCKS, _BLOCKS)
+            cv = SpatioTemporalKFold(_FOLDS, *blocks, period=self.temporal_period)
+        if not (pairs := make_folds(cv, self._frame(coordinates), *outcomes).pairs):
             raise InsufficientSplitError(
-                f"These {len(y):,} rows lie in too few space-time blocks for the folds of cv. "
-                "Give cv fewer folds or more blocks."
+                f"These {len(outcomes.y):,} rows lie in too few space-time blocks for the folds of "
+                "cv. Give cv fewer folds or more blocks."
             )
-        return folds
+        return pairs
 
     def predict_proba(
         self,
@@ -267,34 +247,34 @@ class StixelCalibratedClassifier(ClassifierMixin, StixelEnsemble):
         stixels = self._fitted
         if maps not in ("local", "global", "none"):
             raise ValueError(f"maps must be 'local', 'global' or 'none', not {maps!r}.")
-        learner, weight = format2.widen(self.learner_, self.directions_), self.trust_["local"]
-        with open_table(X_test, self.max_mem) as table:
-            coordinates = self._check_columns(table)
-            result, spread = np.empty(len(table)), np.full(len(table), np.nan)
-            for rows in self._batches(coordinates[2], prediction_batch_size):
-                values = table.read(self.learner_.schema, rows)
-                values = self.learner_.prepare(values, self.temporal_start)
-                values = format2.add_directions(values, self.learner_.schema, self.directions_)
-                p = np.mean([_predict(learner, m, values, rows) for m in self.fold_models_], 0)
-                if maps != "none":
-                    p = _mix(p, apply_map(self.global_map_, p), self.trust_["global"])
-                if maps == "local" and (weight or self.corrections_ or return_std):
-                    members = stixels.member_values(
-                        Points(coordinates[:, rows], stixels.partition.period),
-                        p[:, None].__getitem__,
-                        MapLearner(None),
-                        self._prediction_workers(len(rows), n_jobs, verbosity),
-                        persist=False,
-                    )
-                    local, spread[rows] = combine(members, self._members_required)
-                    spread[rows] *= weight
-                    p = _mix(p, local, weight)
-                    if self.corrections_ is not None:
-                        frame = self._frame(coordinates[:, rows])
-                        corrected = format2.correct(self.corrections_, p, frame, weight)
-                        p = np.where(np.isnan(local), p, corrected)
-                result[rows] = p
-        return (both_classes(result), spread) if return_std else both_classes(result)
+        weight = self.trust_["local"]
+
+        def predict(points: Points, reader: Reader) -> Any:
+            rows = np.arange(len(points))
+            values = self.learner_.prepare(reader(rows), self.temporal_start)
+            learner, values = format2.add_directions(self.learner_, values, self.directions_)
+            p = np.mean([_predict(learner, model, values, rows) for model in self.fold_models_], 0)
+            if maps != "none":
+                p = _mix(p, apply_map(self.global_map_, p), self.trust_["global"])
+            if maps != "local" or not (weight or self.corrections_ or return_std):
+                return p, np.full(len(p), np.nan)
+            workers = self._prediction_workers(len(p), n_jobs, verbosity)
+            members = stixels.member_values(points, _reader(p), MapLearner(None), workers, False)
+            local, spread = combine(members, self._members_required)
+            p = _mix(p, local, weight)
+            if self.corrections_ is not None:
+                frame = self._frame(points.coordinates)
+                p = np.where(
+                    np.isnan(local), p, format2.correct(self.corrections_, p, frame, weight)
+                )
+            return p, weight * spread
+
+        p, spread = self._in_batches(X_test, prediction_batch_size, 2, predict)
+        return (both_classes(p), spread) if return_std else both_classes(p)
+
+
+def _reader(p: np.ndarray) -> Reader:
+    return lambda rows: p[rows, None]
 
 
 def _mix(p: np.ndarray, mapped: np.ndarray, weight: float) -> np.ndarray:
@@ -303,18 +283,12 @@ def _mix(p: np.ndarray, mapped: np.ndarray, weight: float) -> np.ndarray:
 
 
 def _fit_fold(
-    learner: ModelLearner,
-    values: np.ndarray,
-    y: np.ndarray,
-    weights: np.ndarray | None,
-    groups: np.ndarray | None,
-    train: np.ndarray,
-    held: np.ndarray,
+    learner: ModelLearner, values: np.ndarray, outcomes: Outcomes, pair: Pair
 ) -> tuple[Any, np.ndarray]:
-    weights, groups = (None if given is None else given[train] for given in (weights, groups))
-    model = learner.fit(values[train], y[train], train, weights, groups).model
+    train, held = pair
+    model = learner.fit(values[train], train, outcomes.take(train)).model
     if model is None:  # the fold holds one class
-        model = ConstantClassifier().fit(None, y[train])
+        model = ConstantClassifier().fit(None, outcomes.y[train])
     return model, _predict(learner, model, values[held], held)
 
 

@@ -4,7 +4,6 @@ Its fold models may read extra predictors (`directions_`): the place along four 
 the sine and cosine of the day. A `LocalCalibrator` (`corrections_`) may follow its stixels' maps.
 """
 
-from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -36,24 +35,19 @@ def correct(local: Any, p: np.ndarray, X: Any, stixel_weight: float) -> np.ndarr
     return expit(plain + corrected - mapped)
 
 
-def widen(learner: ModelLearner, directions: Directions) -> ModelLearner:
-    """The learner of a matrix whose first columns are the extra predictors."""
-    names: list[Hashable] = [f"direction_{angle}" for angle in _ANGLES if directions["place"]]
-    names += [f"{name}_{wave}" for name in directions["time"] for wave in ("sin", "cos")]
-    names = [f"_{name}" for name in names]
-    schema = Schema([*names, *learner.schema.names], learner.schema.categories)
-    return replace(learner, schema=schema, n_predictors=learner.n_predictors + len(names))
-
-
-def add_directions(values: np.ndarray, schema: Schema, directions: Directions) -> np.ndarray:
-    extra = []
-    if directions["place"]:
-        x, y = (values[:, schema.names.index(name)] for name in directions["place"])
-        extra += [x * np.cos(turn) + y * np.sin(turn) for turn in np.radians(_ANGLES)]
+def add_directions(
+    learner: ModelLearner, values: np.ndarray, directions: Directions
+) -> tuple[ModelLearner, np.ndarray]:
+    """The learner and the matrix, with any extra predictors as the first columns."""
+    column, extra = dict(zip(learner.schema.names, values.T, strict=True)), {}
+    for angle in _ANGLES if directions["place"] else ():
+        (x, y), turn = directions["place"], np.radians(angle)
+        extra[f"_direction_{angle}"] = column[x] * np.cos(turn) + column[y] * np.sin(turn)
     for name in directions["time"]:
-        phase = values[:, schema.names.index(name)] * 2 * np.pi / directions["period"]
-        extra += [np.sin(phase), np.cos(phase)]
-    return np.column_stack([*extra, values]) if extra else values
+        phase = column[name] * 2 * np.pi / directions["period"]
+        extra |= {f"_{name}_sin": np.sin(phase), f"_{name}_cos": np.cos(phase)}
+    schema = Schema([*extra, *column], learner.schema.categories)
+    return replace(learner, schema=schema), np.column_stack([*extra.values(), values])
 
 
 def own_importances(importances: np.ndarray, schema: Schema, directions: Directions) -> np.ndarray:
