@@ -1,14 +1,16 @@
 """A geographic map of what a `LocalCalibrator` changes."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from matplotlib import pyplot as plt
+from matplotlib.figure import Figure
+from scipy.spatial import KDTree
 
-from ._map_panels import UNSUPPORTED_GREY
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from ._map_panels import DatedMap, Scale, draw_maps
+from ._pixels import pixels_of
 
 _PIXELS = 140  # Along the longer side of a panel.
 _REACH = 0.03  # Of the table's extent. Places farther than this from every row are grey.
@@ -21,7 +23,7 @@ def plot_correction(
     p: float | None = None,
     times: Sequence[float] | None = None,
     categories: Mapping[Hashable, Any] | None = None,
-) -> "Figure":
+) -> Figure:
     """Draw, by place, the percentage points that a `LocalCalibrator` adds to its global beta map.
 
     Parameters
@@ -38,14 +40,9 @@ def plot_correction(
     categories : dict, optional
         A value for any of the category columns. The others are left out of the correction.
     """
-    import pandas as pd
-    from matplotlib import colormaps
-    from matplotlib.figure import Figure
-    from scipy.spatial import KDTree
-
     read, axes = calibrator.coordinates(X), calibrator.axes_
-    names, extent = [name for name, _ in axes["levels"]], np.c_[axes["extent"]]
-    placed = read[axes["place"]].dropna().to_numpy().T
+    names, extent = [name for name, _ in axes["levels"]], np.array(axes["extent"])
+    placed = read[axes["place"]].dropna().to_numpy() / extent
     if not placed.size:
         raise ValueError("The plot needs rows with coordinates, and a calibrator fitted with them.")
     if unknown := set(categories or ()) - set(names):
@@ -56,37 +53,25 @@ def plot_correction(
         if seasonal and len(known := read[axes["time"]].dropna()):
             times = np.unique(np.quantile(known, np.arange(1, 8, 2) / 8, method="lower")).tolist()
 
-    placed = placed / extent
-    low, high = np.quantile(placed, [0.001, 0.999], axis=1) + np.c_[[-_REACH, _REACH]]
-    pixel = (high - low).max() / _PIXELS
-    grid = np.array(np.meshgrid(*(np.arange(*ends, pixel) for ends in zip(low, high, strict=True))))
-    near = KDTree(placed.T).query(np.moveaxis(grid, 0, -1), distance_upper_bound=_REACH)[0] < np.inf
-    x, y = grid * extent[..., None]
+    low, high = np.quantile(placed, [0.001, 0.999], axis=0) + np.c_[[-_REACH, _REACH]]
+    step = (high - low).max() / _PIXELS
+    grid = np.mgrid[low[0] : high[0] : step, low[1] : high[1] : step].reshape(2, -1).T
+    near = KDTree(placed).query(grid, distance_upper_bound=_REACH)[0] < np.inf
     columns = dict.fromkeys(names, np.nan) | dict(categories or {})
-    columns |= dict(zip(axes["place"], (x[near], y[near]), strict=True))
-    panels = np.full((len(times), *near.shape), np.nan)
-    for panel, time in zip(panels, times, strict=True):
-        panel[near] = 100 * calibrator.correction(pd.DataFrame(columns | {axes["time"]: time}), p)
+    columns |= dict(zip(axes["place"], (grid[near] * extent).T, strict=True))
+    pixels, maps = pixels_of(grid * extent), []
+    for time in times:
+        X, added = pd.DataFrame(columns | {axes["time"]: time}), np.full((1, len(grid)), np.nan)
+        added[0, near] = 100 * calibrator.correction(X, p)
+        maps.append(DatedMap("" if np.isnan(time) else f"{axes['time']} {time:g}", pixels, added))
 
-    across = min(len(times), 2)
-    down, shape = -(-len(times) // across), np.clip(near.shape[0] / near.shape[1], 0.4, 1.4)
-    width = 7.5 if across == 2 else 5.5
-    size = (width, 0.8 + down * (0.4 + shape * (width - 1.6) / across))
-    figure = Figure(figsize=size, layout="compressed")
-    subplots = figure.subplots(down, across, sharex=True, sharey=True, squeeze=False).ravel()
-    limit = max(float(np.nanmax(np.abs(panels))), 1)
-    colours = colormaps["RdBu_r"].with_extremes(bad=UNSUPPORTED_GREY)
-    for ax, panel, time in zip(subplots, panels, times, strict=False):
-        mesh = ax.pcolormesh(x, y, panel, cmap=colours, vmin=-limit, vmax=limit, rasterized=True)
-        ax.set(aspect=axes["extent"][0] / axes["extent"][1])
-        ax.set_title("" if np.isnan(time) else f"{axes['time']} {time:g}", fontsize="medium")
-        ax.set(xlabel=axes["place"][0], ylabel=axes["place"][1])
-        ax.label_outer()
-        if axes["seam"] is not None:
+    limit = max(np.nanmax(np.abs([each.layers for each in maps])), 1)
+    scale = Scale("Percentage points added", "RdBu_r", -limit, limit)
+    figure: Any = draw_maps(maps, [scale], axes["place"], extent[0] / extent[1], n_columns=2)
+    plt.close(figure)  # A notebook would show it twice.
+    if axes["seam"] is not None:
+        for ax in figure.axes[: len(maps)]:
             ax.xaxis.set_major_formatter(lambda east, _: f"{(east + 180) % 360 - 180:g}")
-    for ax in subplots[len(times) :]:
-        ax.remove()
-    figure.colorbar(mesh, ax=figure.axes, label="Percentage points added", shrink=0.8)
     forecast = calibrator.mean_forecast_ if p is None else p
     figure.suptitle(f"Local correction to a forecast of {100 * forecast:.3g}%")
     return figure

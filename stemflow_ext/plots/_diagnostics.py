@@ -3,25 +3,23 @@
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from stemflow_ext._inputs.checks import check_count
 
 from ._palette import PALETTE
 from ._reliability import draw_diagonal
 
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
 _BLUE, _RED, _GREY = PALETTE["blue"], PALETTE["vermilion"], PALETTE["grey"]
 
 
 def plot_calibration_diagnostics(
-    diagnostics: Mapping[str, "pd.DataFrame"],
+    diagnostics: Mapping[str, pd.DataFrame],
     output_path: str | PathLike[str],
     max_curves: int = 200,
 ) -> None:
@@ -50,7 +48,7 @@ def plot_calibration_diagnostics(
         figure.savefig(folder / f"{name}.pdf", dpi=180)
 
 
-def plot_diagnostics_overview(diagnostics: Mapping[str, "pd.DataFrame"]) -> "Figure":
+def plot_diagnostics_overview(diagnostics: Mapping[str, pd.DataFrame]) -> Figure:
     """Six panels: reliability, stixel means, both stixel ECEs, bias by place, rates by season."""
     overall, scores = _bins_of(diagnostics, "overall"), diagnostics["scores"]
     scores = scores[scores["n_valid"] > 0]
@@ -58,7 +56,8 @@ def plot_diagnostics_overview(diagnostics: Mapping[str, "pd.DataFrame"]) -> "Fig
         scores[scores["level"] == level] for level in ("spatial", "temporal", "stixel")
     )
     trained = stixels[stixels["training_supported"].isin([True])]
-    figure, axes = _figure(2, 3, (15, 9))
+    figure = Figure(figsize=(15, 9), layout="constrained")
+    axes = figure.subplots(2, 3).ravel()
     _reliability(axes[0], overall)
     _stixel_means(axes[1], stixels, trained)
     _distribution(axes[2], stixels, trained, "quantile_ECE_pp", "chance_quantile_ECE_pp")
@@ -71,17 +70,15 @@ def plot_diagnostics_overview(diagnostics: Mapping[str, "pd.DataFrame"]) -> "Fig
     return figure
 
 
-def plot_stixel_overlay(
-    diagnostics: Mapping[str, "pd.DataFrame"], max_curves: int = 200
-) -> "Figure":
+def plot_stixel_overlay(diagnostics: Mapping[str, pd.DataFrame], max_curves: int = 200) -> Figure:
     """Reliability curves of single stixels on log axes, under the mean of all stixels."""
     bins = _bins_of(diagnostics, "stixel")
     names = np.asarray(bins["group"].unique())
     n_drawn = min(check_count(max_curves, "max_curves", 0), len(names))
     drawn = bins[bins["group"].isin(np.random.default_rng(42).permutation(names)[:n_drawn])]
     mean = bins[bins["strategy"] == "common"].groupby("bin")[["predicted", "observed"]].mean()
-    figure, axes = _figure(1, 2, (12, 6))
-    for ax, strategy in zip(axes, ("uniform", "quantile"), strict=True):
+    figure = Figure(figsize=(12, 6), layout="constrained")
+    for ax, strategy in zip(figure.subplots(1, 2), ("uniform", "quantile"), strict=True):
         curves = drawn[drawn["strategy"] == strategy]
         ends = np.flatnonzero(curves["group"] != curves["group"].shift())
         points = np.insert(_positive(curves), ends, np.nan, axis=1)
@@ -97,7 +94,7 @@ def plot_stixel_overlay(
     return figure
 
 
-def _bins_of(diagnostics: Mapping[str, "pd.DataFrame"], level: str) -> "pd.DataFrame":
+def _bins_of(diagnostics: Mapping[str, pd.DataFrame], level: str) -> pd.DataFrame:
     bins = diagnostics.get("bins")
     if bins is None or "level" not in bins:
         raise ValueError("These plots need the bins. Compute diagnostics with include_bins=True.")
@@ -106,19 +103,12 @@ def _bins_of(diagnostics: Mapping[str, "pd.DataFrame"], level: str) -> "pd.DataF
     return bins[bins["level"] == level]
 
 
-def _figure(rows: int, columns: int, size: tuple[float, float]) -> tuple["Figure", Any]:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=size, layout="constrained")
-    return figure, np.ravel(figure.subplots(rows, columns))
-
-
-def _positive(bins: "pd.DataFrame") -> np.ndarray:
+def _positive(bins: pd.DataFrame) -> np.ndarray:
     points = bins[["predicted", "observed"]].to_numpy().T
     return np.where(points > 0, points, np.nan)
 
 
-def _reliability(ax: "Axes", bins: "pd.DataFrame") -> None:
+def _reliability(ax: Axes, bins: pd.DataFrame) -> None:
     draw_diagonal(ax, bins["predicted"].max())
     for strategy, color, marker in (("uniform", _BLUE, "o"), ("quantile", _RED, "s")):
         part = bins[bins["strategy"] == strategy]
@@ -130,7 +120,7 @@ def _reliability(ax: "Axes", bins: "pd.DataFrame") -> None:
     ax.legend(loc="upper left", frameon=False)
 
 
-def _stixel_means(ax: "Axes", stixels: "pd.DataFrame", trained: "pd.DataFrame") -> None:
+def _stixel_means(ax: Axes, stixels: pd.DataFrame, trained: pd.DataFrame) -> None:
     draw_diagonal(ax, stixels["predicted_rate"].max())
     others = stixels.drop(trained.index)
     for part, color, name in ((others, _GREY, "other"), (trained, _BLUE, "training-supported")):
@@ -141,9 +131,9 @@ def _stixel_means(ax: "Axes", stixels: "pd.DataFrame", trained: "pd.DataFrame") 
 
 
 def _distribution(
-    ax: "Axes",
-    stixels: "pd.DataFrame",
-    trained: "pd.DataFrame",
+    ax: Axes,
+    stixels: pd.DataFrame,
+    trained: pd.DataFrame,
     metric: str,
     calibrated: str | None = None,
 ) -> None:
@@ -152,15 +142,13 @@ def _distribution(
         label = f"{name} ({len(part):,})"
         ax.step(np.sort(part[metric]), cumulative, where="post", color=color, label=label)
         if calibrated and len(part):
-            label = "if calibrated"
-            ax.step(
-                np.sort(part[calibrated]), cumulative, ":", where="post", color=color, label=label
-            )
+            chance = np.sort(part[calibrated])
+            ax.step(chance, cumulative, ":", where="post", color=color, label="if calibrated")
     ax.set(ylim=(0, 1.02), ylabel="Cumulative fraction of stixels")
     ax.legend(loc="lower right", fontsize="small", edgecolor="none")
 
 
-def _spatial_bias(ax: Any, cells: "pd.DataFrame") -> None:
+def _spatial_bias(ax: Any, cells: pd.DataFrame) -> None:
     # Cells with a handful of rows would otherwise set the scale, and hide all other colour.
     reach = max(np.quantile(cells["bias_pp"].abs(), 0.95), 0.1)
     dots = ax.scatter(
@@ -179,7 +167,7 @@ def _spatial_bias(ax: Any, cells: "pd.DataFrame") -> None:
     ax.set(xlabel="Longitude", ylabel="Latitude")
 
 
-def _temporal_means(ax: "Axes", cells: "pd.DataFrame") -> None:
+def _temporal_means(ax: Axes, cells: pd.DataFrame) -> None:
     cells = cells.sort_values("DOY")
     ax.plot(cells["DOY"], cells["observed_rate"], "o-", color=PALETTE["black"], label="observed")
     ax.plot(cells["DOY"], cells["predicted_rate"], "s--", color=_RED, label="forecast")

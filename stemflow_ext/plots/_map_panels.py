@@ -2,17 +2,19 @@
 
 import math
 from textwrap import fill
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib import pyplot as plt
+from matplotlib.animation import FuncAnimation
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from stemflow_ext._inputs.checks import check_count
 
 from ._pixels import Pixels
 
-if TYPE_CHECKING:
-    from matplotlib.animation import FuncAnimation
-    from matplotlib.figure import Figure
-
-UNSUPPORTED_GREY = "#d9d9d9"
+_UNSUPPORTED_GREY = "#d9d9d9"
 _FRAME_MILLISECONDS = 250
 
 
@@ -22,7 +24,7 @@ class DatedMap(NamedTuple):
     title: str
     pixels: Pixels
     layers: np.ndarray  # the predictions, and any standard deviations; NaN where the map is grey
-    note: str  # why the whole map is grey, if it is
+    note: str = ""  # why the whole map is grey, if it is
 
 
 class Scale(NamedTuple):
@@ -32,27 +34,22 @@ class Scale(NamedTuple):
     cmap: Any
     vmin: float
     vmax: float
-    clipped: bool  # whether values pass the upper end
+    clipped: bool = False  # whether values pass the upper end
 
 
 def draw_maps(
     maps: list[DatedMap],
     scales: list[Scale],
     names: list,
-    animate: bool,
-    n_columns: int | None,
-    own_axes: Any,
-    transform: Any,
-) -> "Figure | FuncAnimation":
-    from matplotlib import pyplot as plt
-    from matplotlib.animation import FuncAnimation
-    from matplotlib.patches import Patch
-
-    extents = np.array([each.pixels.extent for each in maps])
-    low, high = extents[:, ::2].min(axis=0), extents[:, 1::2].max(axis=0)
-    # A degree of longitude is shorter than one of latitude, away from the equator.
-    in_degrees = str(names[0]).lower().startswith(("lon", "lng")) and max(-low[1], high[1]) <= 91
-    aspect = 1 / max(math.cos(math.radians((low[1] + high[1]) / 2)), 0.2) if in_degrees else 1
+    aspect: float,
+    animate: bool = False,
+    n_columns: int | None = None,
+    own_axes: Any = None,
+    transform: Any = None,
+) -> Figure | FuncAnimation:
+    """`aspect` is the height on the page of a unit of the second coordinate, over the first's."""
+    low = np.min([each.pixels.low for each in maps], axis=0)
+    high = np.max([each.pixels.high for each in maps], axis=0)
     shape = len(scales), 1 if animate else len(maps)
     if own_axes is None:
         axes = _new_axes(shape, n_columns, names, low, high, aspect)
@@ -68,12 +65,13 @@ def draw_maps(
 
     def show(panel: int, dated: DatedMap) -> list:
         """Draw a date's layers, and return their artists."""
+        (left, lower), (right, upper) = dated.pixels.low, dated.pixels.high
         drawn = []
         for ax, values, scale in zip(axes[:, panel], dated.layers, scales, strict=True):
             own_aspect = aspect if ax.get_aspect() == "auto" else ax.get_aspect()
-            where = placing | {"extent": dated.pixels.extent, "aspect": own_aspect}
+            where = placing | {"extent": (left, right, lower, upper), "aspect": own_aspect}
             colours = {"cmap": scale.cmap, "vmin": scale.vmin, "vmax": scale.vmax}
-            drawn.append(ax.imshow(dated.pixels.backdrop(UNSUPPORTED_GREY), **where))
+            drawn.append(ax.imshow(dated.pixels.backdrop(_UNSUPPORTED_GREY), **where))
             drawn.append(ax.imshow(dated.pixels.image(values), **colours, **where))
             ax.set_title(dated.title, fontsize="medium")
             if dated.note:
@@ -90,7 +88,7 @@ def draw_maps(
             row[0].images[-1], ax=row, label=scale.label, extend=extend, aspect=25
         )
     if any(np.isnan(each.layers[0]).any() for each in maps):
-        grey = Patch(color=UNSUPPORTED_GREY, label="Not supported by the data")
+        grey = Patch(color=_UNSUPPORTED_GREY, label="Not supported by the data")
         figure.legend(handles=[grey], loc="outside lower right", frameon=False)
     if not animate:
         return figure
@@ -117,10 +115,6 @@ def _new_axes(
     aspect: float,
 ) -> np.ndarray:
     """Axes by layer and date. Each layer has a block of rows; one date's lie side by side."""
-    from matplotlib import pyplot as plt
-
-    from stemflow_ext._inputs.checks import check_count
-
     n_blocks, n_panels = (1, shape[0]) if shape[1] == 1 else shape
     tallness = np.clip(aspect * (high[1] - low[1]) / (high[0] - low[0]), 0.25, 3)
     if n_columns is None:

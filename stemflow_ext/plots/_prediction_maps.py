@@ -3,17 +3,19 @@
 import datetime
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from matplotlib.animation import FuncAnimation
+from matplotlib.figure import Figure
+from sklearn.utils.validation import check_is_fitted
+
+from stemflow_ext._inputs.frames import as_pandas
+from stemflow_ext.model._ensemble.support import support_by
 
 from ._map_panels import DatedMap, Scale, draw_maps
 from ._pixels import pixels_of
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.animation import FuncAnimation
-    from matplotlib.figure import Figure
 
 MOST_PANELS, MOST_FRAMES, _ROWS_AT_ONCE = 60, 1000, 1_000_000  # These bound time and memory.
 # The colour scale ends at this quantile, or a few huge counts would leave the rest one colour.
@@ -38,7 +40,7 @@ def plot_prediction_maps(
     ax: Any = None,
     transform: Any = None,
     **options: Any,
-) -> "Figure | FuncAnimation":
+) -> Figure | FuncAnimation:
     """Draw geographic maps of a classifier's probability, or another prediction, at several dates.
 
     All dates have one colour scale. Places that the training data do not support are grey, as
@@ -86,10 +88,6 @@ def plot_prediction_maps(
     Figure or FuncAnimation
         Use ``figure.savefig("maps.png")``, or ``animation.save("maps.gif")``.
     """
-    from sklearn.utils.validation import check_is_fitted
-
-    from stemflow_ext.model._ensemble.support import support_by
-
     check_is_fitted(model)
     if has_stixels := hasattr(model, "support"):
         ensemble = getattr(model, "classifier_", model)
@@ -113,7 +111,7 @@ def plot_prediction_maps(
         )
     is_classifier = hasattr(model, "classes_")
 
-    def predict(X: "pd.DataFrame") -> list[np.ndarray]:
+    def predict(X: pd.DataFrame) -> list[np.ndarray]:
         method = model.predict_proba if is_classifier else model.predict
         if return_std:
             centre, *spread = method(X, return_std=True, **options)
@@ -131,7 +129,7 @@ def plot_prediction_maps(
     if return_std:
         label = "Standard deviation" + " of the logit" * bool(options.get("logit_agg"))
         scales.append(_scale(layers[1], f"{label}\nacross members", "magma", None, _TOP_QUANTILE))
-    return draw_maps(maps, scales, names, animate, n_columns, ax, transform)
+    return draw_maps(maps, scales, names, _aspect(places, names), animate, n_columns, ax, transform)
 
 
 def _predictors_of(model: Any) -> list:
@@ -144,11 +142,7 @@ def _predictors_of(model: Any) -> list:
     return list(names)
 
 
-def _with_effort(grid: Any, fixed: dict, names: list, predictors: list) -> "pd.DataFrame":
-    import pandas as pd
-
-    from stemflow_ext._inputs.frames import as_pandas
-
+def _with_effort(grid: Any, fixed: dict, names: list, predictors: list) -> pd.DataFrame:
     places = as_pandas(grid)
     if not isinstance(places, pd.DataFrame):
         raise TypeError(f"grid must be a data frame, not {type(grid).__name__}.")
@@ -170,8 +164,8 @@ def _with_effort(grid: Any, fixed: dict, names: list, predictors: list) -> "pd.D
 
 
 def _by_date(
-    places: "pd.DataFrame", time_name: Hashable, times: Any, most: int
-) -> list[tuple[float, "pd.DataFrame"]]:
+    places: pd.DataFrame, time_name: Hashable, times: Any, most: int
+) -> list[tuple[float, pd.DataFrame]]:
     """Each date with its places. Dates whose predictors are the same use one frame."""
     own = np.unique(places[time_name]) if time_name in places else np.empty(0)
     times = own if times is None else np.atleast_1d(times)
@@ -195,8 +189,6 @@ def _by_date(
 def _dated_maps(
     predict: Callable, support: Callable | None, dated: list, names: list, n_layers: int
 ) -> Iterator[DatedMap]:
-    import pandas as pd
-
     # Several dates go in one call, as each stixel model then predicts them all at once.
     step = max(1, _ROWS_AT_ONCE // max(len(places) for _, places in dated))
     drawn = None
@@ -214,6 +206,14 @@ def _dated_maps(
                 drawn, pixels = places, pixels_of(places[names[:2]].to_numpy(dtype=float))
             note = "" if wanted[rows].any() else reasons.iloc[rows].mode().iloc[0]
             yield DatedMap(_title(names[2], time), pixels, layers[:, rows], note)
+
+
+def _aspect(places: pd.DataFrame, names: list) -> float:
+    """A degree of longitude is shorter than one of latitude, away from the equator."""
+    south, north = places[names[1]].astype(float).agg(["min", "max"])
+    if not str(names[0]).lower().startswith(("lon", "lng")) or max(-south, north) > 90:
+        return 1
+    return 1 / max(np.cos(np.radians((south + north) / 2)), 0.2)
 
 
 def _title(time_name: Hashable, time: float) -> str:

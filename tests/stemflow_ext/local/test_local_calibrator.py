@@ -459,10 +459,9 @@ def test_it_must_be_fitted_first(rows):
 
 def test_the_map_shows_the_correction_where_there_are_rows(local, rows):
     ax = plot_correction(local, rows[(rows["longitude"] < 20) | (rows["latitude"] < 20)]).axes[0]
-    mesh = ax.collections[0]
-    corners = mesh.get_coordinates().data[:-1, :-1]
-    where = {"longitude": (corners[..., 0] + 180) % 360 - 180, "latitude": corners[..., 1]}
-    points = mesh.get_array()
+    points, (west, east, south, north) = ax.images[-1].get_array(), ax.images[-1].get_extent()
+    y, x = np.mgrid[south : north : points.shape[0] * 1j, west : east : points.shape[1] * 1j]
+    where = {"longitude": (x + 180) % 360 - 180, "latitude": y}
     assert np.corrcoef(points.compressed(), waves(where)[~points.mask])[0, 1] > 0.85
     assert points.mask[(where["longitude"] > 23) & (where["latitude"] > 23)].all()
     panels = plot_correction(local, rows, times=[10, 100, 200]).axes[:-1]
