@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,6 @@ _PLACE = ["longitude", "latitude", "DOY"]
 _LABELS = ["level", "group", *_PLACE, "ensemble_index", "DOY_start", "partition_n"]
 _LABELS += ["training_n", "training_detections"]
 _AXES = {"spatial": [0, 1], "temporal": [2], "spatiotemporal": [0, 1, 2]}
-_PAIRS_PER_BATCH = 400_000  # So many pairs of a stixel and a row fit in the processor's cache.
 # "auto" aims at so many seasons, and at so many rows per square within limits on their number.
 _SEASONS, _ROWS_PER_SQUARE, _FEWEST_SQUARES, _MOST_SQUARES = 10, 60, 30, 200
 _SAMPLE = 4000  # So many rows are enough to choose the widths.
@@ -62,41 +60,30 @@ def regular_groups(
     for level, axes in _AXES.items():
         occupied, groups, rows = from_labels(pd.DataFrame(cells[:, axes]))
         starts = occupied.to_numpy() * widths[axes] + origins[axes]
-        spans = [_spans(names[axis], starts[:, k], widths[axis]) for k, axis in enumerate(axes)]
+        spans = [
+            [f"{names[axis]} {start:.12g} to {start + widths[axis]:.12g}" for start in column]
+            for axis, column in zip(axes, starts.T, strict=True)
+        ]
         group = [", ".join(parts) for parts in zip(*spans, strict=True)]
         labels = pd.DataFrame({"level": level, "group": group})
         yield _located(Membership(labels, groups, rows), coordinates)
 
 
-def _spans(name: str, starts: np.ndarray, width: float) -> np.ndarray:
-    distinct, which = np.unique(starts, return_inverse=True)
-    spans = [f"{name} {start:.12g} to {start + width:.12g}" for start in distinct]
-    return np.array(spans, dtype=object)[which]
-
-
 def stixel_groups(
     model: Any,
     stixels: pd.DataFrame,
-    members: Iterable[tuple[np.ndarray, np.ndarray]],
+    members: Iterable[tuple[int, tuple[np.ndarray, np.ndarray]]],
     coordinates: np.ndarray,
 ) -> Iterator[Membership]:
-    """The stixels' rows in order and in batches, from each member's (stixel, row) pairs."""
+    """Each member's stixels, from its number and its pairs of a label in `stixels` and a row."""
     names = {"unique_stixel_id": "group", "stixel_checklist_count": "partition_n"}
     labels = stixels.rename(columns=names | {f"{model.Temporal1}_start": "DOY_start"})
     labels = labels.assign(level="stixel")
-    position = np.zeros(len(model.ensemble_df), dtype=np.intp)
-    position[stixels.index] = np.arange(len(stixels))
-    period, done = getattr(model, "temporal_period", None), 0
-    for stixel, rows in members:
-        cuts = np.union1d(stixel.searchsorted(stixel[::_PAIRS_PER_BATCH]), len(stixel))
-        for start, stop in pairwise(cuts):
-            groups = position[stixel[start:stop]] - done
-            batch = labels.iloc[done : done + groups[-1] + 1]
-            yield _located(Membership(batch, groups, rows[start:stop]), coordinates, period)
-            done += len(batch)
-    if done < len(labels):
-        nothing = np.empty(0, dtype=np.intp)
-        yield _located(Membership(labels.iloc[done:], nothing, nothing), coordinates)
+    period = getattr(model, "temporal_period", None)
+    for number, (stixel, rows) in members:
+        if len(own := labels[labels["ensemble_index"] == number]):
+            groups = own.index.searchsorted(stixel)
+            yield _located(Membership(own, groups, rows), coordinates, period)
 
 
 def _located(

@@ -1,6 +1,7 @@
 """From a fitted model and held-out rows to the three tables."""
 
 import warnings
+from collections.abc import Iterable
 from itertools import chain
 from typing import Any
 
@@ -92,7 +93,8 @@ def stixel_calibration_diagnostics(
     check_aligned(X=X if X is given else coordinates, y=y, pred=pred)
     spatial_width, temporal_width = cell_widths(coordinates, spatial_bin_width, temporal_bin_width)
     if hasattr(model, "stixel_membership"):
-        stixels, members = model.ensemble_df.query("has_model"), model.stixel_membership(X)
+        stixels = model.ensemble_df.query("has_model")
+        members: Iterable = enumerate(model.stixel_membership(X))
     else:
         stixels = stemflow_stixels(model)
         members = stemflow_membership(model, stixels, coordinates)

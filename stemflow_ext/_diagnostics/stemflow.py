@@ -38,10 +38,10 @@ def _record(fitted: Any) -> tuple[Any, ...]:
 
 def stemflow_membership(
     model: Any, stixels: pd.DataFrame, coordinates: np.ndarray
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For each member, the pairs (label in ``stixels``, row position), sorted by stixel."""
+) -> Iterator[tuple[Any, tuple[np.ndarray, np.ndarray]]]:
+    """Each member's number and pairs (label in ``stixels``, row position), sorted by stixel."""
     x, y, time = coordinates.T
-    for _, member in stixels.groupby("ensemble_index"):
+    for number, member in stixels.groupby("ensemble_index"):
         grid = member.iloc[0]
         angle = np.radians(grid["rotation"])
         u = x * np.cos(angle) + y * np.sin(angle) + grid["calibration_point_x_jitter"]
@@ -55,5 +55,5 @@ def stemflow_membership(
             for stixel, left, right, lower, upper in window[_BOUNDS].itertuples():
                 column = slice(*across.searchsorted([left, right]))
                 held[stixel] = rows[column][(up[column] >= lower) & (up[column] < upper)]
-        members = [held[stixel] for stixel in member.index]
-        yield member.index.to_numpy().repeat(list(map(len, members))), np.concatenate(members)
+        found = [held[stixel] for stixel in member.index]
+        yield number, (member.index.to_numpy().repeat([*map(len, found)]), np.concatenate(found))
