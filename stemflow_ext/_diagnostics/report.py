@@ -18,10 +18,25 @@ from stemflow_ext._inputs.frames import as_pandas
 
 from .levels import cell_widths, regular_groups, stixel_groups
 from .stemflow import stemflow_membership, stemflow_stixels
-from .summary import summarise
 
 _FIT_RECORD = ["status", "map_a", "map_b", "map_c"]
 _MOST_OVERLAP = 0.5  # Repeated visits can make a minority of held-out rows equal training rows.
+_METRICS = [
+    "ECE_pp",
+    "quantile_ECE_pp",
+    "ECE_relative",
+    "quantile_ECE_relative",
+    "quantile_relative_floor_1e8",
+    "quantile_zero_event_mass",
+    "bias_pp",
+    "rate_ratio",
+    "AUC",
+    "average_precision",
+    "Brier",
+    "log_loss",
+    "coverage",
+]
+_QUANTILES = {"q25": 0.25, "median": 0.5, "q75": 0.75, "p90": 0.9}
 
 
 class NotHeldOutWarning(UserWarning):
@@ -116,7 +131,7 @@ def stixel_calibration_diagnostics(
     tables = [score_groups(forecasts, batch, n_bins, edges, *support) for batch in batches]
     scores, bins = (pd.concat(parts, ignore_index=True) for parts in zip(*tables, strict=True))
     scores = scores.join(_fit_record(stixels, support_min_events, scores.index))
-    return {"scores": scores, "bins": bins, "summary": summarise(scores)}
+    return {"scores": scores, "bins": bins, "summary": _summarise(scores)}
 
 
 def _outcomes(model: Any, y: ArrayLike) -> ArrayLike:
@@ -148,3 +163,18 @@ def _fit_record(stixels: pd.DataFrame, min_events: int, index: pd.Index) -> pd.D
     record = pd.concat([supported.astype("boolean"), stixels[_FIT_RECORD]], axis=1)
     record.columns = pd.Index(["training_supported", *_FIT_RECORD])
     return record.set_axis(index[len(index) - len(record) :])
+
+
+def _summarise(scores: pd.DataFrame) -> pd.DataFrame:
+    """Quantiles of every metric, over all groups of a level and over the supported ones."""
+    parts = []
+    for scope in ("all", "supported", "training_supported"):
+        for level, groups in scores.groupby("level", sort=False):
+            if scope == "training_supported" and level != "stixel":
+                continue
+            values = (groups if scope == "all" else groups[groups[scope]])[_METRICS].to_numpy()
+            for metric, column in zip(_METRICS, values.T, strict=True):
+                finite = column[np.isfinite(column)]
+                spread = np.quantile(finite if len(finite) else np.nan, list(_QUANTILES.values()))
+                parts.append((scope, level, metric, len(finite), *spread))
+    return pd.DataFrame(parts, columns=["scope", "level", "metric", "n_groups", *_QUANTILES])

@@ -244,7 +244,10 @@ class AdaSTEM(StixelEnsemble):
     def stixel_specific_x_names(self) -> dict[str, list[Hashable]]:
         """Each stixel's predictors, by its id. They differ only with `subset_x_names`."""
         stixels, names = self._fitted, self.x_names
-        return {id: [*compress(names, stixels.columns[at])] for id, at in stixels.positions.items()}
+        return {
+            key.removesuffix("_model"): [*compress(names, stixels.columns[at])]
+            for key, at in stixels.positions.items()
+        }
 
     def calculate_feature_importances(self) -> pd.DataFrame:
         """Set and return `feature_importances_`: a row per stixel, a column per predictor.
@@ -275,12 +278,11 @@ class AdaSTEM(StixelEnsemble):
         """
         stixels, names = self._fitted, self._coordinate_names
         check_aggregation(aggregation)
-        if Sample_ST_df is None:
+        points = Sample_ST_df
+        if points is None:
             times = np.arange(self.temporal_start, self.temporal_end, 7)
-            world = pd.MultiIndex.from_product(
-                [range(-180, 180), range(-90, 90), times], names=names
-            )
-        points = world.to_frame(index=False) if Sample_ST_df is None else Sample_ST_df
+            world = [range(-180, 180), range(-90, 90), times]
+            points = pd.MultiIndex.from_product(world, names=names).to_frame(index=False)
         with open_table(points, self.max_mem) as table:
             coordinates, index = read_coordinates(table, names), table.index()
         covered, values = importances.at_points(

@@ -324,9 +324,7 @@ class _StixelModels(Mapping[str, Any]):
         self._stixels = stixels
 
     def __getitem__(self, key: str) -> Any:
-        if key not in self:
-            raise KeyError(key)
-        stixel = self._stixels.positions[key.removesuffix("_model")]
+        stixel = self._stixels.positions[key]
         if np.isnan(constant := self._stixels.constant[stixel]):
             return self._stixels.model(stixel)
         dummy = ConstantClassifier()
@@ -334,12 +332,10 @@ class _StixelModels(Mapping[str, Any]):
         return dummy
 
     def __contains__(self, key: object) -> bool:
-        # Mapping's own test would load the model.
-        name = str(key)
-        return name.endswith("_model") and name.removesuffix("_model") in self._stixels.positions
+        return key in self._stixels.positions  # Mapping's own test would load the model.
 
     def __iter__(self) -> Iterator[str]:
-        return (f"{name}_model" for name in self._stixels.positions)
+        return iter(self._stixels.positions)
 
     def __len__(self) -> int:
         return len(self._stixels.positions)

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import compress, count
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from .._partition.members import Partition, Points, WindowRows, group_by_stixel
 from .._reading.tables import Reader
 from .._reading.target import Outcomes
 from .learners import COEFFICIENTS, NO_MODEL, Learner, StixelFit
-from .store import PackedModel, Store, pack, unpack
+from .store import Store, unpack
 from .workers import Task, Workers
 
 
@@ -35,8 +35,9 @@ class Stixels:
 
     @cached_property
     def positions(self) -> dict[str, int]:
-        """The stixels that have a model, by id."""
-        return dict(compress(zip(self.partition.names(), count()), self.has_model))
+        """The stixels that have a model, by their keys in `model_dict`."""
+        names = self.partition.names()
+        return {f"{names[at]}_model": at for at in np.flatnonzero(self.has_model).tolist()}
 
     @property
     def with_real_model(self) -> list[int]:
@@ -148,12 +149,12 @@ def _predict_window(
     groups: list[tuple[int, np.ndarray, Any, np.ndarray]],
     constants: np.ndarray,
     persist: bool,
-) -> tuple[WindowRows, np.ndarray, dict[int, PackedModel]]:
+) -> tuple[WindowRows, np.ndarray, dict[int, bytes]]:
     """The window, its predictions, and the lazy models that changed while predicting."""
     preds, changed = constants.copy(), {}
     for stixel, at, stored, columns in groups:
         model = unpack(stored)
         preds[at] = learner.predict(model, columns, values.take(at, axis=0), window.rows[at])
-        if persist and isinstance(stored, PackedModel) and (packed := pack(model)) != stored:
+        if persist and isinstance(stored, bytes) and (packed := cloudpickle.dumps(model)) != stored:
             changed[stixel] = packed
     return window, preds, changed

@@ -1,28 +1,22 @@
-"""Where fitted stixel models are kept: in memory, or one file each."""
+"""Where fitted stixel models are kept: in memory, or one file each.
+
+A model on disk is handed out as the bytes of its file, so workers need no common disk.
+"""
 
 import contextlib
 import os
 import pickle
 import tempfile
+import uuid
 import weakref
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import cloudpickle
 
 
-class PackedModel(NamedTuple):
-    """A model as the bytes of its file. Workers exchange these, so they need no common disk."""
-
-    data: bytes
-
-
-def pack(model: Any) -> PackedModel:
-    return PackedModel(cloudpickle.dumps(model))
-
-
 def unpack(stored: Any) -> Any:
-    return pickle.loads(stored.data) if isinstance(stored, PackedModel) else stored
+    return pickle.loads(stored) if isinstance(stored, bytes) else stored
 
 
 class DiskStore:
@@ -36,19 +30,16 @@ class DiskStore:
         self._paths: dict[int, Path] = {}
         weakref.finalize(self, _remove, self._folder, self._paths, os.getpid())
 
-    def __getitem__(self, stixel: int) -> PackedModel:
-        return PackedModel(self._paths[stixel].read_bytes())
+    def __getitem__(self, stixel: int) -> bytes:
+        return self._paths[stixel].read_bytes()
 
     def __setitem__(self, stixel: int, model: Any) -> None:
-        packed = model if isinstance(model, PackedModel) else pack(model)
-        descriptor, draft = tempfile.mkstemp(dir=self._folder)
+        draft = self._folder / f"{uuid.uuid4().hex}.part"
         try:
-            with open(descriptor, "wb") as file:
-                file.write(packed.data)
-            self._paths[stixel] = Path(draft).replace(self._folder / f"{stixel}.pkl")
-        except BaseException:
-            Path(draft).unlink(missing_ok=True)
-            raise
+            draft.write_bytes(model if isinstance(model, bytes) else cloudpickle.dumps(model))
+            self._paths[stixel] = draft.replace(self._folder / f"{stixel}.pkl")
+        finally:
+            draft.unlink(missing_ok=True)
 
     def __reduce__(self) -> tuple:
         # A copy takes the models along, as the folder may not outlive the original. It may also

@@ -112,11 +112,9 @@ class Partition:
         self, number: int, points: Points, wanted: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """One member's pairs of stixel and row, sorted."""
-        pairs = [np.empty((2, 0), dtype=int)]
-        for window in self.window_rows(number, points, wanted):
-            order = window.stixels.argsort(kind="stable")
-            pairs.append(np.array([window.stixels[order], window.rows[order]]))
-        stixels, rows = np.hstack(pairs)
+        found = ((each.stixels, each.rows) for each in self.window_rows(number, points, wanted))
+        pairs = np.hstack([np.empty((2, 0), dtype=int), *found])
+        stixels, rows = pairs[:, pairs[0].argsort(kind="stable")]
         return stixels, rows
 
     def windows(self) -> Iterator[tuple[int, Window, Member]]:

@@ -11,14 +11,6 @@ from functools import cache
 import numpy as np
 
 MAX_DEPTH = 30  # two 30-bit coordinates interleave into one int64
-# The shifts and masks that put a zero between the bits of an integer.
-_SPREAD = (
-    (16, 0x0000FFFF0000FFFF),
-    (8, 0x00FF00FF00FF00FF),
-    (4, 0x0F0F0F0F0F0F0F0F),
-    (2, 0x3333333333333333),
-    (1, 0x5555555555555555),
-)
 # A cell excludes its high edges, so the root reaches a little beyond the farthest point.
 _EDGE_ROOM = 1 + 1e-9
 # How far the root's centre may move, as a fraction of the points' extent. A quarter spreads the
@@ -152,7 +144,7 @@ def _codes(points: np.ndarray, corner: np.ndarray, unit: float, depth: int) -> n
     scaled = (points - corner[:, None]) / unit
     inside = ((scaled >= 0) & (scaled < 2**depth)).all(axis=0)
     index = np.where(inside, scaled, 0).astype(np.int64)
-    for shift, mask in _SPREAD:
-        if shift < depth:
-            index = (index | (index << shift)) & mask
-    return np.where(inside, index[0] | (index[1] << 1), -1)
+    spread = np.zeros_like(index)  # the bits of the index, with a zero between each two
+    for bit in range(depth):
+        spread |= (index & (1 << bit)) << bit
+    return np.where(inside, spread[0] | (spread[1] << 1), -1)
