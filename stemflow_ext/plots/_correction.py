@@ -9,8 +9,7 @@ from matplotlib import pyplot as plt
 from matplotlib.figure import Figure
 from scipy.spatial import KDTree
 
-from ._map_panels import DatedMap, Scale, draw_maps
-from ._pixels import pixels_of
+from ._map_panels import DatedMap, Scale, draw_maps, pixels_of
 
 _PIXELS = 140  # Along the longer side of a panel.
 _REACH = 0.03  # Of the table's extent. Places farther than this from every row are grey.

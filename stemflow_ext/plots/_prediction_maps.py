@@ -14,8 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from stemflow_ext._inputs.frames import as_pandas
 from stemflow_ext.model._ensemble.support import support_by
 
-from ._map_panels import DatedMap, Scale, draw_maps
-from ._pixels import pixels_of
+from ._map_panels import DatedMap, Scale, draw_maps, pixels_of
 
 MOST_PANELS, MOST_FRAMES, _ROWS_AT_ONCE = 60, 1000, 1_000_000  # These bound time and memory.
 # The colour scale ends at this quantile, or a few huge counts would leave the rest one colour.

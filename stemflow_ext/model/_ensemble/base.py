@@ -1,4 +1,4 @@
-"""What every stixel model does with its partition: draw it, describe it, show it and store it."""
+"""What every stixel model does with its stixels: fit, describe, show and store them."""
 
 import os
 import warnings
