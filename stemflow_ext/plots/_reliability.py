@@ -1,13 +1,8 @@
 """The reliability diagram."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.ticker import EngFormatter
-from matplotlib.transforms import offset_copy
-from mpl_toolkits.axes_grid1 import axes_size, make_axes_locatable
 from numpy.typing import ArrayLike
 
 from stemflow_ext._inputs.checks import check_forecasts
@@ -15,6 +10,10 @@ from stemflow_ext.metrics import consistency_bands, reliability_table
 from stemflow_ext.metrics._edges import SMALLEST_LOG_EDGE, choose_strategy
 
 from ._palette import PALETTE
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
 
 _CURVE, _BAND, _COUNTS = "reliability curve", "consistency band", "rows per bin"
 _STRIP_DEPTH = 0.23  # The height of the strip of counts, as a fraction of the main axes'.
@@ -36,8 +35,8 @@ def plot_reliability(
     counts: bool = True,
     label: str | None = None,
     color: Any = None,
-    ax: Axes | None = None,
-) -> Axes:
+    ax: "Axes | None" = None,
+) -> "Axes":
     """Draw the observed rate against the mean forecast in each bin, and return the axes.
 
     Call it again with the same ``ax`` to add another forecast, in the next colour. The bins and
@@ -92,12 +91,12 @@ def plot_reliability(
     return ax
 
 
-def draw_diagonal(ax: Axes, top: float = 1.0) -> None:
+def draw_diagonal(ax: "Axes", top: float = 1.0) -> None:
     """The line of perfect calibration."""
     ax.plot([0, top], [0, top], color=PALETTE["grey"], linestyle="--", linewidth=1, zorder=1)
 
 
-def _draw_frame(ax: Axes, logarithmic: bool) -> None:
+def _draw_frame(ax: "Axes", logarithmic: bool) -> None:
     draw_diagonal(ax)
     ax.set(xlabel="Forecast probability", ylabel="Observed rate")
     if logarithmic:
@@ -107,7 +106,7 @@ def _draw_frame(ax: Axes, logarithmic: bool) -> None:
         ax.set(xlim=(-SMALLEST_LOG_EDGE / 5, 1.3), ylim=(-SMALLEST_LOG_EDGE / 5, 1.3))
 
 
-def _reach(table: pd.DataFrame) -> float:
+def _reach(table: "pd.DataFrame") -> float:
     """The upper limit of both axes. Only the band of a nearly empty bin can pass it."""
     points = max(table["mean_predicted"].max(), table["observed_rate"].max())
     if not 0 < points < 0.4:
@@ -115,7 +114,7 @@ def _reach(table: pd.DataFrame) -> float:
     return 1.05 * np.clip(np.max(table.get("high", points)), points, 2 * points)
 
 
-def _draw_bands(ax: Axes, table: pd.DataFrame, color: Any, confidence: float) -> None:
+def _draw_bands(ax: "Axes", table: "pd.DataFrame", color: Any, confidence: float) -> None:
     explained = any(bars.get_gid() == _BAND for bars in ax.collections)
     ax.vlines(
         table["mean_predicted"],
@@ -130,7 +129,7 @@ def _draw_bands(ax: Axes, table: pd.DataFrame, color: Any, confidence: float) ->
     )
 
 
-def _draw_counts(ax: Axes, table: pd.DataFrame, color: Any) -> None:
+def _draw_counts(ax: "Axes", table: "pd.DataFrame", color: Any) -> None:
     strip: Any = next((child for child in ax.child_axes if child.get_gid() == _COUNTS), None)
     if strip is None:
         strip = _add_strip(ax)
@@ -138,8 +137,12 @@ def _draw_counts(ax: Axes, table: pd.DataFrame, color: Any) -> None:
     strip.set_ylim(0, strip.dataLim.y1 * 1.1)
 
 
-def _add_strip(ax: Any) -> Axes:
+def _add_strip(ax: Any) -> "Axes":
     """Shrink the axes and put the counts in the space below, where no layout can clip them."""
+    from matplotlib.ticker import EngFormatter
+    from matplotlib.transforms import offset_copy
+    from mpl_toolkits.axes_grid1 import axes_size, make_axes_locatable
+
     room = make_axes_locatable(ax)
     room.append_size("bottom", axes_size.AxesY(ax, aspect=_STRIP_DEPTH))
     ax.set_axes_locator(room.new_locator(nx=0, ny=1))
