@@ -64,15 +64,16 @@ def as_table(value: Any, columns: Sequence[str], label: str | None = None) -> pd
 
 def close(got: Any, expected: Any, tolerance: float = 1e-6) -> bool:
     """Whether two numbers, or two arrays of one shape, agree within `tolerance`."""
-    return np.shape(got) == np.shape(expected) and bool(
-        np.all(np.abs(np.asarray(got) - np.asarray(expected)) <= tolerance)
-    )
+    got, expected = np.asarray(got), np.asarray(expected)
+    return got.shape == expected.shape and bool((np.abs(got - expected) <= tolerance).all())
 
 
 def contrast(given: str, right: Any, attempt: Callable[[], Any], subject: str = "it") -> str:
     """A new line with the student's result on a small input, if it differs from the right one."""
 
     def spelt(values: Any) -> str:
+        if isinstance(values, dict):
+            return "{" + ", ".join(f"{key}: {spelt(one)}" for key, one in values.items()) + "}"
         numbers = ", ".join(f"{round(float(value), 3):zg}" for value in np.ravel(values))
         return f"[{numbers}]" if np.ndim(values) else numbers
 
