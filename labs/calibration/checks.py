@@ -2,9 +2,8 @@
 
 from grader import Lab
 
-from .brier_check import check_brier
-from .ece_check import check_ece
 from .forest_checks import check_calibrated, check_forest
+from .score_checks import check_brier, check_ece
 from .study_check import check_study
 from .table_check import check_table
 

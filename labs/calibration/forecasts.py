@@ -64,15 +64,8 @@ def draw(
 
 
 def shown(
-    exam: Exam,
-    read: Callable[[Any], Any],
-    right: Any,
-    y: list[int],
-    p: list[float],
-    column: str = "",
-    **options: Any,
+    exam: Exam, read: Callable[..., Any], right: Any, y: Any, p: Any, subject: str, **options: int
 ) -> str:
     """`contrast` for the outcomes `y` and forecasts `p`, whose result `read` interprets."""
     given = ", ".join([f"y={y}", f"p={p}", *(f"{key}={value}" for key, value in options.items())])
-    subject = f"`{column}`" if column else "it"
     return contrast(given, right, lambda: read(call(exam, y, p, **options)), subject)

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from course.lab_data import lab_days
-from grader import Exam, Mistake, Remote, StudentError
-from grader.results import as_array, close, describe
+from grader import Exam, Mistake, StudentError
+from grader.models import ModelTrial
 
 from . import reference
 
@@ -56,40 +56,7 @@ def _right_forecasts(case: Case, method: str | None) -> np.ndarray:
     return np.asarray(model.predict_proba(case.days(_TRAINING_DAYS, _NEW_DAYS)[0]))
 
 
-@dataclass
-class _Trial:
-    """One call of the student's function. `settings` is empty if its forecasts were right."""
-
-    call: str
-    settings: dict[str, Any]
-    fitted: bool
-    growth_limits: str = ""
-
-    def expect(self, setting: str, right: Any, name: str, advice: str) -> None:
-        if self.settings and (got := self.settings.get(setting)) != right:
-            short = setting.removeprefix("estimator__")
-            shown = f"{self.call} has {short}={got!r}; it should have {short}={right!r}."
-            raise Mistake(name, f"{advice}\n{shown}")
-
-    def expect_fit(self, explained: bool) -> None:
-        if not self.fitted:
-            shown = f"{self.call}.predict_proba(X) raises NotFittedError."
-            raise Mistake("unfitted model", f"Call `.fit(X, y)` before you return it.\n{shown}")
-        if self.growth_limits:
-            advice = (
-                f"{self.call} has {self.growth_limits}. On more days that changes the forecasts. "
-                "Leave every other setting at its default."
-            )
-            raise Mistake("an extra setting", advice)
-        if self.settings and not explained:
-            advice = (
-                "Fit on all of X and y, in their order, and leave every other setting at its "
-                f"default.\n{self.call} gives other forecasts than a model built that way."
-            )
-            raise Mistake("other forecasts than expected", advice)
-
-
-def _try(exam: Exam, case: Case, function: str, kind: str, method: str | None) -> _Trial:
+def _try(exam: Exam, case: Case, function: str, kind: str, method: str | None) -> ModelTrial:
     options = case.options | ({"method": method} if method == "isotonic" else {})
     try:
         model = exam.call(*case.days(0, _TRAINING_DAYS), **options)
@@ -98,34 +65,11 @@ def _try(exam: Exam, case: Case, function: str, kind: str, method: str | None) -
             raise Mistake("frozen forest", _UNFROZEN) from None
         raise
     call = f"{function}(X, y, {', '.join(f'{key}={value!r}' for key, value in options.items())})"
-    wrong_kind = Mistake("not the model asked for", f"Return a {kind}, not {describe(model)}.")
-    if not isinstance(model, Remote):
-        raise wrong_kind
-    fitted = True
-    try:
-        forecasts = model.call("predict_proba", case.days(_TRAINING_DAYS, _NEW_DAYS)[0])
-        if close(as_array(forecasts, (_NEW_DAYS, 2)), _right_forecasts(case, method)):
-            return _Trial(call, {}, fitted, _growth_limits(model, kind))
-    except StudentError as failure:
-        fitted = failure.error != "NotFittedError"
-    settings = model.call("get_params") if model.kind == kind else None
-    if not isinstance(settings, dict) or not settings:
-        raise wrong_kind
-    return _Trial(call, settings, fitted)
+    X_new, _ = case.days(_TRAINING_DAYS, _NEW_DAYS)
+    return ModelTrial(model, call, kind, X_new, _right_forecasts(case, method))
 
 
-def _growth_limits(model: Remote, kind: str) -> str:
-    """Limits on the trees' size, which the check's few days may never reach."""
-    settings = model.call("get_params") if model.kind == kind else None
-    named = settings.items() if isinstance(settings, dict) else []
-    return ", ".join(
-        f"{name.removeprefix('estimator__')}={value!r}"
-        for name, value in named
-        if str(name).endswith(("max_depth", "max_leaf_nodes")) and value is not None
-    )
-
-
-def _award_forest(exam: Exam, case: Case, trial: _Trial, prefix: str) -> None:
+def _award_forest(exam: Exam, case: Case, trial: ModelTrial, prefix: str) -> None:
     with exam.award(2, "as many trees as asked for"):
         advice = "Pass the argument `n_estimators` on to the forest."
         trial.expect(f"{prefix}n_estimators", case.n_estimators, "n_estimators ignored", advice)
@@ -136,7 +80,15 @@ def _award_forest(exam: Exam, case: Case, trial: _Trial, prefix: str) -> None:
         advice = "A leaf of one day forecasts 0 or 1."
         trial.expect(f"{prefix}min_samples_leaf", reference.LEAF_SIZE, "wrong leaf size", advice)
     with exam.award(4, "is fitted to the given days"):
-        trial.expect_fit(explained=any(mistake for _, mistake in exam.outcomes))
+        trial.expect_fit(exam)
+        # The check's few days may never reach a limit on the trees' size.
+        for limit in ("max_depth", "max_leaf_nodes"):
+            if trial.is_right and (value := trial.setting(prefix + limit)) is not None:
+                advice = (
+                    f"{trial.call} has {limit}={value!r}. On more days that changes the forecasts. "
+                    "Leave every other setting at its default."
+                )
+                raise Mistake("an extra setting", advice)
 
 
 def check_forest(exam: Exam) -> None:
@@ -151,31 +103,19 @@ def check_calibrated(exam: Exam) -> None:
         _try(exam, case, "fit_calibrated_forest", "CalibratedClassifierCV", method)
         for method in ("sigmoid", "isotonic")
     )
-    trial = sigmoid if sigmoid.settings else isotonic
+    trial = isotonic if sigmoid.is_right else sigmoid
     with exam.award(6, "calibrates on later days than it trains on"):
-        _expect_folds_in_time(trial)
+        if not trial.is_right and trial.setting("estimator") == "FrozenEstimator":
+            raise Mistake("frozen forest", _UNFROZEN)
+        if not isinstance(trial.setting("cv"), list):  # A list is judged by the forecasts alone.
+            advice = (
+                "Such folds train on later days and calibrate on earlier ones: of days 1 to 8, "
+                "they could train on 3 to 8 to forecast 1 and 2. Pass `cv=TimeSeriesSplit(3)`."
+            )
+            trial.expect("cv", "TimeSeriesSplit", "ordinary or shuffled folds", advice)
+            trial.expect("cv.n_splits", 3, "wrong number of folds", "Pass `TimeSeriesSplit(3)`.")
     with exam.award(4, "follows method"):
         advice = "Pass the argument `method` on to CalibratedClassifierCV."
         sigmoid.expect("method", "sigmoid", "method ignored", advice)
         isotonic.expect("method", "isotonic", "method ignored", advice)
     _award_forest(exam, case, trial, "estimator__")
-
-
-def _expect_folds_in_time(trial: _Trial) -> None:
-    if not trial.settings:
-        return
-    folds, inner = trial.settings.get("cv"), trial.settings.get("estimator")
-    if isinstance(inner, Remote) and inner.kind == "FrozenEstimator":
-        raise Mistake("frozen forest", _UNFROZEN)
-    if isinstance(folds, list):  # A list of folds is judged by the forecasts alone.
-        return
-    kind = folds.kind if isinstance(folds, Remote) else repr(folds)
-    if not isinstance(folds, Remote) or kind != "TimeSeriesSplit":
-        advice = (
-            "Such folds train on later days and calibrate on earlier ones. Pass "
-            f"`cv=TimeSeriesSplit(3)`.\n{trial.call} has cv={kind}: of days 1 to 8, it could train "
-            "on 3 to 8 to forecast 1 and 2."
-        )
-        raise Mistake("ordinary or shuffled folds", advice)
-    if (count := folds.get("n_splits")) != 3:
-        raise Mistake("wrong number of folds", f"{trial.call} has {count} folds; it should have 3.")
