@@ -1,7 +1,6 @@
 """The comparison's check. Each row is traced to the map and the rows that would explain it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -11,18 +10,13 @@ from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 
 from grader import Exam, Mistake, StudentError
-from grader.leniency import (
-    EXACT,
-    as_named_rows,
-    expect_labels,
-    expect_unrounded,
-    tolerance,
-)
+from grader.leniency import EXACT, as_named_rows, tolerance
 from grader.results import close
+from grader.rubric import Rubric
 from stemflow_ext.calibration import beta_map, fit_beta
 from stemflow_ext.metrics import brier_score, log_loss
 
-from .common import Forecasts, draw_forecasts
+from .formula_checks import Forecasts, draw_forecasts
 
 _COLUMNS = ["brier", "log_loss"]
 _POINTS = {"raw": 1, "sigmoid": 2, "isotonic": 2, "beta": 2}
@@ -40,6 +34,10 @@ _ADVICE = {
     "hard labels": "`predict` turns a forecast of 0.55 into 1. Use `predict_proba(...)[:, 1]`.",
     "ridge ignored": "Pass `ridge` on to `fit_beta`. On the example above, ridge=0 sends 0.9 to "
     "0.75, and the default of 100 to 0.897.",
+    "wrong brier": "It is a mean over the test rows. For y=[1, 1] and p=[0.1, 0.9] it is 0.41.",
+    "wrong log_loss": "It is a mean over the test rows. For y=[1, 1] and p=[0.1, 0.9] it is 1.204.",
+    "NaN outside the range": "Fitted on p=[0.2, 0.7], `IsotonicRegression()` maps 0.9 to NaN. Pass "
+    '`out_of_bounds="clip"`.',
 }
 # Under the name of a row: the slip in its map, the slip in its rows, and the scores that follow.
 _Explanations = dict[str, list[tuple[str, str, np.ndarray]]]
@@ -70,44 +68,31 @@ def _mapped(
     yield "beta", "ridge ignored", beta_map(new, fit_beta(p, y).theta)
 
 
-def _scores(y: np.ndarray, p: np.ndarray) -> np.ndarray:
-    return np.array([brier_score(y, p), log_loss(y, p)])
-
-
-@dataclass(frozen=True)
-class _ComparisonCase:
-    fitting: Forecasts
-    test: Forecasts
-    ridge: int
-
-    @classmethod
-    def draw(cls, rng: np.random.Generator) -> "_ComparisonCase":
-        shift = rng.uniform(0.8, 1.4) * rng.choice([-1, 1])
-        (p, y), (p_test, y_test) = (draw_forecasts(rng, n, 1, shift) for n in (60, 80))
-        # The widest forecasts were wrong, so the isotonic map never says 0 or 1, where log losses
-        # depend on their clip.
-        p[:2], y[:2], p_test[:2], y_test[:2] = [0.04, 0.96], [1, 0], [0.04, 0.96], [1, 0]
-        return cls((p, y), (p_test, y_test), int(rng.integers(2, 6)))
-
-    def explanations(self) -> _Explanations:
-        found: _Explanations = {row: [] for row in _POINTS}
-        for leak, fitting, (p, y) in (
-            ("", self.fitting, self.test),
-            ("maps fitted on the test rows", self.test, self.test),
-            ("scored on the fitting rows", self.fitting, self.fitting),
-        ):
-            for row, slip, mapped in _mapped(fitting, p, self.ridge):
-                found[row].append((slip, leak, _scores(y, mapped)))
-        return found
+def _explanations(fitting: Forecasts, test: Forecasts, ridge: int) -> _Explanations:
+    found: _Explanations = {row: [] for row in _POINTS}
+    for leak, fitted_on, (p, y) in (
+        ("", fitting, test),
+        ("maps fitted on the test rows", test, test),
+        ("scored on the fitting rows", fitting, fitting),
+    ):
+        for row, slip, g in _mapped(fitted_on, p, ridge):
+            found[row].append((slip, leak, np.array([brier_score(y, g), log_loss(y, g)])))
+    return found
 
 
 @lru_cache(maxsize=8)
-def _discriminating_case(seed: int) -> tuple[_ComparisonCase, _Explanations]:
-    """A case on which no slip in a map comes near the right scores."""
+def _discriminating_case(seed: int) -> tuple[Forecasts, Forecasts, int, _Explanations]:
+    """Fitting rows, test rows and a ridge on which no slip in a map comes near the right scores."""
     rng = np.random.default_rng(seed)
     while True:
-        case = _ComparisonCase.draw(rng)
-        found = case.explanations()
+        shift = rng.uniform(0.8, 1.4) * rng.choice([-1, 1])
+        fitting, test = (draw_forecasts(rng, n, 1, shift) for n in (60, 80))
+        # The widest forecasts were wrong, so the isotonic map never says 0 or 1, where log losses
+        # depend on their clip.
+        for p, y in fitting, test:
+            p[:2], y[:2] = [0.04, 0.96], [1, 0]
+        ridge = int(rng.integers(2, 6))
+        found = _explanations(fitting, test, ridge)
         if not any(
             close(wrong, right, 2 * _TOLERANCE[row])
             for row, options in found.items()
@@ -116,13 +101,7 @@ def _discriminating_case(seed: int) -> tuple[_ComparisonCase, _Explanations]:
             for slip, leak, wrong in options
             if slip and not leak
         ):
-            return case, found
-
-
-def _call(exam: Exam, case: _ComparisonCase, label_slips: list[str]) -> pd.DataFrame:
-    result = exam.call(*case.fitting, *case.test, ridge=case.ridge)
-    table = as_named_rows(result, list(_POINTS), _COLUMNS, label_slips)
-    return table[~table.index.duplicated()].reindex(list(_POINTS))
+            return fitting, test, ridge, found
 
 
 def _trace(
@@ -139,10 +118,15 @@ def _trace(
 
 
 def check_compare(exam: Exam) -> None:
-    case, explanations = _discriminating_case(int(exam.rng.integers(2**32)))
-    label_slips: list[str] = []
-    table = _call(exam, case, label_slips)
-    allowed = tolerance(table)
+    def call(fitting: Forecasts, test: Forecasts) -> pd.DataFrame:
+        result = exam.call(*fitting, *test, ridge=ridge)
+        table = as_named_rows(result, list(_POINTS), _COLUMNS, rubric.label_slips)
+        return table[~table.index.duplicated()].reindex(list(_POINTS))
+
+    rubric = Rubric(exam, _ADVICE)
+    fitting, test, ridge, explanations = _discriminating_case(int(exam.rng.integers(2**32)))
+    table = call(fitting, test)
+    rubric.allowed = allowed = tolerance(table)
     # One wrong column should not hide four right maps.
     choices = np.array([[True, True], [True, False], [False, True]])
     traces = [(_trace(table, explanations, columns, allowed), columns) for columns in choices]
@@ -160,9 +144,8 @@ def check_compare(exam: Exam) -> None:
 
     if allowed > EXACT or not columns.all():
         # A guess could come this near, but not also when every outcome is reversed.
-        (p, y), (p_test, y_test) = case.fitting, case.test
-        opposite = _ComparisonCase((p, 1 - y), (p_test, 1 - y_test), case.ridge)
-        again = _trace(_call(exam, opposite, []), opposite.explanations(), columns, allowed)
+        opposite = (fitting[0], 1 - fitting[1]), (test[0], 1 - test[1])
+        again = _trace(call(*opposite), _explanations(*opposite, ridge), columns, allowed)
         verified = "raw" in traced and "raw" in again
     else:
         verified = "raw" in traced or "isotonic" in traced  # These two need no optimiser.
@@ -173,33 +156,18 @@ def check_compare(exam: Exam) -> None:
             if row not in traced:
                 raise unexplained(row)
             if slip := traced[row][0]:
-                raise Mistake(slip, _ADVICE[slip])
+                raise rubric.mistake(slip)
     if traced.keys() == {"raw"}:
         return
     with exam.award(2, "both scores"):
-        if not columns.all():
-            wrong = _COLUMNS[columns.argmin()]
-            advice = (
-                "Both are means over the test rows. For y=[1, 1] and p=[0.1, 0.9], brier is 0.41 "
-                "and log_loss 1.204."
-            )
-            raise Mistake(f"wrong {wrong}", advice)
-    with exam.award(3, "fits on p and y, and scores on the test rows"):
-        if leak := max(leak for _, leak in traced.values()):
-            raise Mistake(leak, _ADVICE[leak])
+        rubric.expect(columns.all(), f"wrong {_COLUMNS[columns.argmin()]}")
+    leak = max(leak for _, leak in traced.values())
+    rubric.award(3, "fits on p and y, and scores on the test rows", leak)
     with exam.award(2, "maps forecasts outside the range of p"):
-        p_test = np.r_[exam.rng.uniform([0.001, 0.97], [0.03, 0.999]), case.test[0][2:]]
-        wider = _ComparisonCase(case.fitting, (p_test, case.test[1]), case.ridge)
-        advice = (
-            "Fitted on p=[0.2, 0.7], `IsotonicRegression()` maps 0.9 to NaN. Pass "
-            '`out_of_bounds="clip"`.'
-        )
+        wider = np.r_[exam.rng.uniform([0.001, 0.97], [0.03, 0.999]), test[0][2:]]
         try:
-            gaps = _call(exam, wider, []).isna() & table.notna()
+            gaps = call(fitting, (wider, test[1])).isna() & table.notna()
         except StudentError as failure:
-            raise Mistake("NaN outside the range", f"{advice}\n{failure.advice}") from None
-        if gaps.any(axis=None):
-            raise Mistake("NaN outside the range", advice)
-    with exam.award(1, "uses the given labels, and keeps every digit"):
-        expect_labels(label_slips)
-        expect_unrounded(allowed)
+            raise rubric.mistake("NaN outside the range", f"\n{failure.advice}") from None
+        rubric.expect(not gaps.any(axis=None), "NaN outside the range")
+    rubric.award_form("uses the given labels, and keeps every digit")

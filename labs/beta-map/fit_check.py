@@ -1,49 +1,61 @@
 """The fit's check. A fit is judged by the objective that it reaches, so any optimiser will do."""
 
-from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from grader import Exam, Mistake
-from grader.results import as_array, contrast
+from grader.results import as_array, close, contrast
+from grader.rubric import Rubric
 from stemflow_ext.calibration import beta_map, fit_beta
 
-from .common import IDENTITY, LOWER, UPPER, draw_forecasts, objective
+from .formula_checks import IDENTITY, draw_forecasts, objective
 
+# The bounds that the lab states.
+_LOWER, _UPPER = np.array([0.02, 0.02, -30]), np.array([20, 20, 30])
 # How far above the minimum a fit may end, as a share of the way from the identity to it.
 _TOLERANCE = 0.02
-_RIDGE_SLIPS = {
+_ADVICE = {
+    "not the minimum": "Minimise `beta_objective` over all three coefficients, until it stops "
+    "falling. After theta it takes (p, y, ridge): the forecasts come before the outcomes. If your "
+    "coefficients ignore the data, see whether the objective is infinite or NaN somewhere.",
     "ridge ignored": "Pass `ridge` on to the objective, or it uses its default of 100.",
     "no penalty": "Minimise the whole objective of part 2, with its penalty.",
     "mean instead of sum": "Minimise the objective of part 2, whose loss is a sum.",
     "ridge not halved": "Minimise the objective of part 2, whose penalty has the factor ridge / 2.",
+    "bounds ignored": "Give the optimiser the bounds: a and b are at least 0.02.",
+    "not the minimum within the bounds": "Give the optimiser the bounds (0.02, 20), (0.02, 20) and "
+    "(-30, 30). Clipping the slopes afterwards leaves a c that was chosen for other slopes.",
+    "fails without events": "Such rows need no special case: the ridge keeps the minimum finite.",
 }
 
 
-@dataclass(frozen=True)
-class _FitCase:
+class _FitCase(NamedTuple):
     p: np.ndarray
     y: np.ndarray
     ridge: float
 
-    def ridge_under(self, slip: str) -> float:
+    @property
+    def ridges(self) -> dict[str, float]:
+        """The ridge that is in effect under each slip."""
         return {
+            "": self.ridge,
             "ridge ignored": 100,
             "no penalty": 0,
             "mean instead of sum": self.ridge * len(self.y),
             "ridge not halved": self.ridge * 2,
-        }.get(slip, self.ridge)
+        }
 
     def best(self, slip: str = "") -> np.ndarray:
-        return fit_beta(self.p, self.y, ridge=self.ridge_under(slip)).theta
+        return fit_beta(self.p, self.y, ridge=self.ridges[slip]).theta
 
-    def shortfall(self, theta: np.ndarray, slip: str = "") -> float:
+    def is_solved_by(self, theta: np.ndarray, slip: str = "", margin: float = 1) -> bool:
         start, reached, least = (
-            objective(point, self.p, self.y, self.ridge_under(slip))
+            objective(point, self.p, self.y, self.ridges[slip])
             for point in (IDENTITY, theta, self.best(slip))
         )
-        return (reached - least) / (start - least)
+        return reached - least < margin * _TOLERANCE * (start - least)
 
 
 def _discriminating_case(rng: np.random.Generator, slope: float, shift: float) -> _FitCase:
@@ -51,7 +63,7 @@ def _discriminating_case(rng: np.random.Generator, slope: float, shift: float) -
     while True:
         case = _FitCase(*draw_forecasts(rng, 50, slope, shift), int(rng.integers(15, 26)))
         nearest = case.best("ridge not halved"), case.best("no penalty")
-        if min(map(case.shortfall, nearest)) > 2 * _TOLERANCE:
+        if not any(case.is_solved_by(theta, margin=2) for theta in nearest):
             return case
 
 
@@ -69,51 +81,37 @@ def check_fit(exam: Exam) -> None:
             raise Mistake("infinite or NaN", f"Your coefficients are {theta.tolist()}.")
         return theta
 
-    def mistake(name: str, advice: str, y: list[int], ridge: float) -> Mistake:
+    def example(y: Any = (0, 0, 0, 1, 0, 1, 1, 1), ridge: float = 1) -> str:
         ends = np.array([0.1, 0.9])
         small = _FitCase(np.repeat(ends, 4), np.array(y), ridge)
-        given = f"p=[0.1] * 4 + [0.9] * 4, y={y}, ridge={ridge}"
+        given = f"p=[0.1] * 4 + [0.9] * 4, y={list(y)}, ridge={ridge}"
         right, subject = beta_map(ends, small.best()), "the map at 0.1 and 0.9"
-        shown = contrast(given, right, lambda: beta_map(ends, call(small)), subject)
-        return Mistake(name, advice + shown)
+        return contrast(given, right, lambda: beta_map(ends, call(small)), subject)
 
+    rubric = Rubric(exam, _ADVICE, example)
     # One model is overconfident and the other too low, so no fixed answer suits both.
     cases = [_discriminating_case(rng, 0.3, -0.8), _discriminating_case(rng, 1, 1.8)]
     fits = [(case, call(case)) for case in cases]
-    slips = (s for s in ["", *_RIDGE_SLIPS] if all(c.shortfall(t, s) < _TOLERANCE for c, t in fits))
-    slip, usual = next(slips, None), [0, 0, 0, 1, 0, 1, 1, 1]
-    if slip is None:
-        advice = (
-            "Minimise `beta_objective` over all three coefficients, until it stops falling. After "
-            "theta it takes (p, y, ridge): the forecasts come before the outcomes."
-        )
-        if np.array_equal(fits[0][1], fits[1][1]):
-            advice += " Yours ignore the data: is the objective infinite or NaN somewhere?"
-        raise mistake("not the minimum", advice, usual, 1)
+    for slip in cases[0].ridges:
+        if all(case.is_solved_by(theta, slip) for case, theta in fits):
+            break
+    else:
+        raise rubric.mistake("not the minimum")
     exam.give(7, "finds the minimum")
     with exam.award(2, "returns (a, b, c)"):
         if wrapped:
             advice = "`minimize` returns a report. The three coefficients are its attribute `.x`."
             raise Mistake("the optimiser's report returned", advice)
-    with exam.award(5, "follows ridge"):
-        if slip:
-            raise mistake(slip, _RIDGE_SLIPS[slip], usual, 1)
+    rubric.award(5, "follows ridge", slip)
     with exam.award(4, "keeps the map rising"):
         # Mostly low forecasts, so that the best c depends on where the slopes end up.
         stated = rng.uniform(-5, 1, 120)
         backwards = _FitCase(expit(stated), rng.binomial(1, expit(-1.5 * (stated + 2))), 2)
         theta = call(backwards)
-        if (theta < LOWER - 1e-3).any() or (theta > UPPER + 1e-3).any():
-            advice = "Give the optimiser the bounds: a and b are at least 0.02."
-            raise mistake("bounds ignored", advice, usual[::-1], 0)
-        if backwards.shortfall(theta, slip) > _TOLERANCE:
-            advice = (
-                "Give the optimiser the bounds (0.02, 20), (0.02, 20) and (-30, 30). Clipping the "
-                "slopes afterwards leaves a c that was chosen for other slopes."
-            )
-            raise mistake("not the minimum within the bounds", advice, [1, 1, 1, 1, 0, 1, 1, 0], 0)
+        is_within = close(theta, theta.clip(_LOWER, _UPPER), 1e-3)
+        rubric.expect(is_within, "bounds ignored", [1, 1, 1, 0, 1, 0, 0, 0], ridge=0)
+        name = "not the minimum within the bounds"
+        rubric.expect(backwards.is_solved_by(theta, slip), name, [1, 1, 1, 1, 0, 1, 1, 0], ridge=0)
     with exam.award(2, "copes with rows that hold no event"):
         blanks = _FitCase(rng.uniform(0.1, 0.6, 30), np.zeros(30, dtype=int), 10)
-        if blanks.shortfall(call(blanks), slip) > _TOLERANCE:
-            advice = "Such rows need no special case: the ridge keeps the minimum finite."
-            raise mistake("fails without events", advice, [0] * 8, 10)
+        rubric.expect(blanks.is_solved_by(call(blanks), slip), "fails without events", [0] * 8, 10)
