@@ -170,7 +170,7 @@ class AdaSTEM(StixelEnsemble):
         return task
 
     def _check_options(self, backend: str, max_threads: int | None, persist: bool) -> None:
-        if backend not in ("native", "memmap"):
+        if backend not in ("native", "memmap", "shared"):  # The last is stemflow's alias.
             raise ValueError(
                 f"training_data_backend must be 'native' or 'memmap', not {backend!r}."
             )
