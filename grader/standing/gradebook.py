@@ -1,14 +1,13 @@
 """The one module that knows the tables of nbgrader's gradebook.
 
-nbgrader's own API takes seconds to import, and cannot save a submission in one transaction.
+nbgrader's own API takes seconds to import, and cannot save a submission in one transaction. Its
+classes are used only to add and remove rows, which happens inside nbgrader's own commands.
 """
 
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from itertools import product
 from typing import Any
-from uuid import uuid4
 
 from sqlalchemy import Connection, DateTime, Interval, bindparam, text
 
@@ -28,21 +27,17 @@ FROM notebook JOIN source_cell ON source_cell.notebook_id = notebook.id
 WHERE notebook.assignment_id = :lab ORDER BY source_cell.name
 """
 # The joins name both columns of nbgrader's unique keys, which are its only indexes.
-_SUBMITTED = """
+_SUBMISSIONS = """
+SELECT student_id, notebook.name, marked.id, flagged, late_submission_penalty, timestamp, duedate,
+       extension, cell_id, auto_score, manual_score, extra_credit, needs_manual_grade, grade.id
 FROM submitted_assignment handed
 JOIN assignment ON assignment.id = handed.assignment_id
 JOIN notebook ON notebook.assignment_id = handed.assignment_id
 JOIN submitted_notebook marked ON marked.notebook_id = notebook.id
     AND marked.assignment_id = handed.id
-"""
-_NOTEBOOKS = f"""
-SELECT student_id, notebook.name, marked.id, flagged, late_submission_penalty,
-       timestamp, duedate, extension {_SUBMITTED}
-"""
-_GRADES = f"""
-SELECT marked.id, cell_id, auto_score, manual_score, extra_credit, needs_manual_grade, grade.id
-{_SUBMITTED}JOIN base_cell ON base_cell.notebook_id = notebook.id
-JOIN grade ON grade.cell_id = base_cell.id AND grade.notebook_id = marked.id
+LEFT JOIN base_cell ON base_cell.notebook_id = notebook.id AND base_cell.type != 'SolutionCell'
+LEFT JOIN grade ON grade.cell_id = base_cell.id AND grade.notebook_id = marked.id
+WHERE handed.assignment_id = :lab
 """
 _COMMENTS = """
 SELECT comment.notebook_id, base_cell.name, COALESCE(manual_comment, auto_comment)
@@ -50,14 +45,15 @@ FROM comment JOIN base_cell ON base_cell.id = comment.cell_id
 JOIN notebook ON notebook.id = base_cell.notebook_id
 WHERE notebook.assignment_id = :lab AND COALESCE(manual_comment, auto_comment) != ''
 """
-_HAND_MARKS = f"""
-SELECT student_id, base_cell.name, manual_score, extra_credit, manual_comment {_SUBMITTED}
-JOIN base_cell ON base_cell.notebook_id = notebook.id
-LEFT JOIN grade ON grade.cell_id = base_cell.id AND grade.notebook_id = marked.id
-LEFT JOIN comment ON comment.cell_id = base_cell.id AND comment.notebook_id = marked.id
-WHERE base_cell.id = :cell
-    AND (COALESCE(manual_score, extra_credit) IS NOT NULL OR manual_comment IS NOT NULL)
-"""
+_SET_NAME = text("UPDATE student SET last_name = :name, first_name = '' WHERE id = :id")
+_SET_FLAG_AND_PENALTY = text(
+    "UPDATE submitted_notebook SET flagged = :flagged, late_submission_penalty = :penalty "
+    "WHERE id = :id"
+)
+_SET_GRADE = text(
+    "UPDATE grade SET id = :id, auto_score = :automatic, needs_manual_grade = :highlighted "
+    "WHERE cell_id = :cell AND notebook_id = :row"
+)
 _SET_TIME = text(
     "UPDATE submitted_assignment SET timestamp = COALESCE(:time, timestamp) "
     "WHERE assignment_id = :lab AND student_id = :student"
@@ -66,12 +62,8 @@ _SET_NO_RESPONSE = text(
     "UPDATE comment SET auto_comment = (SELECT 'No response.' FROM base_cell "
     "WHERE base_cell.id = cell_id AND name IN :names) WHERE notebook_id = :row"
 ).bindparams(bindparam("names", expanding=True))
-# For each kind of cell, its flag in a notebook's metadata and its table.
-_ROLES = {
-    "GradeCell": ("grade", "grade_cells"),
-    "SolutionCell": ("solution", "solution_cells"),
-    "TaskCell": ("task", "task_cells"),
-}
+# Each flag in a cell's metadata, and the kind of row that it gives.
+_ROLES = {"grade": "GradeCell", "solution": "SolutionCell", "task": "TaskCell"}
 
 
 @dataclass(frozen=True)
@@ -163,7 +155,7 @@ def read_notebooks(connection: Connection, lab_id: str) -> list[NotebookRow]:
         grading = {
             "schema_version": 3,
             "grade_id": name,
-            **{flag: role in roles[notebook, name] for role, (flag, _) in _ROLES.items()},
+            **{flag: role in roles[notebook, name] for flag, role in _ROLES.items()},
             "locked": bool(locked),
             "cell_type": kind,
             "checksum": checksum,
@@ -178,21 +170,17 @@ def read_submissions(
     connection: Connection, lab_id: str, student: str | None = None
 ) -> dict[str, dict[str, SubmittedRow]]:
     """The rows of the whole class or of one student, by student and notebook."""
-    where = "WHERE handed.assignment_id = :lab" + (" AND student_id = :student" if student else "")
-    values = {"lab": lab_id, "student": student}
-    dated = text(_NOTEBOOKS + where).columns(
-        timestamp=DateTime, duedate=DateTime, extension=Interval
-    )
+    query = text(_SUBMISSIONS + ("AND student_id = :student" if student else ""))
+    dated = query.columns(timestamp=DateTime, duedate=DateTime, extension=Interval)
     students: dict[str, dict[str, SubmittedRow]] = {}
-    rows = {}
-    for who, name, id, flagged, penalty, time, due, extension in connection.execute(dated, values):
+    for line in connection.execute(dated, {"lab": lab_id, "student": student}):
+        who, name, id, flagged, penalty, time, due, extension, cell, *marks, highlighted, key = line
         late = (time - due - (extension or timedelta())).total_seconds() if time and due else 0.0
-        rows[id] = SubmittedRow(id, bool(flagged), penalty, max(late, 0.0))
-        students.setdefault(who, {})[name] = rows[id]
-    for id, cell, *marks, highlighted, key in connection.execute(text(_GRADES + where), values):
-        if id in rows:  # Another process may have added it since the first query.
+        rows = students.setdefault(who, {})
+        row = rows.setdefault(name, SubmittedRow(id, bool(flagged), penalty, max(late, 0.0)))
+        if cell:
             automatic, manual, extra = marks
-            rows[id].grades[cell] = GradeRow(automatic, manual, extra, bool(highlighted), key)
+            row.grades[cell] = GradeRow(automatic, manual, extra, bool(highlighted), key)
     return students
 
 
@@ -217,9 +205,9 @@ def name_students(connection: Connection, names: dict[str, str], *, create: bool
     known = read_students(connection)
     for student, name in names.items():
         if student not in known and create:
-            _insert(connection, "student", id=student)
+            connection.execute(text("INSERT INTO student (id) VALUES (:id)"), {"id": student})
         if not known.get(student, StudentRow()).name:
-            _update(connection, "student", {"id": student}, last_name=name, first_name="")
+            connection.execute(_SET_NAME, {"id": student, "name": name})
 
 
 def enter_submission(
@@ -230,28 +218,27 @@ def enter_submission(
     `create` allows a new student. It always writes, so that no marker can change the rows before
     the transaction ends.
     """
+    from nbgrader import api
+    from sqlalchemy.orm import Session
+
     if connection.execute(_SET_TIME, {"time": time, "lab": lab_id, "student": student}).rowcount:
         return
-    if not _find(connection, "student", id=student):
-        if not create:
+    with Session(connection) as session:
+        if not (create or session.get(api.Student, student)):
             raise ValueError("The gradebook has no such student, and create_student is off.")
-        _insert(connection, "student", id=student)
-    handed = _insert(connection, "submitted_assignment", assignment_id=lab_id, student_id=student)
-    connection.execute(_SET_TIME, {"time": time, "lab": lab_id, "student": student})
-    for notebook in _find(connection, "notebook", assignment_id=lab_id):
-        marked = _add_submitted_notebook(connection, handed, notebook)
-        for role in _ROLES:
-            cells = _find(connection, "base_cell", notebook_id=notebook, type=role)
-            _add_mark_rows(connection, [marked], cells, role)
+        session.merge(api.Student(id=student))
+        handed = api.SubmittedAssignment(assignment_id=lab_id, student_id=student, timestamp=time)
+        for notebook in session.query(api.Notebook).filter_by(assignment_id=lab_id):
+            session.add(marked := api.SubmittedNotebook(assignment=handed, notebook=notebook))
+            session.add_all(_mark_rows([marked], notebook._base_cells))
+        session.flush()
 
 
 def write_row(connection: Connection, row: SubmittedRow) -> None:
     """Set the automatic marks, the penalty and the flags. Hand marks are never written."""
-    values = {"flagged": row.flagged, "late_submission_penalty": row.penalty}
-    _update(connection, "submitted_notebook", {"id": row.id}, **values)
-    for cell, one in row.grades.items():
-        marks = {"id": one.id, "auto_score": one.automatic, "needs_manual_grade": one.highlighted}
-        _update(connection, "grade", {"cell_id": cell, "notebook_id": row.id}, **marks)
+    connection.execute(_SET_FLAG_AND_PENALTY, vars(row))
+    for cell, grade in row.grades.items():
+        connection.execute(_SET_GRADE, vars(grade) | {"cell": cell, "row": row.id})
 
 
 def write_comments(connection: Connection, row: SubmittedRow, unanswered: list[str]) -> None:
@@ -270,80 +257,45 @@ def write_notebook(
 
     Returns the student, cell, score, extra credit and comment of each hand mark that is removed.
     """
-    if not _find(connection, "notebook", assignment_id=lab_id, name=name):
-        added = _insert(connection, "notebook", assignment_id=lab_id, name=name)
-        for handed in _find(connection, "submitted_assignment", assignment_id=lab_id):
-            _add_submitted_notebook(connection, handed, added)
-    [notebook] = _find(connection, "notebook", assignment_id=lab_id, name=name)
-    own, lost = {"notebook_id": notebook}, list[Any]()
-    marked = _find(connection, "submitted_notebook", **own)
-    _update(connection, "notebook", {"id": notebook}, kernelspec=kernelspec)
-    for old_name, new_name in renamed.items():
-        _update(connection, "base_cell", own | {"name": old_name}, name=new_name)
-    _delete(connection, "source_cell", **own)
-    for cell in cells:
-        if cell.is_locked or cell.is_answer or cell.grading.get("task"):
-            row = {"name": cell.name, "cell_type": cell.kind, "source": cell.source, **own}
-            checksum = cell.grading.get("checksum")
-            _insert(connection, "source_cell", **row, locked=cell.is_locked, checksum=checksum)
-    for role, (flag, details) in _ROLES.items():
-        gone = set(_find(connection, "base_cell", **own, type=role))
-        for cell in (cell for cell in cells if cell.grading.get(flag)):
-            keys = _find(connection, "base_cell", **own, type=role, name=cell.name)
-            if not keys:
-                keys = [_insert(connection, "base_cell", **own, type=role, name=cell.name)]
-                _add_mark_rows(connection, marked, keys, role)
-            points = {"max_score": cell.points, "cell_type": cell.kind}
-            _delete(connection, details, id=keys[0])
-            _insert(connection, details, id=keys[0], **({} if flag == "solution" else points))
-            gone -= set(keys)
-        for key in gone:
-            lost += connection.execute(text(_HAND_MARKS), {"cell": key})
-            for table in ("grade", "comment"):
-                _delete(connection, table, cell_id=key)
-            for table in (details, "base_cell"):
-                _delete(connection, table, id=key)
-    if not cells:
-        _delete(connection, "submitted_notebook", **own)
-        _delete(connection, "notebook", id=notebook)
-    return lost
+    from nbgrader import api
+    from sqlalchemy.orm import Session
+
+    with Session(connection) as session:
+        lab = session.query(api.Assignment).filter_by(id=lab_id).one()
+        if not (notebook := next((one for one in lab.notebooks if one.name == name), None)):
+            session.add(notebook := api.Notebook(name=name, assignment=lab))
+            notebook.submissions = [api.SubmittedNotebook(assignment=s) for s in lab.submissions]
+        notebook.kernelspec = kernelspec
+        gone = {(row.type, renamed.get(row.name, row.name)): row for row in notebook._base_cells}
+        session.query(api.SourceCell).filter_by(notebook=notebook).delete()
+        for cell in cells:
+            # The gradebook has no raw cells, though a locked cell may be one.
+            kind = "code" if cell.kind == "code" else "markdown"
+            if cell.is_locked or cell.is_answer or cell.grading.get("task"):
+                own = {"name": cell.name, "cell_type": kind, "source": cell.source}
+                guard = {"locked": cell.is_locked, "checksum": cell.grading.get("checksum")}
+                session.add(api.SourceCell(notebook=notebook, **own, **guard))
+            for role in (role for flag, role in _ROLES.items() if cell.grading.get(flag)):
+                row = gone.pop((role, cell.name), None) or getattr(api, role)(notebook=notebook)
+                row.name, row.max_score, row.cell_type = cell.name, cell.points, kind
+                if row not in session:
+                    session.add(row)
+                    session.add_all(_mark_rows(notebook.submissions, [row]))
+        grades = [grade for row in gone.values() for grade in row.grades]
+        comments = [comment for row in gone.values() for comment in row.comments]
+        lost = [(g.student.id, g.name, g.manual_score, g.extra_credit, None) for g in grades]
+        lost += [(c.student.id, c.name, None, None, c.manual_comment) for c in comments]
+        emptied = [] if cells else [*notebook.submissions, notebook]
+        for row in [*grades, *comments, *gone.values(), *emptied]:
+            session.delete(row)
+        session.flush()
+    return [marks for marks in lost if marks[2:] != (None, None, None)]
 
 
-def _add_submitted_notebook(connection: Connection, handed: str, notebook: str) -> str:
-    row = {"assignment_id": handed, "notebook_id": notebook, "flagged": False}
-    return _insert(connection, "submitted_notebook", **row)
+def _mark_rows(notebooks: list[Any], cells: list[Any]) -> list[Any]:
+    """The empty grades and comments that nbgrader expects submitted notebooks to have for cells."""
+    from nbgrader import api
 
-
-def _add_mark_rows(connection: Connection, marked: list[str], cells: list[str], role: str) -> None:
-    for notebook, cell in product(marked, cells):
-        key = {"notebook_id": notebook, "cell_id": cell}
-        if role != "SolutionCell":
-            _insert(connection, "grade", **key, needs_manual_grade=True)
-        if role != "GradeCell":
-            _insert(connection, "comment", **key)
-
-
-def _where(values: dict[str, Any]) -> str:
-    return " AND ".join(f"{name} = :{name}" for name in values)
-
-
-def _find(connection: Connection, table: str, /, **where: Any) -> list[str]:
-    return list(connection.scalars(text(f"SELECT id FROM {table} WHERE {_where(where)}"), where))
-
-
-def _insert(connection: Connection, table: str, /, **values: Any) -> str:
-    """Returns the new row's id."""
-    values, names = {"id": uuid4().hex} | values, list({"id", *values})
-    statement = f"INSERT INTO {table} ({', '.join(names)}) VALUES (:{', :'.join(names)})"
-    connection.execute(text(statement), values)
-    return str(values["id"])
-
-
-def _update(connection: Connection, table: str, where: dict[str, Any], /, **values: Any) -> None:
-    changes = ", ".join(f"{name} = :new_{name}" for name in values)
-    statement = text(f"UPDATE {table} SET {changes} WHERE {_where(where)}")
-    connection.execute(statement, where | {f"new_{name}": one for name, one in values.items()})
-
-
-def _delete(connection: Connection, table: str, /, **where: Any) -> None:
-    connection.execute(text(f"DELETE FROM {table} WHERE {_where(where)}"), where)
+    pairs = [{"notebook": notebook, "cell": cell} for notebook in notebooks for cell in cells]
+    grades = [api.Grade(**pair) for pair in pairs if pair["cell"].type != "SolutionCell"]
+    return grades + [api.Comment(**pair) for pair in pairs if pair["cell"].type != "GradeCell"]
