@@ -26,7 +26,7 @@ def mark_class(store: Store, folders: dict[str, Path], launch: Launcher, workers
     try:
         store.require_cases()
         if due := store.due(folders):
-            store.assignment.load_checks()  # This overlaps with the fork server's imports.
+            store.assignment.load_judge()  # This overlaps with the fork server's imports.
             launch.verify()
             with closing(_mark(store, due, launch, workers)) as marked:
                 saved += tqdm(marked, total=len(due), leave=False, mininterval=pause, delay=pause)

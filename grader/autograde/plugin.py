@@ -3,13 +3,13 @@
 import atexit
 import gc
 import hashlib
-import os
-import sys
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from joblib import cpu_count
 from nbconvert.exporters import NotebookExporter
 from nbgrader.converters.base import NbGraderException
 from nbgrader.preprocessors import Execute, IgnorePattern
@@ -17,7 +17,7 @@ from traitlets import Bool, Float, Integer, List, Unicode
 
 from grader.autograde.batch import mark_class
 from grader.autograde.selection import submitted
-from grader.autograde.store import NeedsPlainNbgrader, open_store
+from grader.autograde.store import Store
 from grader.checks.lab import providers
 from grader.judging.assignment import Assignment
 from grader.judging.notebook_run import RunOptions
@@ -26,6 +26,8 @@ from grader.sandbox.child import CannotStart
 from grader.sandbox.launch import Forker, Launcher, Spawner, can_fork
 from grader.sandbox.limits import Limits
 from grader.sandbox.view import visible_files
+from grader.standing import CourseLayout
+from grader.standing.released import ReleasedLab
 
 _NO_LIMIT = 24 * 3600
 _CANNOT_CONFINE = (
@@ -34,6 +36,10 @@ _CANNOT_CONFINE = (
     "page Grading has the steps for Ubuntu, Docker, macOS and Windows. To let submitted code run "
     "with all of your rights instead, add `c.Grader.confine = False` to nbgrader_config.py."
 )
+
+
+class NeedsPlainNbgrader(Exception):
+    """The assignment needs a kernel or a preprocessor that the grader does not have."""
 
 
 class Grader(NotebookExporter):
@@ -51,6 +57,7 @@ class Grader(NotebookExporter):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self._converter = kwargs["parent"]
+        self._layout = CourseLayout.of(self._converter.coursedir)
         self._execute = Execute(parent=self)
         # With --no-execute there is no code to run, and nbgrader reads the saved outputs.
         if self._execute.enabled:
@@ -86,27 +93,44 @@ class Grader(NotebookExporter):
             gc.unfreeze()
 
     def _run_batches(self) -> list[str]:
+        converter, layout, failed = self._converter, self._layout, []
         # There is one more worker than cores, because a worker often waits for the checks.
-        failed, workers = [], self.workers or _cores() + 1
-        for name, folders in submitted(self._converter.coursedir).items():
-            with (
-                open_store(self._converter, name, self._options()) as store,
-                TemporaryDirectory(prefix="grader-", ignore_cleanup_errors=True) as home,
-                closing(self._launcher(store.assignment, Path(home))) as launch,
-            ):
-                failed += mark_class(store, folders, launch, workers)
+        workers = self.workers or cpu_count() + 1
+        for name, folders in submitted(converter.coursedir).items():
+            with layout.gradebook() as connection, layout.sole_run(name, converter.log):
+                assignment = self._assignment(ReleasedLab(layout, connection, name))
+                with self._launcher(assignment) as launch:
+                    store = Store(converter, connection, assignment)
+                    failed += mark_class(store, folders, launch, workers)
         return failed
 
-    def _launcher(self, assignment: Assignment, home: Path) -> Launcher:
+    def _assignment(self, lab: ReleasedLab, *, is_solution: bool = False) -> Assignment:
+        if not lab.notebooks:
+            raise ValueError(f"The gradebook lacks {lab.name}. Run `nbgrader generate_assignment`.")
+        if languages := ", ".join({lab.language(one) for one in lab.notebooks} - {"python"}):
+            raise NeedsPlainNbgrader(
+                f"The grader confines Python alone, and {lab.name} is in {languages}."
+            )
+        converter = self._converter
+        theirs = {lab.source / file for file in converter.exclude_overwriting.get(lab.name, [])}
+        pattern = converter.coursedir.notebook_id
+        return Assignment(lab, self._options(), pattern, theirs, is_solution)
+
+    @contextmanager
+    def _launcher(self, assignment: Assignment) -> Iterator[Launcher]:
+        if self.confine and not can_fork():
+            raise CannotStart("this is not Linux")
         imports = [line for template in assignment.wanted for line in template.imports]
         # Submitted code can read its own seed, so it gets only a hash of the course's secret one.
         seed = int.from_bytes(hashlib.sha256(str(assignment.seed).encode()).digest()[:4])
-        if can_fork():
-            view = self._view(assignment.source) if self.confine else None
-            return Forker(home, imports, seed, assignment.options.limits, view)
-        if self.confine:
-            raise CannotStart("this is not Linux")
-        return Spawner(home, imports, seed)
+        limits = assignment.options.limits
+        view = self._view(assignment.lab.source) if self.confine else None
+        with TemporaryDirectory(prefix="grader-", ignore_cleanup_errors=True) as home:
+            if can_fork():
+                with closing(Forker(Path(home), imports, seed, limits, view)) as forker:
+                    yield forker
+            else:
+                yield Spawner(Path(home), imports, seed)
 
     def _view(self, source: Path) -> list[tuple[str, str]]:
         root = self._converter.coursedir.root
@@ -132,7 +156,3 @@ class Grader(NotebookExporter):
         pattern = ignoring.pattern if ignoring.enabled else ""
         skip_tag = self._execute.skip_cells_with_tag
         return RunOptions(limits, self.confine, tuple(self.readable), pattern, skip_tag)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

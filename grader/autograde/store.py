@@ -3,29 +3,24 @@
 import logging
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from nbgrader.plugins import LateSubmissionPlugin
+from nbgrader.preprocessors import AssignLatePenalties
 from nbgrader.utils import parse_utc
 from sqlalchemy import Connection
 
-from grader.autograde.late_work import late_rule
 from grader.checks.cases import CASES_FILE, count_cases
-from grader.checks.seed import course_seed
 from grader.judging.assignment import Assignment
-from grader.judging.notebook_run import RunOptions
 from grader.notebook.finding import list_files
 from grader.patches import replaced
-from grader.standing import CourseLayout, Standings, gradebook
-from grader.standing.digests import CLUTTER, folder_digest
-from grader.standing.lock import sole_run
+from grader.standing import Standings, gradebook
+from grader.standing.digests import folder_digest
 from grader.standing.records import Record, write_record
-from grader.standing.released import ReleasedLab
-from grader.standing.revision import revise
+from grader.standing.revision import LateRule, revise
 from grader.standing.staleness import why_stale
 from grader.standing.status import Verdict
 from grader.standing.submitted import SubmittedNotebook
@@ -33,50 +28,32 @@ from grader.standing.submitted import SubmittedNotebook
 _WARNINGS_ONLY = logging.Logger("grader", logging.WARNING)
 
 
-class NeedsPlainNbgrader(Exception):
-    """The assignment needs a kernel or a preprocessor that the grader does not have."""
+def _late_rule(converter: Any) -> LateRule | None:
+    """The course's rule for late work, as nbgrader's configuration sets it."""
+    settings = AssignLatePenalties(parent=converter)
+    settings.init_plugin()
+    plugin = settings.plugin_inst
+    plugin.log = _WARNINGS_ONLY
 
+    def penalties(student: str, row: gradebook.SubmittedRow) -> list[float]:
+        if not row.seconds_late:
+            return []
+        penalty = plugin.late_submission_penalty(student, row.score, row.seconds_late)
+        return [] if penalty is None else [float(min(max(penalty, 0), row.score))]
 
-@contextmanager
-def open_store(converter: Any, name: str, options: RunOptions) -> Iterator["Store"]:
-    """One assignment's store, which no other run can use meanwhile."""
-    layout, is_shared = CourseLayout.of(converter.coursedir), converter.coursedir.groupshared
-    with layout.gradebook() as connection:
-        gradebook.find_lab(connection, name)
-        with sole_run(layout.root, name, converter.log, groupshared=is_shared):
-            yield Store(converter, connection, ReleasedLab(layout, connection, name), options)
+    is_off = type(plugin) is LateSubmissionPlugin and plugin.penalty_method == "none"
+    return None if is_off else penalties
 
 
 class Store:
     """`converter` is nbgrader's own, and holds the options of this run."""
 
-    def __init__(
-        self, converter: Any, connection: Connection, lab: ReleasedLab, options: RunOptions
-    ) -> None:
-        self._converter, self._connection, self.lab = converter, connection, lab
+    def __init__(self, converter: Any, connection: Connection, assignment: Assignment) -> None:
+        self._converter, self._connection, self.assignment = converter, connection, assignment
         self.log: logging.Logger = converter.log
-        if not lab.notebooks:
-            raise ValueError(f"The gradebook lacks {lab.name}. Run `nbgrader generate_assignment`.")
-        for notebook in lab.notebooks:
-            if (language := lab.language(notebook)) != "python":
-                raise NeedsPlainNbgrader(
-                    f"The grader confines Python alone, and {lab.name} is in {language}."
-                )
-        ignore = lab.layout.ignore
-        theirs = {lab.source / file for file in converter.exclude_overwriting.get(lab.name, [])}
-        files = list_files(lab.source, [*ignore, *CLUTTER], follow_links=True)
-        self.assignment = Assignment(
-            name=lab.name,
-            templates=[lab.template(notebook) for notebook in lab.notebooks],
-            pattern=converter.coursedir.notebook_id,
-            source=lab.source,
-            given=[path for path in files if path not in theirs],
-            ignore=ignore,
-            options=options,
-            seed=course_seed(lab.layout.root),
-        )
-        self._versions = {one.name: lab.version(one, ignore) for one in lab.notebooks}
-        self._late_rule = late_rule(converter)
+        self.lab = lab = assignment.lab
+        self._versions = {one.name: lab.version(one, lab.layout.ignore) for one in lab.notebooks}
+        self._late_rule = _late_rule(converter)
 
     def standings(self) -> Standings:
         return Standings(self.lab.layout, self._connection, self.lab.name)

@@ -1,74 +1,80 @@
-"""Mark submissions of one assignment. Nothing here touches the course folder or the gradebook."""
+"""Mark submissions of one assignment. Nothing here changes the course folder or the gradebook."""
 
-import hashlib
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from functools import cached_property, partial
 from pathlib import Path, PurePath
 
 from grader.checks.cases import ASSIGNED_CASE_FILE, CaseChoice
 from grader.checks.lab import SOLUTIONS_FILE, find_part, installed_labs
+from grader.checks.seed import course_seed
 from grader.judging.judge import Judge
-from grader.judging.notebook_run import Checks, RunOptions
-from grader.judging.versions import installed_code
+from grader.judging.notebook_run import RunOptions
 from grader.notebook import finding
 from grader.notebook.cells import Unreadable
 from grader.notebook.steps import Step
-from grader.notebook.template import Template
 from grader.notebook.writing import write_marked
 from grader.sandbox.child import Child
 from grader.sandbox.session import WorkerSession
+from grader.sandbox.view import importable
+from grader.standing.digests import digest_of
+from grader.standing.released import ReleasedLab
 from grader.standing.status import WHOLE_NOTEBOOK, Status, Verdict
 
 
-@dataclass(frozen=True)
 class Assignment:
-    """`given` lists the instructor's files in `source`; they replace a student's copies."""
+    """A released lab, and how a run marks it.
 
-    name: str
-    templates: list[Template]
-    pattern: str  # A glob pattern for the names of the notebooks to mark.
-    source: Path
-    given: list[Path]
-    ignore: list[str]
-    options: RunOptions
-    seed: int
-    is_solution: bool = False  # The instructor's own notebook is marked, on its practice case.
-    _checks: Checks = field(default_factory=dict)
+    `pattern` is a glob for the notebooks to mark. The instructor's files replace a student's
+    copies, except those that are `theirs`. With `is_solution`, the instructor's own notebook is
+    marked, on its practice case.
+    """
 
-    @property
-    def wanted(self) -> list[Template]:
-        return [template for template in self.templates if fnmatch(template.name, self.pattern)]
-
-    @cached_property
-    def check_calls(self) -> list[tuple[str, str]]:
-        return [call for template in self.templates for call in template.check_calls]
+    def __init__(
+        self,
+        lab: ReleasedLab,
+        options: RunOptions,
+        pattern: str,
+        theirs: Collection[Path],
+        is_solution: bool,
+    ) -> None:
+        self.lab, self.options, self.is_solution = lab, options, is_solution
+        self.seed = course_seed(lab.layout.root)
+        self.templates = [lab.template(notebook) for notebook in lab.notebooks]
+        self.wanted = [template for template in self.templates if fnmatch(template.name, pattern)]
+        self.given = [path for path in lab.files(lab.layout.ignore) if path not in theirs]
+        self.check_calls = [call for template in self.templates for call in template.check_calls]
 
     @cached_property
     def setup(self) -> str:
         """A hash of the settings, the grader, the installed checks and the packages in use."""
         installed = installed_labs()
         labs = {installed[lab] for lab, _ in self.check_calls if lab in installed}
-        facts = self.options, self.seed, installed_code(labs)
-        return hashlib.sha256(repr(facts).encode()).hexdigest()
+        folders = [*labs, *importable([])]
+        code = [path.name for folder in folders for path in folder.glob("*.dist-info")]
+        # A checkout in editable mode changes without a new version, so its files count too.
+        for folder in (one for one in folders if (one / "__init__.py").is_file() or one in labs):
+            paths = [*folder.rglob("*.py"), *folder.glob("*.ipynb")]
+            code += [f"{one.name} {one.stat().st_size} {one.stat().st_mtime_ns}" for one in paths]
+        return digest_of([repr(self.options), self.seed, sorted(code)])
 
-    def load_checks(self) -> None:
+    def load_judge(self) -> None:
         """Call this before `mark`. It raises if a check is missing or broken."""
-        self._checks.update({call: find_part(*call, self.source) for call in self.check_calls})
+        checks = {call: find_part(*call, self.lab.source) for call in self.check_calls}
+        self._judge = Judge(checks, self.options, self.seed)
 
     def mark(
         self, folder: Path, launch: Callable[[Path], Child], result: Path, case: int | None = None
     ) -> dict[str, Verdict]:
         """Mark a student's folder on their `case`, and fill `result` as `autograded/` should be."""
-        files = list(finding.list_files(folder, self.ignore))
+        files = list(finding.list_files(folder, self.lab.layout.ignore))
         # The exchange needs these to return feedback, whatever becomes of the notebooks.
         stamps = [path for path in files if path.name in finding.EXCHANGE_FILES]
         finding.copy_files([path for path in stamps if path.stat().st_size < 1000], folder, result)
-        verdicts, judge = {}, Judge(self._checks, self.options, self.seed)
+        verdicts = {}
         choice = None if self.is_solution else CaseChoice(case, with_truth=True)
         carried = {PurePath(ASSIGNED_CASE_FILE): str(case).encode()} if case else {}
         for template in self.wanted:
@@ -76,12 +82,12 @@ class Assignment:
                 finding.check_size(files)
                 path, cells = finding.find_notebook(template, self.templates, files)
                 finding.copy_files(files, path.parent, result)
-                finding.copy_files(self.given, self.source, result)
+                finding.copy_files(self.given, self.lab.source, result)
                 beside = filter(finding.is_notebook, (f for f in files if f.parent == path.parent))
                 notebooks = {one.name: one for one in beside} | {f"{template.name}.ipynb": path}
                 written = None if template is self.wanted[-1] else dict[PurePath, bytes]()
                 sessions = partial(self._session, launch, result, notebooks, carried, written)
-                verdict, steps = judge.mark(template, cells, sessions, choice)
+                verdict, steps = self._judge.mark(template, cells, sessions, choice)
                 carried |= written or {}
                 if path != folder / f"{template.name}.ipynb":
                     note = f"The notebook was handed in as {path.relative_to(folder)}."

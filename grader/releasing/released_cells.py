@@ -7,30 +7,31 @@ from logging import Logger
 from sqlalchemy import Connection
 
 from grader.notebook.cells import Cell
-from grader.standing import as_text, gradebook
-from grader.standing.records import records_folder
+from grader.standing import as_text, gradebook, records
 from grader.standing.released import ReleasedLab
 
 _COLUMNS = ["student", "notebook", "cell", "points", "extra credit", "comment"]
 
 
 def update_lab(
-    connection: Connection,
-    lab: ReleasedLab,
-    notebooks: dict[str, tuple[str, list[Cell]]],
-    dropped: list[str],
-    log: Logger,
+    connection: Connection, lab: ReleasedLab, new: dict[str, tuple[str, list[Cell]]], log: Logger
 ) -> None:
     """Store each notebook's kernelspec and cells, and keep the hand marks of the cells that go."""
-    lost, old = [], {one.name: lab.template(one).cells for one in lab.notebooks}
-    for name, (kernelspec, cells) in (notebooks | dict.fromkeys(dropped, ("", []))).items():
+    root, lost = lab.layout.root, []
+    added = records.read_names(root, lab.name, records.ADDED_CELLS)
+    for one in lab.notebooks:
+        _, cells = new.get(one.name, ("", []))
+        added |= {f"{one.name}/{c.name}" for c in cells if c.name not in ("", *one.cells)}
+    records.write_names(root, lab.name, records.ADDED_CELLS, added)
+    old = {one.name: lab.template(one).cells for one in lab.notebooks}
+    for name, (kernelspec, cells) in new.items():
         renamed = _renamed([c for c in old.get(name, []) if c.name], [c for c in cells if c.name])
         for old_name, new_name in renamed.items():
             log.info("The cell %s is now called %s; its marks follow.", old_name, new_name)
         marks = gradebook.write_notebook(connection, lab.id, name, kernelspec, cells, renamed)
         lost += [[as_text(who), name, *rest, as_text(text or "")] for who, *rest, text in marks]
     if lost:
-        path = records_folder(lab.layout.root, lab.name) / "removed-hand-marks.csv"
+        path = records.records_folder(root, lab.name) / "removed-hand-marks.csv"
         with path.open("a", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows(lost if file.tell() else [_COLUMNS, *lost])
         log.warning("The hand marks and comments of the removed cells are kept in %s.", path)

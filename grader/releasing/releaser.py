@@ -23,7 +23,6 @@ from grader.releasing.released_cells import update_lab
 from grader.releasing.solution import warn_if_solution_loses_points
 from grader.standing import CourseLayout, records
 from grader.standing.digests import CLUTTER
-from grader.standing.lock import sole_run
 from grader.standing.released import ReleasedLab
 
 
@@ -57,7 +56,7 @@ class Releaser(NotebookExporter):
     def _release_all(self) -> None:
         converter, layout = self._converter, self._layout
         names = {layout.path("source", ".", lab): lab for lab in layout.labs()}
-        failures, is_shared = [], converter.coursedir.groupshared
+        failures = []
         for source, notebooks in sorted(converter.assignments.items()):
             lab = names.get(Path(source), converter.coursedir.assignment_id)
             release = layout.path("release", ".", lab)
@@ -65,7 +64,7 @@ class Releaser(NotebookExporter):
                 converter.log.info("Skipping existing assignment: %s", release)
                 continue
             try:
-                with sole_run(layout.root, lab, converter.log, groupshared=is_shared):
+                with layout.sole_run(lab, converter.log):
                     self._release(lab, source, notebooks)
             except (NbGraderException, ValueError, OSError) as error:
                 converter.log.error("%s was not released. %s", lab, error)
@@ -108,19 +107,16 @@ class Releaser(NotebookExporter):
 
     def _update_gradebook(self, name: str) -> list[str]:
         """Returns the notebooks that are no longer part of the lab."""
-        converter, course, root = self._converter, self._converter.coursedir, self._layout.root
+        converter, course = self._converter, self._converter.coursedir
         with Gradebook(course.db_url, course.course_id) as book:  # This creates a missing one.
             if converter.create_assignment:
                 book.update_or_create_assignment(name)
         with self._layout.gradebook() as connection:
             lab = ReleasedLab(self._layout, connection, name)
-            added, dropped = records.read_names(root, name, records.ADDED_CELLS), []
-            for old in lab.notebooks:
-                _, cells = self._notebooks.get(old.name, ("", []))
-                added |= {f"{old.name}/{c.name}" for c in cells if c.name not in ("", *old.cells)}
-                dropped += [old.name] if course.notebook_id == "*" and not cells else []
-            records.write_names(root, name, records.ADDED_CELLS, added)
-            update_lab(connection, lab, self._notebooks, dropped, converter.log)
+            is_whole = course.notebook_id == "*"
+            dropped = [n.name for n in lab.notebooks if is_whole and n.name not in self._notebooks]
+            notebooks = self._notebooks | dict.fromkeys(dropped, ("", []))
+            update_lab(connection, lab, notebooks, converter.log)
         return dropped
 
     def _move_in(self, lab: str, fresh: Path, release: Path, removed: list[str]) -> None:

@@ -1,7 +1,6 @@
 """Mark the instructor's own solution when a lab is released, and warn if it loses points."""
 
-from contextlib import closing
-from dataclasses import replace
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -9,13 +8,13 @@ from typing import Any
 from nbgrader.converters import Autograde
 from traitlets import Bool
 
-from grader.autograde.plugin import Grader
-from grader.autograde.store import NeedsPlainNbgrader, open_store
+from grader.autograde.plugin import Grader, NeedsPlainNbgrader
 from grader.checks.cases import CASES_FILE
 from grader.checks.lab import installed_labs
 from grader.judging.assignment import Assignment
 from grader.notebook.cells import read_cells
 from grader.sandbox.child import CannotStart
+from grader.standing.released import ReleasedLab
 from grader.standing.status import Verdict
 
 
@@ -27,12 +26,13 @@ class SolutionCheck(Grader):
     def warn(self, lab: str) -> None:
         log = self._converter.log
         try:
-            with open_store(self._converter, lab, self._options()) as store:
-                assignment = replace(store.assignment, is_solution=True)
-            verdicts = {} if _is_as_installed(assignment) else self._mark(assignment)
+            with self._layout.gradebook() as connection:
+                released = ReleasedLab(self._layout, connection, lab)
+            assignment = self._assignment(released, is_solution=True)
+            verdicts = {} if _is_as_installed(released) else self._mark(assignment)
         except NeedsPlainNbgrader:
             return
-        except (ValueError, OSError, CannotStart) as error:
+        except (ValueError, OSError) as error:
             log.warning("%s is released, but its solution cannot be marked. %s", lab, error)
             return
         for template in (one for one in assignment.templates if one.name in verdicts):
@@ -47,23 +47,18 @@ class SolutionCheck(Grader):
                     )
 
     def _mark(self, assignment: Assignment) -> dict[str, Verdict]:
+        def run() -> dict[str, Verdict]:
+            with self._launcher(assignment) as launch, TemporaryDirectory() as result:
+                assignment.load_judge()
+                return assignment.mark(assignment.lab.source, launch, Path(result))
+
         # A practice case is dealt by the checks, which confined code cannot see.
-        self.confine &= not (assignment.source / CASES_FILE).is_file()
-        try:
-            with (
-                TemporaryDirectory(prefix="grader-", ignore_cleanup_errors=True) as home,
-                TemporaryDirectory(dir=home, ignore_cleanup_errors=True) as result,
-                closing(self._launcher(assignment, Path(home))) as launch,
-            ):
-                assignment.load_checks()
-                launch.verify()
-                return assignment.mark(assignment.source, launch, Path(result))
-        except CannotStart:
-            if not self.confine:
-                raise
+        if self.confine and not (assignment.lab.source / CASES_FILE).is_file():
+            with suppress(CannotStart):
+                return run()
         # The code is the instructor's own, who may well release on a Mac and mark elsewhere.
         self.confine = False
-        return self._mark(assignment)
+        return run()
 
 
 def warn_if_solution_loses_points(releaser: Any, lab: str) -> None:
@@ -73,12 +68,12 @@ def warn_if_solution_loses_points(releaser: Any, lab: str) -> None:
         check.warn(lab)
 
 
-def _is_as_installed(assignment: Assignment) -> bool:
+def _is_as_installed(lab: ReleasedLab) -> bool:
     """Whether the code is that of an installed lab, whose solution has been tested already."""
 
     def code(folder: Path) -> list[str]:
         cells = [cell for path in sorted(folder.glob("*.ipynb")) for cell in read_cells(path)]
         return [cell.source for cell in cells if cell.kind == "code"]
 
-    installed = installed_labs().get(assignment.name)
-    return installed is not None and code(installed) == code(assignment.source)
+    installed = installed_labs().get(lab.name)
+    return installed is not None and code(installed) == code(lab.source)

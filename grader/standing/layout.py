@@ -1,14 +1,19 @@
 """Where an nbgrader course keeps things. Importing nbgrader itself would take seconds."""
 
 import glob
+import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from logging import Logger
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, create_engine, make_url
 from sqlalchemy.exc import SQLAlchemyError
+
+from grader.standing.records import records_folder
 
 _STRUCTURE = "{nbgrader_step}/{student_id}/{assignment_id}"
 _IGNORE = (".ipynb_checkpoints", "*.pyc", "__pycache__", "feedback")
@@ -49,6 +54,23 @@ class CourseLayout:
             raise ValueError(f"The gradebook cannot be used: {error.args[0]}") from error
         finally:
             engine.dispose()
+
+    @contextmanager
+    def sole_run(self, lab: str, log: Logger) -> Iterator[None]:
+        """Wait until no other process is marking or releasing the lab."""
+        with ExitStack() as stack:
+            if is_shared := self._settings.get("groupshared"):  # The next run may be a colleague's.
+                mask = os.umask(0o007)
+                os.umask(mask & ~0o070)
+                stack.callback(os.umask, mask)
+            path = records_folder(self.root, lab) / ".lock"
+            lock = FileLock(path, mode=0o660 if is_shared else 0o644)
+            try:
+                stack.enter_context(lock.acquire(blocking=False))
+            except Timeout:
+                log.warning("Another run is marking or releasing %s. Waiting for it to end.", lab)
+                stack.enter_context(lock)
+            yield
 
     def path(self, step: str, student: str, lab: str) -> Path:
         """A student's folder for one lab at a step: source, release, submitted or autograded."""

@@ -67,18 +67,22 @@ class ReleasedLab:
         metadata = json.loads(path.read_bytes()).get("metadata", {}) if path.is_file() else {}
         return str(metadata.get("kernelspec", {}).get("language", "python")).lower()
 
+    def files(self, ignore: list[str]) -> list[Path]:
+        """The instructor's files that go with the notebooks."""
+        files = list_files(self.source, [*ignore, *CLUTTER], follow_links=True)
+        return [path for path in files if not is_notebook(path)]
+
     def version(self, notebook: NotebookRow, ignore: list[str]) -> Version:
         """The lab's current version. `ignore` lists the file patterns that the marking left out."""
         key = (notebook.id, *ignore)
         if key not in self._versions:
             root, cells = self.layout.root, self.template(notebook).cells
-            given = list_files(self.source, [*ignore, *CLUTTER], follow_links=True)
             self._versions[key] = Version(
                 points=digest_of({part.name: part.max_points for part in notebook.parts}),
                 cells=digest_of(
                     [(c.kind, c.source, c.tags, c.grading.get("checksum")) for c in cells]
                 ),
-                files=files_digest((path for path in given if not is_notebook(path)), self.source),
+                files=files_digest(self.files(ignore), self.source),
                 seed=digest_of(course_seed(root) if (root / SEED_FILE).is_file() else None),
                 ignore=ignore,
             )
