@@ -9,7 +9,7 @@ from traitlets.config.loader import LazyConfigValue
 
 from grader.feedback.annotation import JsonCell, MarkedPart, annotate, summary
 from grader.standing import CourseLayout, Standings
-from grader.standing.gradebook import GradeRow, read_comments
+from grader.standing.gradebook import GradeRow
 
 _STOCK_PREPROCESSORS = ("GetGrades", "CSSHTMLHeaderPreprocessor")
 
@@ -25,7 +25,6 @@ class LabFeedback:
         with layout.gradebook() as connection:
             self._db_url = connection.engine.url.render_as_string(hide_password=False)
             standings = Standings(layout, connection, lab)
-            self._comments = read_comments(connection, standings.lab.id)
         self._lab, self._rows, self.students = standings.lab, standings.rows, standings.submitters
         self.standing = cache(standings.of)
 
@@ -51,7 +50,7 @@ class LabFeedback:
             path = folder / f"{notebook.name}.ipynb"
             if row and only in (None, notebook.name) and path.is_file():
                 marked = self._preprocess(path.read_bytes(), student, notebook.name)
-                cells += annotate(marked["cells"], parts, self._comments[row.id], standing.status)
+                cells += annotate(marked["cells"], parts, row.comments, standing.status)
                 metadata = marked["metadata"]
         cells.insert(0, summary(lab.name, standing, every_part))
         numbered = [{**cell, "id": f"cell-{number}"} for number, cell in enumerate(cells)]

@@ -28,22 +28,19 @@ WHERE notebook.assignment_id = :lab ORDER BY source_cell.name
 """
 # The joins name both columns of nbgrader's unique keys, which are its only indexes.
 _SUBMISSIONS = """
-SELECT student_id, notebook.name, marked.id, flagged, late_submission_penalty, timestamp, duedate,
-       extension, cell_id, auto_score, manual_score, extra_credit, needs_manual_grade, grade.id
+SELECT student_id, notebook.name AS notebook, marked.id, flagged, late_submission_penalty,
+       timestamp, duedate, extension, base_cell.id AS cell_id, base_cell.name AS cell_name,
+       grade.id AS grade_id, auto_score, manual_score, extra_credit,
+       needs_manual_grade AS highlighted, COALESCE(manual_comment, auto_comment) AS comment
 FROM submitted_assignment handed
 JOIN assignment ON assignment.id = handed.assignment_id
 JOIN notebook ON notebook.assignment_id = handed.assignment_id
 JOIN submitted_notebook marked ON marked.notebook_id = notebook.id
     AND marked.assignment_id = handed.id
-LEFT JOIN base_cell ON base_cell.notebook_id = notebook.id AND base_cell.type != 'SolutionCell'
+LEFT JOIN base_cell ON base_cell.notebook_id = notebook.id
 LEFT JOIN grade ON grade.cell_id = base_cell.id AND grade.notebook_id = marked.id
+LEFT JOIN comment ON comment.cell_id = base_cell.id AND comment.notebook_id = marked.id
 WHERE handed.assignment_id = :lab
-"""
-_COMMENTS = """
-SELECT comment.notebook_id, base_cell.name, COALESCE(manual_comment, auto_comment)
-FROM comment JOIN base_cell ON base_cell.id = comment.cell_id
-JOIN notebook ON notebook.id = base_cell.notebook_id
-WHERE notebook.assignment_id = :lab AND COALESCE(manual_comment, auto_comment) != ''
 """
 _SET_NAME = text("UPDATE student SET last_name = :name, first_name = '' WHERE id = :id")
 _SET_FLAG_AND_PENALTY = text(
@@ -103,13 +100,16 @@ class GradeRow:
 
 @dataclass
 class SubmittedRow:
-    """A student's notebook. `grades` is keyed by cell id. `id` is empty if it has no row."""
+    """A student's notebook. `id` is empty if it has no row."""
 
     id: str = ""
     flagged: bool = False
     penalty: float | None = None
     seconds_late: float = 0.0
-    grades: dict[str, GradeRow] = field(default_factory=lambda: defaultdict(GradeRow))
+    grades: dict[str, GradeRow] = field(
+        default_factory=lambda: defaultdict(GradeRow)
+    )  # By cell id.
+    comments: dict[str, str] = field(default_factory=dict)  # By the name of the cell.
 
     @property
     def score(self) -> float:
@@ -174,22 +174,16 @@ def read_submissions(
     dated = query.columns(timestamp=DateTime, duedate=DateTime, extension=Interval)
     students: dict[str, dict[str, SubmittedRow]] = {}
     for line in connection.execute(dated, {"lab": lab_id, "student": student}):
-        who, name, id, flagged, penalty, time, due, extension, cell, *marks, highlighted, key = line
-        late = (time - due - (extension or timedelta())).total_seconds() if time and due else 0.0
-        rows = students.setdefault(who, {})
-        row = rows.setdefault(name, SubmittedRow(id, bool(flagged), penalty, max(late, 0.0)))
-        if cell:
-            automatic, manual, extra = marks
-            row.grades[cell] = GradeRow(automatic, manual, extra, bool(highlighted), key)
+        time, due, extension = line.timestamp, line.duedate, line.extension or timedelta()
+        late = max((time - due - extension).total_seconds(), 0.0) if time and due else 0.0
+        empty = SubmittedRow(line.id, bool(line.flagged), line.late_submission_penalty, late)
+        row = students.setdefault(line.student_id, {}).setdefault(line.notebook, empty)
+        if line.grade_id:
+            marks = line.auto_score, line.manual_score, line.extra_credit
+            row.grades[line.cell_id] = GradeRow(*marks, bool(line.highlighted), line.grade_id)
+        if line.comment:
+            row.comments[line.cell_name] = line.comment
     return students
-
-
-def read_comments(connection: Connection, lab_id: str) -> dict[str, dict[str, str]]:
-    """The comments, by the id of the student's notebook and the name of the cell."""
-    comments: dict[str, dict[str, str]] = defaultdict(dict)
-    for notebook, cell, comment in connection.execute(text(_COMMENTS), {"lab": lab_id}):
-        comments[notebook][cell] = comment
-    return comments
 
 
 def read_students(connection: Connection) -> dict[str, StudentRow]:
@@ -264,7 +258,8 @@ def write_notebook(
         lab = session.query(api.Assignment).filter_by(id=lab_id).one()
         if not (notebook := next((one for one in lab.notebooks if one.name == name), None)):
             session.add(notebook := api.Notebook(name=name, assignment=lab))
-            notebook.submissions = [api.SubmittedNotebook(assignment=s) for s in lab.submissions]
+            for handed in lab.submissions:
+                session.add(api.SubmittedNotebook(assignment=handed, notebook=notebook))
         notebook.kernelspec = kernelspec
         gone = {(row.type, renamed.get(row.name, row.name)): row for row in notebook._base_cells}
         session.query(api.SourceCell).filter_by(notebook=notebook).delete()
