@@ -4,14 +4,16 @@ import ast
 import copy
 import inspect
 from collections.abc import Callable, Iterator
-from functools import lru_cache, partial
-from itertools import islice
+from functools import lru_cache
+from itertools import islice, pairwise
 from types import FunctionType
 from typing import Any, NamedTuple
 
 MOST_REPAIRS = 20
 _ARRAYS_LIKE = ("zeros_like", "empty_like", "ones_like", "full_like")
-_CLONE = "__import__('sklearn.base').base.clone"
+_CLONE = ast.parse("__import__('sklearn.base').base.clone", mode="eval").body
+# New pieces for a syntax tree, by the `id` of the piece that each replaces.
+Replacements = dict[int, Any]
 
 
 class Correction(NamedTuple):
@@ -38,33 +40,34 @@ def _repairs_of(function: FunctionType) -> list[Correction]:
     if not isinstance(tree, ast.FunctionDef):
         return []
     repairs = []
-    for slip, line, correct in islice(_candidates(tree), MOST_REPAIRS):
-        corrected = copy.deepcopy(tree)
-        correct(list(ast.walk(corrected)))
+    for slip, line, replacements in islice(_candidates(tree), MOST_REPAIRS):
+        corrected = copy.deepcopy(tree, memo=replacements)  # It takes these for finished copies.
         defined: dict[str, Any] = {}
         exec(ast.unparse(corrected), function.__globals__, defined)
         repairs.append(Correction(slip, source.splitlines()[line - 1].strip(), defined[tree.name]))
     return repairs
 
 
-def _candidates(tree: ast.FunctionDef) -> Iterator[tuple[str, int, Callable[[list], None]]]:
-    """Each possible slip's name and line, and a function that corrects it in a copy of the tree."""
+def _candidates(tree: ast.FunctionDef) -> Iterator[tuple[str, int, Replacements]]:
+    """Each possible slip's name and line, and the replacements that correct it."""
     if not any(isinstance(node, ast.Return) and node.value for node in tree.body):
-        for result in _likely_results(tree.body[-1]):
-            yield "no return", tree.body[-1].lineno, partial(_add_return, result)
+        last = tree.body[-1]
+        kept = tree.body[:-1] if isinstance(last, ast.Expr) else tree.body
+        for result in _likely_results(last):
+            yield "no return", last.lineno, {id(tree.body): [*kept, ast.Return(result)]}
     swaps = []
-    for place, node in enumerate(ast.walk(tree)):
+    for node in ast.walk(tree):
         match node:
             case ast.Call(ast.Attribute(attr=name), keywords=[]) if name in _ARRAYS_LIKE:
-                yield "array of whole numbers", node.lineno, partial(_hold_floats, place)
+                as_floats = [ast.keyword("dtype", ast.Name("float"))]
+                yield "array of whole numbers", node.lineno, {id(node.keywords): as_floats}
             case ast.Call(ast.Call(ast.Name("type"), [model]) | ast.Attribute(model, "__class__")):
-                yield "settings not copied", node.lineno, partial(_use_clone, place, model)
+                yield "settings not copied", node.lineno, {id(node): ast.Call(_CLONE, [model], [])}
             case ast.Call(args=items) | ast.keyword(value=ast.Tuple(items)):
-                is_fixed = [isinstance(item, ast.Constant | ast.Starred) for item in items]
                 swaps += [
-                    ("arguments swapped", items[n].lineno, partial(_swap, place, n))
-                    for n in range(len(items) - 1)
-                    if not any(is_fixed[n : n + 2])
+                    ("arguments swapped", first.lineno, {id(first): second, id(second): first})
+                    for first, second in pairwise(items)
+                    if {type(first), type(second)}.isdisjoint([ast.Constant, ast.Starred])
                 ]
     yield from swaps
 
@@ -82,25 +85,3 @@ def _likely_results(last: ast.stmt) -> list[ast.expr]:
         if isinstance(node, ast.Name | ast.Subscript) and isinstance(node.ctx, ast.Store)
     ]
     return list({ast.unparse(node): node for node in stored}.values())
-
-
-def _add_return(result: ast.expr, nodes: list) -> None:
-    body = nodes[0].body
-    if isinstance(body[-1], ast.Expr):
-        body.pop()
-    body.append(ast.Return(result))
-
-
-def _hold_floats(place: int, nodes: list) -> None:
-    nodes[place].keywords = [ast.keyword("dtype", ast.Name("float"))]
-
-
-def _use_clone(place: int, model: ast.expr, nodes: list) -> None:
-    call = nodes[place]
-    call.func, call.args, call.keywords = ast.parse(_CLONE, mode="eval").body, [model], []
-
-
-def _swap(place: int, first: int, nodes: list) -> None:
-    node = nodes[place]
-    items = node.args if isinstance(node, ast.Call) else node.value.elts
-    items[first], items[first + 1] = items[first + 1], items[first]
