@@ -4,6 +4,7 @@ import numbers
 import re
 from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -70,38 +71,27 @@ def encode(value: Any, other: Callable[[Any], Any]) -> Any:
 
 def decode(data: Any, other: Callable[[Any], Any]) -> Any:
     """Invert `encode`. Forged data raises an ordinary exception, and cannot run any code."""
-
-    def array(encoded: dict[str, Any]) -> np.ndarray:
-        items, dtype = encoded["array"], encoded["dtype"]
-        if _PLAIN_DTYPE.fullmatch(dtype):
-            flat = np.array(items, dtype=dtype)
-        else:
-            flat = np.fromiter(map(visit, items), dtype=object)
-        return flat.reshape(encoded["shape"])
-
-    def index(encoded: dict[str, Any]) -> pd.Index:
-        levels, names = [array(level) for level in encoded["levels"]], visit(encoded["names"])
-        if len(levels) == 1:
-            return pd.Index(levels[0], name=names[0])
-        return pd.MultiIndex.from_arrays(levels, names=names)
-
-    def visit(item: Any) -> Any:
-        if isinstance(item, list):
-            return [visit(entry) for entry in item]
-        if not isinstance(item, dict):
-            return item
-        if "frame" in item:
-            columns = dict(enumerate(map(array, item["frame"])))
-            frame = pd.DataFrame(columns, index=index(item["index"]))
-            return frame.set_axis(index(item["columns"]), axis="columns")
-        if "series" in item:
-            return pd.Series(array(item["series"]), index(item["index"]), name=visit(item["name"]))
-        if "array" in item:
-            return array(item)
-        if "dict" in item:
-            return {visit(key): visit(entry) for key, entry in item["dict"]}
-        if "tuple" in item:
-            return tuple(visit(item["tuple"]))
-        return other(item["other"])
-
-    return visit(data)
+    visit = partial(decode, other=other)
+    match data:
+        case list():
+            return [visit(entry) for entry in data]
+        case {"array": items, "dtype": dtype, "shape": shape} if _PLAIN_DTYPE.fullmatch(dtype):
+            return np.array(items, dtype=dtype).reshape(shape)
+        case {"array": items, "shape": shape}:
+            return np.fromiter(map(visit, items), dtype=object).reshape(shape)
+        case {"levels": [level], "names": [name]}:
+            return pd.Index(visit(level), name=visit(name))
+        case {"levels": levels, "names": names}:
+            return pd.MultiIndex.from_arrays(visit(levels), names=visit(names))
+        case {"frame": columns, "index": index, "columns": labels}:
+            frame = pd.DataFrame(dict(enumerate(visit(columns))), index=visit(index))
+            return frame.set_axis(visit(labels), axis="columns")
+        case {"series": values, "index": index, "name": name}:
+            return pd.Series(visit(values), visit(index), name=visit(name))
+        case {"dict": pairs}:
+            return dict(visit(pairs))
+        case {"tuple": entries}:
+            return tuple(visit(entries))
+        case dict():
+            return other(data["other"])
+    return data

@@ -43,13 +43,12 @@ class CallOptions(TypedDict, total=False):
 
 
 class Call(TypedDict):
-    """A request to read or `call` a notebook variable, or an attribute of the object `owner`."""
+    """A request to call a notebook variable, or an attribute of the object `owner`."""
 
     kind: Literal["call"]
     name: str
     owner: int | None
-    call: bool
-    arguments: Any
+    arguments: Any  # None asks for its value instead.
     options: CallOptions
 
 

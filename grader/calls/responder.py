@@ -1,6 +1,6 @@
 """The student's side of a check: call what the judge asks for, and report what came back."""
 
-import io
+import os
 import pkgutil
 import sys
 import threading
@@ -18,11 +18,7 @@ from grader.calls.messages import RUN_ABOVE, Call, Failure, Reply, StandIns
 from grader.calls.slips import repairs_of
 
 _compiled = cache(compile)
-
-
-class _Discard(io.TextIOBase):
-    def write(self, text: str) -> int:
-        return len(text)
+_NOWHERE = open(os.devnull, "w", errors="replace")  # noqa: SIM115
 
 
 class Responder:
@@ -37,18 +33,18 @@ class Responder:
         stand_ins, forbids = request["options"].get("stand_ins"), request["options"].get("forbids")
         # Plain nbgrader gives no points to a cell that writes on stderr.
         with (
-            redirect_stdout(_Discard()),
-            redirect_stderr(_Discard()),
+            redirect_stdout(_NOWHERE),
+            redirect_stderr(_NOWHERE),
             warnings.catch_warnings(action="ignore"),
             # With n_jobs=8, starting the processes alone would use up a call's CPU time.
             parallel_config(backend="threading"),
         ):
             try:
-                args, kwargs = decode(request["arguments"], self._fetch)
+                arguments = decode(request["arguments"], self._fetch)
                 with self._standing_in(stand_ins), _watching(forbids or [], used):
                     result = self._target(request)
-                    if request["call"]:
-                        result = result(*args, **kwargs)
+                    if arguments:
+                        result = result(*arguments[0], **arguments[1])
                     reply = Reply(encode(result, self._keep))
             except (Exception, SystemExit, KeyboardInterrupt) as error:
                 reply = Reply(failures=[Failure.of(error, self._namespace)])

@@ -77,11 +77,11 @@ class Remote:
 
     def call(self, method: str, /, *args: Any, **kwargs: Any) -> Any:
         """Call one of the object's methods."""
-        return self._exam._send(method, self, args, kwargs)
+        return self._exam._send(method, self, [list(args), kwargs])
 
     def get(self, attribute: str) -> Any:
         """Read one of the object's attributes."""
-        return self._exam._send(attribute, self, (), {}, call=False)
+        return self._exam._send(attribute, self, None)
 
 
 @dataclass
@@ -99,11 +99,11 @@ class Exam:
 
     def read(self, name: str | None = None) -> Any:
         """A copy of one of the notebook's variables: by default the one that the part names."""
-        return self._send(name or self._function, None, (), {}, call=False)
+        return self._send(name or self._function, None, None)
 
     def call(self, *args: Any, **kwargs: Any) -> Any:
         """Call the student's function on copies of the arguments."""
-        return self._send(self._function, None, args, kwargs)
+        return self._send(self._function, None, [list(args), kwargs])
 
     @contextmanager
     def award(self, points: float, title: str) -> Iterator[None]:
@@ -122,14 +122,8 @@ class Exam:
         self.earned += points
         self.outcomes.append((title, None))
 
-    def _send(
-        self,
-        name: str,
-        owner: Remote | None,
-        args: tuple[Any, ...],
-        kwargs: dict[str, Any],
-        call: bool = True,
-    ) -> Any:
+    def _send(self, name: str, owner: Remote | None, arguments: list[Any] | None) -> Any:
+        """Call with a list and a dict of `arguments`, or read if they are None."""
         from grader.calls.codec import decode, encode  # Keeps pandas out of `import grader`.
 
         def encode_object(value: Any) -> dict[str, Any]:
@@ -146,21 +140,20 @@ class Exam:
             kind="call",
             name=name,
             owner=None if owner is None else owner.handle,
-            call=call,
-            arguments=encode([list(args), kwargs], encode_object),
+            arguments=encode(arguments, encode_object),
             options=self._options,
         )
         reply = self._ask(request)
         if reply.forbidden:
             raise Forbidden(reply.forbidden)
         for failure in reply.failures:
-            if not call and owner is None and failure.undefined == name:
+            if not arguments and owner is None and failure.undefined == name:
                 raise Mistake("not attempted", f"Give `{name}` a value, and run that cell.")
             message = f"{failure.message}\n{failure.where}".rstrip()[:1000]
-            raise StudentError(failure.error, _show_call(name, args, kwargs), message)
+            raise StudentError(failure.error, _show_call(name, *arguments or ([], {})), message)
         # Tracing for forbidden functions slows a call severalfold, so it ends after the first
         # call that succeeds.
-        if call:
+        if arguments:
             self._options = self._options | {"forbids": ()}
         try:
             return decode(reply.value, remote)
@@ -168,7 +161,7 @@ class Exam:
             raise Mistake("unreadable result", f"{name} gave back malformed data.") from error
 
 
-def _show_call(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
+def _show_call(name: str, args: list[Any], kwargs: dict[str, Any]) -> str:
     def show(value: Any) -> str:
         if isinstance(value, int | float | str):
             return repr(value)

@@ -3,7 +3,6 @@
 import ast
 import hashlib
 import sys
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -21,7 +20,6 @@ from grader.notebook.source import defined_names, imports, statements
 
 SOLUTIONS_FILE = "solutions.py"
 Check = Callable[[Exam], None]
-_importing = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -123,12 +121,10 @@ def lab_module(folder: Path, name: str) -> ModuleType:
     # Formgrader outlives an edit of the checks, which must then be imported afresh.
     files = [(path, path.stat().st_mtime_ns) for path in sorted(folder.resolve().glob("*.py"))]
     package = "_lab_" + hashlib.sha256(repr(files).encode()).hexdigest()[:12]
-    with _importing:
-        if package not in sys.modules:
-            spec = ModuleSpec(package, None, is_package=True)
-            spec.submodule_search_locations = [str(folder.resolve())]
-            sys.modules[package] = module_from_spec(spec)
-        return import_module(f"{package}.{name}")
+    spec = ModuleSpec(package, None, is_package=True)
+    spec.submodule_search_locations = [str(folder.resolve())]
+    sys.modules.setdefault(package, module_from_spec(spec))
+    return import_module(f"{package}.{name}")
 
 
 def load_lab(name: str, beside: Path) -> Lab:
