@@ -122,17 +122,9 @@ class ZMQInteractiveShell(zmqshell.ZMQInteractiveShell):
 
     def system(self, cmd: str) -> None:
         """ipykernel's own needs a terminal device."""
-        with subprocess.Popen(
-            self.var_expand(cmd, depth=1),
-            shell=True,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-        ) as process:
-            while process.stdout and (text := process.stdout.read(2**16)):
-                sys.stdout.write(text)
-        self.user_ns["_exit_code"] = process.returncode
+        status, text = subprocess.getstatusoutput(self.var_expand(cmd, depth=1), errors="replace")
+        sys.stdout.write(text and f"{text}\n")
+        self.user_ns["_exit_code"] = status
 
     def ask_exit(self) -> None:
         raise SystemExit

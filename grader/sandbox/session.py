@@ -5,7 +5,7 @@ import json
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import PurePath
 from typing import Any
 
@@ -21,7 +21,7 @@ _SECONDS_TO_OBEY_INTERRUPT = 2
 _STOPS_AT_FULL_LIMIT = 2
 
 
-class WorkerSession:
+class WorkerSession(AbstractContextManager["WorkerSession"]):
     """Runs cells and a check's calls in order. Both raise `Stopped` at a limit or a crash."""
 
     def __init__(self, launch: Callable[[], Child], limits: Limits) -> None:
@@ -31,11 +31,7 @@ class WorkerSession:
         self._seconds_left = limits.notebook_seconds
         self._stops = 0
         self._pipes = ThreadPoolExecutor(1)
-        self._child: Child | None = launch()
-        self._ready = False
-
-    def __enter__(self) -> "WorkerSession":
-        return self
+        self._child: Child | None = None
 
     def __exit__(self, *_: object) -> None:
         self._discard()
@@ -71,15 +67,12 @@ class WorkerSession:
         return {}
 
     def _restored(self) -> Child:
-        while True:
-            if self._seconds_left <= 0:
-                allowed = self._limits.notebook_seconds
-                raise Stopped("wall", f"was not run, as the notebook had used its {allowed:g} s")
-            child = self._child = self._child or self._launch()
-            if self._ready:
-                return child
+        """The worker. A new one first runs the cells that its predecessors ran."""
+        while self._seconds_left > 0:
+            if self._child:
+                return self._child
+            child = self._child = self._launch()
             child.await_ready()
-            self._ready = True
             for request in list(self._history):
                 try:
                     self._exchange(child, request, self._limits.cell_seconds)
@@ -87,6 +80,8 @@ class WorkerSession:
                     self._history.remove(request)
                     self._discard()
                     break
+        allowed = self._limits.notebook_seconds
+        raise Stopped("wall", f"was not run, as the notebook had used its {allowed:g} s")
 
     def _exchange(self, child: Child, request: Request, seconds: float) -> Reply:
         def talk() -> Reply | None:
@@ -144,4 +139,4 @@ class WorkerSession:
         if self._child:
             self._child.kill()
             self._pipes.submit(self._child.close)
-        self._child, self._ready = None, False
+        self._child = None

@@ -48,7 +48,9 @@ def serve(shell: ZMQInteractiveShell, requests: int, replies: int, seed: int) ->
     """Answer the judge until it closes the pipe."""
     folder, pid = Path.cwd(), os.getpid()
     _import_first_from(folder)
-    _seed(seed)
+    # Unseeded code then draws the same numbers for every student and in every regrade.
+    random.seed(seed)
+    numpy.random.seed(seed)
     shell.enter_worker()
     files_at_start = _changed_at(folder)
 
@@ -89,12 +91,6 @@ def _import_first_from(folder: Path) -> None:
     shadowed = local - sys.stdlib_module_names - {"grader"}
     for name in [name for name in sys.modules if name.partition(".")[0] in shadowed]:
         del sys.modules[name]
-
-
-def _seed(seed: int) -> None:
-    """Unseeded code then draws the same numbers for every student and in every regrade."""
-    random.seed(seed)
-    numpy.random.seed(seed)
 
 
 def _changed_at(folder: Path) -> dict[Path, int]:
