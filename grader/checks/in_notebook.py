@@ -9,7 +9,7 @@ import time
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from grader.calls import JUDGED_OUTSIDE
 from grader.calls.messages import RUN_ABOVE, Call, Reply
@@ -17,13 +17,11 @@ from grader.checks import cases
 from grader.checks.exam import Ask, Mistake
 from grader.checks.kernel_state import failed_definition, names_not_yet_run
 from grader.checks.lab import find_part, load_lab
+from grader.checks.part_result import Examiner, PartResult
 from grader.checks.seed import seed_above
 from grader.notebook.cells import Cell, Unreadable, read_cells
 from grader.notebook.source import check_call
 from grader.sandbox.limits import Limits
-
-if TYPE_CHECKING:
-    from grader.checks.part_result import PartResult
 
 _VALIDATED_FORM = (
     "This is a notice, not a mistake. On your own case, Validate checks only the form of each\n"
@@ -99,10 +97,9 @@ def _run(
     namespace: dict[str, Any],
     points: float | None = None,
     skipped: Collection[str] = (),
-) -> tuple["PartResult", float]:
+) -> tuple[PartResult, float]:
     """A part's result, and what it is worth. The `skipped` answers need not have been run."""
-    from grader.calls.responder import Responder
-    from grader.checks.part_result import Examiner
+    from grader.calls.responder import Responder  # Keeps pandas out of `import grader`.
 
     folder, run_by = Path.cwd(), os.environ.get("NBGRADER_EXECUTION")
     checks, tested = find_part(lab, part, folder)
@@ -116,10 +113,10 @@ def _run(
             raise CheckFailed("CASE has changed. Restart the kernel, and start from the top.")
     seed = (seed_above(folder) if run_by == "autograde" else None) or secrets.randbits(128)
     case = cases.CaseChoice(namespace.get("CASE"), with_truth=run_by == "autograde")
-    respond, undefined = _time_limited(Responder(namespace)), set[str]()
+    respond, undefined = Responder(namespace), set[str]()
 
     def ask(request: Call) -> Reply:
-        reply = respond(request)
+        reply = _ask_in_time(respond, request)
         undefined.update(one.undefined for one in reply.failures if one.undefined not in skipped)
         return reply
 
@@ -175,30 +172,25 @@ def _cells_above(lab: str, part: str) -> tuple[list[Cell], Cell | None]:
     return [], None
 
 
-def _time_limited(respond: Ask) -> Ask:
+def _ask_in_time(respond: Ask, request: Call) -> Reply:
     """Stop a call after as much CPU time as `autograde` allows by default."""
-    limits = Limits()
+    answered, timed_out = threading.Event(), threading.Event()
+    deadline = time.process_time() + Limits.call_seconds
 
-    def ask(request: Call) -> Reply:
-        answered, timed_out = threading.Event(), threading.Event()
-        deadline = time.process_time() + limits.call_seconds
+    def watch() -> None:
+        while not answered.wait(0.2):
+            if time.process_time() > deadline:
+                timed_out.set()
+                signal.raise_signal(signal.SIGINT)
 
-        def watch() -> None:
-            while not answered.wait(0.2):
-                if time.process_time() > deadline:
-                    timed_out.set()
-                    signal.raise_signal(signal.SIGINT)
-
-        threading.Thread(target=watch, daemon=True).start()
-        try:
-            reply = respond(request)
-        finally:
-            answered.set()
-        where = next((failure.where for failure in reply.failures), "")
-        if timed_out.is_set():
-            raise limits.stop("cpu", limits.call_seconds, where)
-        if any(failure.error == "KeyboardInterrupt" for failure in reply.failures):
-            raise KeyboardInterrupt(where)
-        return reply
-
-    return ask
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        reply = respond(request)
+    finally:
+        answered.set()
+    where = next((failure.where for failure in reply.failures), "")
+    if timed_out.is_set():
+        raise Limits().stop("cpu", Limits.call_seconds, where)
+    if any(failure.error == "KeyboardInterrupt" for failure in reply.failures):
+        raise KeyboardInterrupt(where)
+    return reply

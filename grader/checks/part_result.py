@@ -6,8 +6,6 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from grader.calls.messages import CallOptions
 from grader.calls.slips import MOST_REPAIRS
 from grader.checks.cases import CaseChoice, load_case
@@ -104,6 +102,8 @@ class Examiner:
         return replace(best, used_solutions=False) if is_tie else best
 
     def _exam(self, part: Part, options: CallOptions) -> Exam:
+        import numpy as np  # `import grader` must stay quick.
+
         rng = np.random.default_rng([self.seed, zlib.crc32(part.id.encode())])
         return Exam(rng, self.folder, part.function, self.ask, options)
 

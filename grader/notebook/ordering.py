@@ -73,11 +73,12 @@ def _lift(moving: list[Step], test: Step, steps: list[Step]) -> None:
 
 def skip_unneeded_displays(template: Template, steps: list[Step]) -> None:
     """Below the last test, an unchanged `display` cell runs only if a later cell uses its names."""
+    displays = {cell.source for cell in template.cells if "display" in cell.tags}
     needed: set[str] = set()
     for step in reversed(steps):
         if step.original and step.original.is_test:
             return
-        if step.cell.source in template.displays:
+        if step.cell.source in displays:
             step.run = bool(needed & bound_names(step.cell.source))
         if step.run and step.is_code:
             needed |= used_names(step.cell.source)

@@ -22,11 +22,6 @@ class Template:
     added_later: frozenset[str] = frozenset()  # Cells that a student may never have received.
 
     @cached_property
-    def displays(self) -> set[str]:
-        """The text of cells tagged `display`. Marking skips those that nothing needs."""
-        return {cell.source for cell in self.cells if "display" in cell.tags}
-
-    @cached_property
     def imports(self) -> list[str]:
         """The import statements that every submission is going to run."""
         tests = [place for place, cell in enumerate(self.cells) if cell.is_test]

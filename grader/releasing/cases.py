@@ -4,6 +4,8 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
+
 from grader.checks.cases import CASES_FILE, CASES_FOLDER, deal_cases, fingerprint_of
 from grader.checks.lab import load_lab
 from grader.checks.seed import course_seed
@@ -15,8 +17,6 @@ from grader.standing.case_list import CaseList
 
 def provide_cases(layout: CourseLayout, name: str, notebooks: list[Path]) -> None:
     """See that the lab's source holds its cases and the course their truths, if it has cases."""
-    import numpy as np
-
     source, release = (layout.path(step, ".", name) for step in ("source", "release"))
     cells = [cell for path in notebooks for cell in read_cells(path)]
     checks = {call[0] for cell in cells if (call := check_call(cell.source))}

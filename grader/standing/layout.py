@@ -2,7 +2,6 @@
 
 import glob
 import os
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from logging import Logger
@@ -92,6 +91,5 @@ class CourseLayout:
 def _matching(template: Path) -> list[str]:
     """The names that make an existing folder of a path with a NUL in their place."""
     before, after = str(template).split("\0")
-    name = re.compile(f"{re.escape(before)}(.+){re.escape(after)}")
     folders = glob.glob(f"{glob.escape(before)}*{glob.escape(after)}")
-    return sorted(name.sub(r"\1", folder) for folder in folders if Path(folder).is_dir())
+    return sorted(one[len(before) :].removesuffix(after) for one in folders if Path(one).is_dir())
