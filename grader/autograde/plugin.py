@@ -3,13 +3,14 @@
 import atexit
 import gc
 import hashlib
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from joblib import cpu_count
 from nbconvert.exporters import NotebookExporter
 from nbgrader.converters.base import NbGraderException
 from nbgrader.preprocessors import Execute, IgnorePattern
@@ -94,8 +95,9 @@ class Grader(NotebookExporter):
 
     def _run_batches(self) -> list[str]:
         converter, layout, failed = self._converter, self._layout, []
+        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
         # There is one more worker than cores, because a worker often waits for the checks.
-        workers = self.workers or cpu_count() + 1
+        workers = self.workers or cores + 1
         for name, folders in submitted(converter.coursedir).items():
             with layout.gradebook() as connection, layout.sole_run(name, converter.log):
                 assignment = self._assignment(ReleasedLab(layout, connection, name))

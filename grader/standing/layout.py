@@ -8,7 +8,6 @@ from logging import Logger
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, create_engine, make_url
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -57,6 +56,8 @@ class CourseLayout:
     @contextmanager
     def sole_run(self, lab: str, log: Logger) -> Iterator[None]:
         """Wait until no other process is marking or releasing the lab."""
+        from filelock import FileLock, Timeout  # `calcourse grades` need not wait for it.
+
         with ExitStack() as stack:
             if is_shared := self._settings.get("groupshared"):  # The next run may be a colleague's.
                 mask = os.umask(0o007)
