@@ -1,6 +1,6 @@
 """The student's side of a check: call what the judge asks for, and report what came back."""
 
-import os
+import io
 import pkgutil
 import sys
 import threading
@@ -18,7 +18,11 @@ from grader.calls.messages import RUN_ABOVE, Call, Failure, Reply, StandIns
 from grader.calls.slips import repairs_of
 
 _compiled = cache(compile)
-_NOWHERE = open(os.devnull, "w", errors="replace")  # noqa: SIM115
+
+
+class _Discard(io.TextIOBase):
+    def write(self, text: str) -> int:
+        return len(text)
 
 
 class Responder:
@@ -33,8 +37,8 @@ class Responder:
         stand_ins, forbids = request["options"].get("stand_ins"), request["options"].get("forbids")
         # Plain nbgrader gives no points to a cell that writes on stderr.
         with (
-            redirect_stdout(_NOWHERE),
-            redirect_stderr(_NOWHERE),
+            redirect_stdout(_Discard()),
+            redirect_stderr(_Discard()),
             warnings.catch_warnings(action="ignore"),
             # With n_jobs=8, starting the processes alone would use up a call's CPU time.
             parallel_config(backend="threading"),
