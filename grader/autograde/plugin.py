@@ -109,7 +109,7 @@ class Grader(NotebookExporter):
     def _assignment(self, lab: ReleasedLab, *, is_solution: bool = False) -> Assignment:
         if not lab.notebooks:
             raise ValueError(f"The gradebook lacks {lab.name}. Run `nbgrader generate_assignment`.")
-        if languages := ", ".join({lab.language(one) for one in lab.notebooks} - {"python"}):
+        if languages := ", ".join({one.language for one in lab.notebooks} - {"python"}):
             raise NeedsPlainNbgrader(
                 f"The grader confines Python alone, and {lab.name} is in {languages}."
             )

@@ -115,8 +115,8 @@ class Releaser(NotebookExporter):
             lab = ReleasedLab(self._layout, connection, name)
             is_whole = course.notebook_id == "*"
             dropped = [n.name for n in lab.notebooks if is_whole and n.name not in self._notebooks]
-            notebooks = self._notebooks | dict.fromkeys(dropped, ("", []))
-            update_lab(connection, lab, notebooks, converter.log)
+            self._notebooks |= {notebook: ("", []) for notebook in dropped}
+            update_lab(connection, lab, self._notebooks, converter.log)
         return dropped
 
     def _move_in(self, lab: str, fresh: Path, release: Path, removed: list[str]) -> None:

@@ -4,6 +4,7 @@ nbgrader's own API takes seconds to import, and cannot save a submission in one 
 classes are used only to add and remove rows, which happens inside nbgrader's own commands.
 """
 
+import json
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -78,6 +79,7 @@ class NotebookRow:
     name: str
     cells: dict[str, Cell] = field(default_factory=dict)
     parts: list[GradedCell] = field(default_factory=list)
+    language: str = "python"  # That of its kernel.
 
 
 @dataclass
@@ -140,9 +142,11 @@ def find_lab(connection: Connection, lab: str) -> str:
 
 
 def read_notebooks(connection: Connection, lab_id: str) -> list[NotebookRow]:
-    lab = {"lab": lab_id}
-    listing = text("SELECT id, name FROM notebook WHERE assignment_id = :lab ORDER BY name")
-    notebooks = {row.id: NotebookRow(row.id, row.name) for row in connection.execute(listing, lab)}
+    lab, notebooks = {"lab": lab_id}, {}
+    listing = "SELECT id, name, kernelspec FROM notebook WHERE assignment_id = :lab ORDER BY name"
+    for id, name, kernelspec in connection.execute(text(listing), lab):
+        language = json.loads(kernelspec or "{}").get("language", "python")
+        notebooks[id] = NotebookRow(id, name, language=language.lower())
     # SQLite keeps cells in the order in which they were first released.
     order = "ORDER BY base_cell." + ("rowid" if connection.dialect.name == "sqlite" else "name")
     roles, max_points = defaultdict(set), {}

@@ -1,6 +1,5 @@
 """A lab as last released: its templates, and the version that a mark belongs to."""
 
-import json
 from collections import Counter
 from dataclasses import replace
 from functools import cached_property
@@ -60,12 +59,6 @@ class ReleasedLab:
         added = read_names(self.layout.root, self.name, ADDED_CELLS)
         later = frozenset(name for name in stored if f"{notebook.name}/{name}" in added)
         return Template(notebook.name, cells, [cell.source for cell in shown], self.source, later)
-
-    def language(self, notebook: NotebookRow) -> str:
-        """The language of the notebook's kernel."""
-        path = self._file(notebook)
-        metadata = json.loads(path.read_bytes()).get("metadata", {}) if path.is_file() else {}
-        return str(metadata.get("kernelspec", {}).get("language", "python")).lower()
 
     def files(self, ignore: list[str]) -> list[Path]:
         """The instructor's files that go with the notebooks."""
