@@ -6,10 +6,9 @@ An undamaged notebook is run as it stands.
 from dataclasses import replace
 
 from grader.notebook.cells import Cell
-from grader.notebook.ordering import lift_answers_above_tests, skip_unneeded_displays
 from grader.notebook.recognising import recognise
 from grader.notebook.source import check_call, is_stub
-from grader.notebook.steps import Step
+from grader.notebook.steps import Step, lift_answers_above_tests, skip_unneeded_displays
 from grader.notebook.template import Template
 
 
