@@ -6,9 +6,8 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit, ndtri, stdtrit
 
+from stemflow_ext.metrics._newton import LogisticLoss
 from stemflow_ext.metrics._sample import Sample
-
-_MAX_STEPS = 50
 
 
 @dataclass(frozen=True)
@@ -27,11 +26,10 @@ def logistic_calibration(sample: Sample, confidence: float) -> tuple[Estimate, E
     """
     weight, expected = sample.weight, sample.weight @ sample.p
     ratio = float(weight @ sample.y / expected) if expected else np.nan
-    if not (uncertain := (sample.p > 0) & (sample.p < 1)).any():
+    uncertain = (sample.p > 0) & (sample.p < 1)
+    if sample.y[uncertain].all() or not sample.y[uncertain].any():
         return Estimate(), Estimate(), Estimate(ratio)
     rows = sample if uncertain.all() else sample.take(uncertain)
-    if rows.y.all() or not rows.y.any():
-        return Estimate(), Estimate(), Estimate(ratio)
     x, events = logit(rows.p), rows.weight @ rows.y
     base = np.log(events / (rows.weight @ ~rows.y))
 
@@ -49,15 +47,12 @@ def _slope(rows: Sample, x: np.ndarray, base: float, confidence: float) -> Estim
     ones, zeros = x[rows.y], x[~rows.y]
     if ones.min() >= zeros.max() or zeros.min() >= ones.max():
         return Estimate()  # The forecasts are constant, or they separate the outcomes.
-    design, theta = np.stack([np.ones(len(x)), x - x.mean()]), np.array([base, 0.0])
-    for _ in range(_MAX_STEPS):
-        fitted = expit(theta @ design)
-        information = design * (rows.weight * fitted * (1 - fitted)) @ design.T
-        step = np.linalg.pinv(information) @ (design @ (rows.weight * (rows.y - fitted)))
-        theta += step
-        if np.abs(step).max() < 1e-6:
-            return _wald(rows, design, fitted, theta[1], confidence)
-    return Estimate()
+    design, start = np.stack([np.ones(len(x)), x - x.mean()]), np.array([base, 0.0])
+    # The ridge is too small to move the estimate, but keeps the Hessian invertible.
+    negligible = 1e-14 * rows.weight.sum()
+    loss = LogisticLoss(design, rows.y, rows.weight, start, negligible)
+    theta, _, _ = loss.minimise(start, negligible)
+    return _wald(rows, design, expit(theta @ design), theta[1], confidence)
 
 
 def _wald(

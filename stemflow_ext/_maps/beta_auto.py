@@ -6,17 +6,11 @@ averaged by their evidence: the marginal likelihood of the outcomes, in Laplace'
 """
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.special import expit
 
-from stemflow_ext._maps.beta_formula import (
-    IDENTITY,
-    LOWER,
-    UPPER,
-    BetaFit,
-    Clip,
-    beta_features,
-    fit_beta,
-)
+from stemflow_ext._maps.beta_formula import LOWER, UPPER, BetaFit, Clip, beta_features, fit_beta
+from stemflow_ext.metrics._newton import LogisticLoss
 
 # The prior probability; the mean change of slope; the standard deviations of shift, slope and skew.
 # Chosen on real forecasts for low held-out Brier scores and rare harm: see benchmarks/maps.py.
@@ -33,14 +27,12 @@ _PRIORS = np.array(
         [0.02, 0.0, 3.0, 4.0, 3.0],  # anything
     ]
 )
-_CENTRES = _PRIORS[:, 1:2] * [0, 1, 0]
 _PRECISIONS = _PRIORS[:, 2:] ** -2.0
-_PRIOR_HESSIANS = _PRECISIONS[:, :, None] * np.eye(3)
 _LOG_PRIORS = np.log(_PRIORS[:, 0]) + np.log(_PRECISIONS).sum(axis=1) / 2
 
 # Forecasts are pooled into runs of fine bins, each with a small part of the weight and the range.
 _FINE_BINS, _POOLS_BY_WEIGHT, _POOLS_BY_WIDTH = 4096, 48, 64
-_MOST_STEPS = 60  # Bounds the time of Newton's method.
+_TOLERANCE = 1e-3  # So small a gain in log likelihood hardly changes a prior's weight.
 _MOST_ENSEMBLE_STEEPENING = 1.5  # The "ensemble" part of benchmarks/maps.py measures its effect.
 # The specification's clip, and the largest that is used if no forecast was exactly 0 (or 1).
 _SMALLEST_CLIP, _UNSEEN_END_CLIP = 1e-10, 1e-6
@@ -70,7 +62,7 @@ def fit_beta_by_evidence(
     p: np.ndarray, y: np.ndarray, weight: np.ndarray, eps: Clip, for_ensemble: bool
 ) -> BetaFit:
     """The average of the fits under all priors. Weights count as repeated rows."""
-    features, rows, events = _pool(beta_features(p, eps), y, weight)
+    features, outcomes, rows = _pool(beta_features(p, eps), y, weight)
     log_odds = features[0] + features[1]
     # The slope turns about the centre of the forecasts, so that it does not act as a shift.
     information = rows / (1 + np.cosh(np.minimum(abs(log_odds), 50)))
@@ -80,25 +72,31 @@ def fit_beta_by_evidence(
     directions = np.array(
         [[0, 0, 1], [1, 1, -centre], [1 - tilt, -1 - tilt, tilt * centre - level]]
     )
-    constant = [np.log((events.sum() + 0.5) / ((rows - events).sum() + 0.5)) - centre, -1, 0]
-    changes, objectives, hessians = _fit_each_prior(
-        log_odds, directions @ features, rows, events, np.array(constant)
-    )
+    # From here on, coefficients are those of the directions. The identity map is (centre, 1, 0).
+    means = [centre, 1, 0] + _PRIORS[:, 1:2] * [0, 1, 0]
+    loss = LogisticLoss(directions @ features, outcomes, rows, means, _PRECISIONS)
+    # Newton's method is slow from confident, wrong forecasts, so it may start from a constant.
+    base_odds = (rows @ outcomes + 0.5) / (rows @ ~outcomes + 0.5)
+    constant = np.tile([np.log(base_odds), 0, 0], (len(means), 1))
+    from_constant = loss.evaluate(constant)[0] < loss.evaluate(means)[0]
+    start = np.where(from_constant[:, None], constant, means)
+    fits, objectives, hessians = loss.minimise(start, _TOLERANCE)
     log_evidence = _LOG_PRIORS - objectives - np.linalg.slogdet(hessians)[1] / 2
     posterior = np.exp(log_evidence - log_evidence.max())
     posterior /= posterior.sum()
-    theta = IDENTITY + posterior @ changes @ directions
+    theta = posterior @ fits @ directions
     if ((theta < LOWER) | (theta > UPPER)).any():
         theta = _nearest_within_bounds(theta @ features, log_odds, rows, eps)
     if for_ensemble:
         theta = _steeper(theta, features, rows)
-    return BetaFit(theta, float(posterior @ objectives), float(posterior @ _penalties(changes)))
+    penalties = (_PRECISIONS * (fits - means) ** 2).sum(axis=1) / 2
+    return BetaFit(theta, float(posterior @ objectives), float(posterior @ penalties))
 
 
 def _pool(features: np.ndarray, y: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The mean features, rows and events of about 100 narrow runs of forecasts.
+    """The mean features of about 100 narrow runs of forecasts, with outcomes and their weights.
 
-    After this the cost does not depend on the number of rows.
+    A run stands once for each outcome. After this the cost does not depend on the number of rows.
     """
     log_odds = features[0] + features[1]
     log_odds -= log_odds.min()
@@ -112,47 +110,8 @@ def _pool(features: np.ndarray, y: np.ndarray, weight: np.ndarray) -> tuple[np.n
     pool = (place + 0.3183).astype(np.intp)[fine]
     sums = np.array([np.bincount(pool, values * weight) for values in (*features[:2], y, 1)])
     first, second, events, rows = sums[:, sums[3] > 0]
-    return np.array([first, second, rows]) / rows, rows, events
-
-
-def _penalties(changes: np.ndarray) -> np.ndarray:
-    return (_PRECISIONS * (changes - _CENTRES) ** 2).sum(axis=1) / 2
-
-
-def _fit_each_prior(
-    log_odds: np.ndarray,
-    effects: np.ndarray,
-    rows: np.ndarray,
-    events: np.ndarray,
-    constant: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Newton's method under all priors at once: each one's changes, objective and Hessian."""
-
-    def evaluate(changes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        mapped = log_odds + changes @ effects
-        loss_if_absent = np.maximum(mapped, 0) + np.log1p(np.exp(-abs(mapped)))
-        objectives = loss_if_absent @ rows - mapped @ events + _penalties(changes)
-        return objectives, np.exp(mapped - loss_if_absent)
-
-    products = (effects[:, None] * effects).reshape(9, -1).T
-    # Newton's method is slow from confident, wrong forecasts, so it may start from a constant.
-    from_constant = evaluate(np.tile(constant, (len(_PRIORS), 1)))[0] < evaluate(_CENTRES)[0]
-    changes = np.where(from_constant[:, None], constant, _CENTRES)
-    objectives, q = evaluate(changes)
-    negligible = 1e-3 + 1e-12 * objectives.max()
-    for _ in range(_MOST_STEPS):
-        gradients = (q * rows - events) @ effects.T + _PRECISIONS * (changes - _CENTRES)
-        hessians = ((q * (1 - q) * rows) @ products).reshape(-1, 3, 3) + _PRIOR_HESSIANS
-        steps = np.linalg.solve(hessians, -gradients[:, :, None])[:, :, 0]
-        if (gradients * steps).sum(axis=1).min() > -negligible:
-            return changes + steps, objectives, hessians
-        while True:
-            lowered, q = evaluate(changes + steps)
-            if not (too_far := lowered > objectives + negligible / 10).any():
-                break
-            steps[too_far] /= 2
-        changes, objectives = changes + steps, lowered
-    return changes, objectives, hessians
+    means = np.tile(np.array([first, second, rows]) / rows, 2)
+    return means, np.repeat([True, False], len(rows)), np.concatenate([events, rows - events])
 
 
 def _nearest_within_bounds(
@@ -174,11 +133,12 @@ def _steeper(theta: np.ndarray, features: np.ndarray, rows: np.ndarray) -> np.nd
     if factor == 1:
         return theta
     expected = expit(theta @ features) @ rows
-    theta = factor * theta
-    for _ in range(_MOST_STEPS):
-        q = expit(theta @ features)
-        step = np.clip((expected - q @ rows) / ((q * (1 - q)) @ rows + 1e-300), -1, 1)
-        theta[2] += step
-        if abs(step) < 1e-4:
-            break
-    return theta.clip(LOWER, UPPER)
+    steeper = factor * theta @ features
+
+    def surplus(shift: float) -> float:
+        return expit(steeper + shift) @ rows - expected
+
+    # At the first of these shifts no forecast is higher than before, and at the second none lower.
+    gaps = theta @ features - steeper
+    shift = brentq(surplus, gaps.min() - 1, gaps.max() + 1)
+    return (factor * theta + [0, 0, shift]).clip(LOWER, UPPER)
