@@ -7,12 +7,10 @@ from the Hessian's block for each class; the blocks also precondition the optimi
 grows in proportion to the number of classes.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.optimize import minimize
 
-from stemflow_ext._maps.softmax_map import Chunk, softmax
+from stemflow_ext._maps.softmax_map import Cases, softmax
 
 # The prior probability, then the standard deviations of the shared slope, a class's slope, its
 # shift and its terms between classes. Chosen on the design tables of benchmarks/multiclass.py.
@@ -35,18 +33,12 @@ _LEAST_VARIANCE = 1e-3  # Keeps the components of nearly constant forecasts from
 _GRADIENT_TOLERANCE, _MOST_STEPS = 0.05, 100
 
 
-class MatrixScaling(NamedTuple):
-    """The coefficients, as the attributes of `MulticlassCalibrator` describe them."""
+def fit_matrix_scaling(cases: Cases, floor: float, temperature: float) -> tuple[np.ndarray, ...]:
+    """The average of the fits under all priors, from log probabilities after a temperature.
 
-    intercepts: np.ndarray
-    slopes: np.ndarray
-    components: np.ndarray
-    loadings: np.ndarray
-
-
-def fit_matrix_scaling(chunks: list[Chunk], floor: float, temperature: float) -> MatrixScaling:
-    """The average of the fits under all priors, from log probabilities after a temperature."""
-    regression = _Regression(chunks, floor)
+    It gives the intercepts, slopes, components and loadings that `MulticlassCalibrator` describes.
+    """
+    regression = _Regression(cases, floor)
     n_classes, n_components = len(regression.centres), len(regression.components)
     # The shared slope, then for each class its slope, its shift and its loadings.
     coefficients = np.zeros(1 + n_classes * (2 + n_components))
@@ -69,27 +61,25 @@ def fit_matrix_scaling(chunks: list[Chunk], floor: float, temperature: float) ->
     by_class = average[1:].reshape(n_classes, -1).T
     slopes, shifts, loadings = by_class[0], by_class[1], by_class[2:]
     intercepts = shifts - slopes * regression.centres - regression.component_means @ loadings
-    return MatrixScaling(intercepts, average[0] + slopes, regression.components, loadings)
+    return intercepts, average[0] + slopes, regression.components, loadings
 
 
 class _Regression:
     """The summed log loss and its derivatives, as functions of the coefficients."""
 
-    def __init__(self, chunks: list[Chunk], floor: float) -> None:
-        floored = [x if x.min() >= floor else np.maximum(x, floor) for x, _, _ in chunks]
-        counts = [chunk.counts for chunk in chunks]
+    def __init__(self, cases: Cases, floor: float) -> None:
+        z, counts = np.maximum(cases.values, floor), cases.counts
         # A class's slope turns about its most informative forecasts, so as not to act as a shift.
-        information = moment = np.zeros(len(floored[0]))
-        for z, count in zip(floored, counts, strict=True):
-            variance = -np.exp(z) * np.expm1(z) + 1e-12
-            information, moment = information + variance @ count, moment + variance * z @ count
-        self.centres = moment / information
-        self.components, self.component_means = _principal_components(floored, counts)
-        self._chunks = []
-        for chunk, z in zip(chunks, floored, strict=True):
+        variance = -np.exp(z) * np.expm1(z) + 1e-12
+        self.centres = (variance * z @ counts) / (variance @ counts)
+        self.components = _principal_components(z, counts)
+        self.component_means = self.components @ (z @ counts) / counts.sum()
+        self._pieces = []
+        for piece in cases.pieces():
+            z = np.maximum(piece.values, floor)
             scores = self.components @ z - self.component_means[:, None]
             common = np.vstack([np.ones(z.shape[1]), scores])  # the predictors of every class
-            self._chunks.append((chunk, z, common))
+            self._pieces.append((piece, z, common))
 
     def _logits(
         self, coefficients: np.ndarray, x: np.ndarray, z: np.ndarray, common: np.ndarray
@@ -104,12 +94,12 @@ class _Regression:
     def loss_and_gradient(self, coefficients: np.ndarray) -> tuple[float, np.ndarray]:
         loss, gradient = 0.0, np.zeros(len(coefficients))
         by_class = gradient[1:].reshape(len(self.centres), -1)
-        for chunk, z, common in self._chunks:
-            logits = self._logits(coefficients, chunk.values, z, common)
+        for piece, z, common in self._pieces:
+            logits = self._logits(coefficients, piece.values, z, common)
             residuals, log_total = softmax(logits)
-            loss += (log_total - chunk.at_outcomes(logits)) @ chunk.counts
-            residuals[chunk.outcomes, np.arange(z.shape[1])] -= 1
-            residuals *= chunk.counts
+            loss += (log_total - piece.at_outcomes(logits)) @ piece.counts
+            residuals[piece.outcomes, np.arange(z.shape[1])] -= 1
+            residuals *= piece.counts
             by_class[:, 0] += np.einsum("ij,ij->i", residuals, z)
             by_class[:, 1:] += residuals @ common.T
         gradient[0] = by_class[:, 0].sum()
@@ -120,10 +110,10 @@ class _Regression:
         """The Hessian's entry for the shared slope, and its block for each class."""
         size = 2 + len(self.components)
         shared, blocks = 0.0, np.zeros((len(self.centres), size, size))
-        for chunk, z, common in self._chunks:
-            q = softmax(self._logits(coefficients, chunk.values, z, common))[0]
-            shared += (q * (z - (q * z).sum(axis=0)) ** 2).sum(axis=0) @ chunk.counts
-            variance, centred = q * (1 - q) * chunk.counts, z - self.centres[:, None]
+        for piece, z, common in self._pieces:
+            q = softmax(self._logits(coefficients, piece.values, z, common))[0]
+            shared += (q * (z - (q * z).sum(axis=0)) ** 2).sum(axis=0) @ piece.counts
+            variance, centred = q * (1 - q) * piece.counts, z - self.centres[:, None]
             products = (common[:, None] * common).reshape(-1, z.shape[1])
             blocks[:, 1:, 1:] += (variance @ products.T).reshape(-1, size - 1, size - 1)
             variance *= centred
@@ -133,21 +123,15 @@ class _Regression:
         return shared, blocks
 
 
-def _principal_components(
-    floored: list[np.ndarray], counts: list[np.ndarray]
-) -> tuple[np.ndarray, np.ndarray]:
-    """The leading components, scaled to a total variance of 1, and the mean of each."""
-    n_classes, total = len(floored[0]), sum(count.sum() for count in counts)
-    if n_classes > _MOST_CLASSES_WITH_COMPONENTS:
-        return np.empty((0, n_classes)), np.empty(0)
-    pairs = list(zip(floored, counts, strict=True))
-    mean = sum(z @ count for z, count in pairs) / total
-    covariance = sum(z * count @ z.T for z, count in pairs) / total - np.outer(mean, mean)
+def _principal_components(floored: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The leading components, scaled to a total variance of 1."""
+    if (n_classes := len(floored)) > _MOST_CLASSES_WITH_COMPONENTS:
+        return np.empty((0, n_classes))
+    covariance = np.cov(floored, aweights=counts, ddof=0)
     centring = np.eye(n_classes) - 1 / n_classes  # Only differences between logits matter.
     variances, vectors = np.linalg.eigh(centring @ covariance @ centring)
     kept = slice(-min(_MOST_COMPONENTS, n_classes - 1), None)
-    components = vectors.T[kept] @ centring / np.sqrt(abs(variances[kept].sum()) + _LEAST_VARIANCE)
-    return components, components @ mean
+    return vectors.T[kept] @ centring / np.sqrt(abs(variances[kept].sum()) + _LEAST_VARIANCE)
 
 
 def _fit_one_prior(

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from stemflow_ext._inputs.classes import column_names
 from stemflow_ext._maps.matrix_scaling import fit_matrix_scaling
-from stemflow_ext._maps.softmax_map import Chunk, SoftmaxMap, softmax
+from stemflow_ext._maps.softmax_map import Cases, SoftmaxMap, softmax
 from stemflow_ext._maps.temperature import as_logits, choose_eps, fit_temperature
 
 # The values of eps to choose from. The larger suit models whose small probabilities are too small.
@@ -58,16 +58,15 @@ class MulticlassCalibrator(SoftmaxMap):
             raise ValueError(f"P has the columns {names}, but had {self.columns_} in fit.")
         return mapped
 
-    def _fit(self, chunks: list[Chunk]) -> None:
-        least = choose_eps(chunks, self.logits, _SMALLEST_EPS)
-        has_mask = not least and any(chunk.values.min() == -np.inf for chunk in chunks)
+    def _fit(self, cases: Cases) -> None:
+        least = choose_eps(cases, self.logits, _SMALLEST_EPS)
+        has_mask = not least and cases.values.min() == -np.inf
         candidates = [least, *(eps for eps in _LARGER_EPS if eps > least and not has_mask)]
-        self.eps_, self.temperature_, _ = min(
-            (fit_temperature(chunks, self.logits, eps, ridge=1) for eps in candidates),
-            key=lambda fit: fit.loss + _PENALTY_FOR_EPS * (fit.eps > least),
-        )
-        scaled = [chunk._replace(values=self._first_stage(chunk.values)) for chunk in chunks]
-        self.floor_ = max(min(float(chunk.values.min()) for chunk in scaled), _LOWEST_FLOOR)
+        fits = {eps: fit_temperature(cases, self.logits, eps, ridge=1) for eps in candidates}
+        self.eps_ = min(fits, key=lambda eps: fits[eps][1] + _PENALTY_FOR_EPS * (eps > least))
+        self.temperature_, _ = fits[self.eps_]
+        scaled = cases._replace(values=self._first_stage(cases.values))
+        self.floor_ = max(float(scaled.values.min()), _LOWEST_FLOOR)
         self.intercepts_, self.slopes_, self.components_, self.loadings_ = fit_matrix_scaling(
             scaled, self.floor_, self.temperature_
         )

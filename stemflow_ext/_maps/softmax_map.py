@@ -6,18 +6,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from stemflow_ext._inputs.checks import check_aligned, check_weights
+from stemflow_ext._inputs.checks import check_rows
 from stemflow_ext._inputs.classes import check_class_probabilities, class_columns, column_names
 from stemflow_ext._inputs.labels import both_classes
 from stemflow_ext._inputs.weights import effective_counts
 from stemflow_ext._maps.base import CalibrationMap
 
-# Forecasts are handled in chunks that fit in the processor's cache.
-_VALUES_IN_CACHE, _FEWEST_FORECASTS_IN_A_CHUNK = 32_768, 64
+_VALUES_IN_CACHE, _FEWEST_FORECASTS_IN_A_PIECE = 32_768, 64
 
 
-class Chunk(NamedTuple):
-    """Some forecasts, transposed to a row per class, which makes sums over the classes fast."""
+class Cases(NamedTuple):
+    """Forecasts, transposed to a row per class, which makes sums over the classes fast."""
 
     values: np.ndarray
     outcomes: np.ndarray  # the row of the class that occurred
@@ -25,6 +24,12 @@ class Chunk(NamedTuple):
 
     def at_outcomes(self, values: np.ndarray) -> np.ndarray:
         return values[self.outcomes, np.arange(len(self.outcomes))]
+
+    def pieces(self) -> list["Cases"]:
+        """The same in pieces that fit in the processor's cache, for sums that are taken often."""
+        size = max(_VALUES_IN_CACHE // len(self.values), _FEWEST_FORECASTS_IN_A_PIECE)
+        starts = range(0, len(self.counts), size)
+        return [Cases(*(each[..., at : at + size].copy() for each in self)) for at in starts]
 
 
 class SoftmaxMap(CalibrationMap):
@@ -46,15 +51,12 @@ class SoftmaxMap(CalibrationMap):
         Classes are matched to columns as in `brier_score`; ``labels=model.classes_`` states the
         match. A vector P is the second of two classes.
         """
-        values, weight = self._checked(P), check_weights(sample_weight)
-        check_aligned(P=P, y=y, sample_weight=sample_weight)
-        if not len(values):
-            raise ValueError("P and y are empty; at least one row is needed.")
+        values, weight = self._checked(P), check_rows(y, P, sample_weight)
         outcomes = class_columns(y, P, values, labels)
         counts = effective_counts(weight, outcomes, frequency_weights=self.frequency_weights)
         if not (counted := counts > 0).all():
             values, outcomes, counts = values[counted], outcomes[counted], counts[counted]
-        self._fit([Chunk(values[at].T, outcomes[at], counts[at]) for at in _slices(values)])
+        self._fit(Cases(values.T, outcomes, counts))
         self.n_classes_, self.columns_ = values.shape[1], column_names(P)
         return self
 
@@ -64,12 +66,10 @@ class SoftmaxMap(CalibrationMap):
         values = self._checked(P)
         if values.shape[1] != self.n_classes_:
             raise ValueError(f"P has {values.shape[1]} columns, but had {self.n_classes_} in fit.")
-        mapped = np.empty(values.shape)
-        for at in _slices(values):
-            mapped[at] = softmax(self._calibrated_logits(values[at].T))[0].T
+        mapped = softmax(self._calibrated_logits(values.T))[0].T
         return mapped if np.ndim(P) == 2 else mapped[:, 1]
 
-    def _fit(self, chunks: list[Chunk]) -> None:
+    def _fit(self, cases: Cases) -> None:
         raise NotImplementedError
 
     def _calibrated_logits(self, values: np.ndarray) -> np.ndarray:
@@ -100,8 +100,3 @@ def softmax(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     total = np.exp(odds, out=odds).sum(axis=0)
     odds /= total
     return odds, largest + np.log(total)
-
-
-def _slices(values: np.ndarray) -> list[slice]:
-    size = max(_VALUES_IN_CACHE // values.shape[1], _FEWEST_FORECASTS_IN_A_CHUNK)
-    return [slice(start, start + size) for start in range(0, len(values), size)]

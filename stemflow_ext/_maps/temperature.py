@@ -1,12 +1,12 @@
 """Temperature scaling: one number for the probabilities, or logits, of any number of classes."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
 from stemflow_ext._maps.base import check_eps, check_ridge
-from stemflow_ext._maps.softmax_map import Chunk, SoftmaxMap, softmax
+from stemflow_ext._maps.softmax_map import Cases, SoftmaxMap, softmax
 
 # Stands for a logit of minus infinity, which would give NaN when multiplied by 0.
 _IMPOSSIBLE = -1e100
@@ -64,21 +64,13 @@ class TemperatureCalibrator(SoftmaxMap):
     eps: float | Literal["auto"] = "auto"
     frequency_weights: bool = False
 
-    def _fit(self, chunks: list[Chunk]) -> None:
+    def _fit(self, cases: Cases) -> None:
         ridge = check_ridge(self.ridge)
-        eps = choose_eps(chunks, self.logits) if self.eps == "auto" else check_eps(self.eps)
-        self.eps_, self.temperature_, _ = fit_temperature(chunks, self.logits, eps, ridge)
+        self.eps_ = choose_eps(cases, self.logits) if self.eps == "auto" else check_eps(self.eps)
+        self.temperature_, _ = fit_temperature(cases, self.logits, self.eps_, ridge)
 
     def _calibrated_logits(self, values: np.ndarray) -> np.ndarray:
         return as_logits(values, self.logits, self.eps_) / self.temperature_
-
-
-class TemperatureFit(NamedTuple):
-    """The best temperature for one `eps`, and its summed log loss."""
-
-    eps: float
-    temperature: float
-    loss: float
 
 
 def as_logits(values: np.ndarray, are_logits: bool, eps: float) -> np.ndarray:
@@ -93,47 +85,46 @@ def as_logits(values: np.ndarray, are_logits: bool, eps: float) -> np.ndarray:
     return logits if eps else np.maximum(logits, _IMPOSSIBLE, out=logits)
 
 
-def choose_eps(chunks: list[Chunk], are_logits: bool, least: float = _SMALLEST_EPS) -> float:
+def choose_eps(cases: Cases, are_logits: bool, least: float = _SMALLEST_EPS) -> float:
     """The `eps` under which the classes that were given probability 0 get about their rate.
 
     The forecasts whose outcome had a positive probability give a temperature that does not depend
     on `eps`. Under it, the expected number of the other outcomes is set to the observed number
     plus one half. The result is at most the smallest positive probability, and at least `least`.
     """
-    zero = -np.inf if are_logits else 0
-    observed = sum((chunk.at_outcomes(chunk.values) == zero) @ chunk.counts for chunk in chunks)
+    is_zero = cases.values == (-np.inf if are_logits else 0)
+    observed = cases.at_outcomes(is_zero) @ cases.counts
     if are_logits and not observed:
         return 0.0
-    if all(chunk.values.min() > zero for chunk in chunks):
+    if not is_zero.any():
         return least
-    possible = [c._replace(counts=c.counts * (c.at_outcomes(c.values) > zero)) for c in chunks]
-    temperature = fit_temperature(possible, are_logits, eps=0, ridge=1).temperature
-    expected_per_unit, log_smallest = 0.0, 0.0
-    for chunk in chunks:
-        logits, is_zero = as_logits(chunk.values, are_logits, 0), chunk.values == zero
-        logits -= softmax(logits)[1]
-        normaliser = np.exp(softmax(logits / temperature)[1])
-        expected_per_unit += (is_zero.sum(axis=0) / normaliser) @ chunk.counts
-        log_smallest = min(log_smallest, logits[~is_zero].min())
+    possible = cases._replace(counts=cases.counts * ~cases.at_outcomes(is_zero))
+    temperature, _ = fit_temperature(possible, are_logits, eps=0, ridge=1)
+    logits = as_logits(cases.values, are_logits, 0)
+    logits -= softmax(logits)[1]
+    normaliser = np.exp(softmax(logits / temperature)[1])
+    expected_per_unit = (is_zero.sum(axis=0) / normaliser) @ cases.counts
     log_eps = temperature * np.log((observed + 0.5) / expected_per_unit)
-    return max(float(np.exp(min(log_eps, log_smallest))), least)
+    return max(float(np.exp(min(log_eps, logits[~is_zero].min()))), least)
 
 
 def fit_temperature(
-    chunks: list[Chunk], are_logits: bool, eps: float, ridge: float
-) -> TemperatureFit:
-    """Newton's method on 1 / T, in which the loss is convex, within a shrinking bracket."""
-    chunks = [chunk._replace(values=as_logits(chunk.values, are_logits, eps)) for chunk in chunks]
-    observed = sum(chunk.at_outcomes(chunk.values) @ chunk.counts for chunk in chunks)
+    cases: Cases, are_logits: bool, eps: float, ridge: float
+) -> tuple[float, float]:
+    """The best temperature for one `eps`, and its summed log loss.
+
+    It uses Newton's method on 1 / T, in which the loss is convex, within a shrinking bracket.
+    """
+    cases = cases._replace(values=as_logits(cases.values, are_logits, eps))
+    observed, pieces = cases.at_outcomes(cases.values) @ cases.counts, cases.pieces()
     low, high = np.exp([-_LARGEST_LOG_TEMPERATURE, _LARGEST_LOG_TEMPERATURE])
     # Nearly equal logits need a tiny T, and the ridge would hold a search from T = 1 near there.
-    spread = -min(chunk.values.min() for chunk in chunks)
-    inverse, last_step = 1 / np.clip(spread, 2 * low, 1), np.inf
+    inverse, last_step = 1 / np.clip(-cases.values.min(), 2 * low, 1), np.inf
     while high > low * (1 + 1e-9):
         loss = -inverse * observed
         gradient = ridge * np.log(inverse) / inverse - observed
         curvature = ridge / inverse**2
-        for logits, _, counts in chunks:
+        for logits, _, counts in pieces:
             odds = np.exp(inverse * logits)
             total = odds.sum(axis=0)
             odds *= logits
@@ -150,4 +141,4 @@ def fit_temperature(
             # Newton's step left the bracket or stalled: bisect on the log scale, by at most 3x.
             step = np.sqrt(low * high).clip(inverse / 3, inverse * 3) - inverse
         inverse, last_step = inverse + step, 0.9 * abs(step)
-    return TemperatureFit(eps, float(1 / inverse), float(loss))
+    return float(1 / inverse), float(loss)
