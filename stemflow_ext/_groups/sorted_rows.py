@@ -8,77 +8,57 @@ from stemflow_ext._inputs.checks import check_outcomes, check_pairs, check_proba
 from stemflow_ext.metrics._edges import quantile_positions
 from stemflow_ext.metrics._sample import relative_weights, weighted_sample
 
-_GROUP_SHIFT = 32  # A row's sort key has its group in the high 32 bits, and its code in the rest.
+_RANK_BITS = 32  # A sort key has a group in its high bits, and a row's rank in these low ones.
 _MAX_QUANTILE_BINS = 50_000_000  # Bounds the memory.
 
 
 class Forecasts:
-    """Outcomes and forecasts, ranked once for all groupings. Either may be missing in a row."""
+    """The rows that have an outcome, a forecast and weight, sorted once for all groupings.
+
+    For each row as given, ``counted`` says whether it has weight, and ``rank`` is its position
+    here, or -1.
+    """
 
     def __init__(self, y: Any, p: Any, sample_weight: Any = None) -> None:
-        y, p, self.weight = check_pairs(y, p, sample_weight)
-        self.valid = np.isfinite(y) & np.isfinite(p)
-        events = check_outcomes(np.where(np.isfinite(y), y, 0))
+        y, p, weight = check_pairs(y, p, sample_weight)
+        self.counted = np.ones(len(y), dtype=bool) if weight is None else weight > 0
+        used = np.flatnonzero(np.isfinite(y) & np.isfinite(p) & self.counted)
+        y = check_outcomes(np.where(np.isfinite(y), y, 0))
         p = check_probabilities(np.where(np.isfinite(p), p, 0))
-        self.levels, level = np.unique(p, return_inverse=True)
-        # A row's code holds the rank of its forecast among the distinct ones, and its outcome.
-        self.codes = (level << 1 | events).astype(np.uint32)
-        self.complete = bool(self.valid.all())
-        if self.weight is not None:
-            # The variance of each row's residual, per unit of its squared weight.
-            used, self.variances = self.valid & (self.weight > 0), np.zeros(len(p))
-            if used.any():
-                sample = weighted_sample(events[used], p[used], self.weight[used])
-                self.variances[used] = sample.variance / sample.weight**2
+        used = used[p[used].argsort()]
+        self.rank = np.full(len(y), -1)
+        self.rank[used] = np.arange(len(used))
+        self.y, self.p, self.weight = y[used], p[used], None
+        if weight is not None and len(used):
+            sample = weighted_sample(self.y, self.p, weight[used])
+            # The variance is that of a row's residual, per unit of its squared weight.
+            self.weight, self.variance = weight[used], sample.variance / sample.weight**2
 
 
 class SortedGroups:
-    """The valid rows of each group. Group g holds rows ``bounds[g]`` up to ``bounds[g + 1]``.
-
-    Rows of zero weight belong to no group. Without weights, every row weighs 1.
-    """
+    """The valid rows of each group. Group g holds rows ``bounds[g]`` up to ``bounds[g + 1]``."""
 
     def __init__(
         self, forecasts: Forecasts, groups: np.ndarray, rows: np.ndarray, n_groups: int
     ) -> None:
-        if forecasts.weight is not None:
-            counted = forecasts.weight[rows] > 0
-            groups, rows = groups[counted], rows[counted]
-        self.n_total = np.bincount(groups, minlength=n_groups)
-        if not forecasts.complete:
-            valid = forecasts.valid[rows]
-            groups, rows = groups[valid], rows[valid]
-        keys = groups.astype(np.int64) << _GROUP_SHIFT | forecasts.codes[rows]
-        if forecasts.weight is not None:
-            rows = rows[keys.argsort()]
-        keys.sort()
-        self.bounds = keys.searchsorted(np.arange(n_groups + 1) << _GROUP_SHIFT)
+        self.n_total = np.bincount(groups[forecasts.counted[rows]], minlength=n_groups)
+        rank = forecasts.rank[rows]
+        keys = np.sort((groups.astype(np.int64) << _RANK_BITS | rank)[rank >= 0])
+        self.group, rank = keys >> _RANK_BITS, keys & (2**_RANK_BITS - 1)
+        self.bounds = self.group.searchsorted(np.arange(n_groups + 1))
         self.sizes = np.diff(self.bounds)
-        self.y = (keys & 1).astype(bool)
-        self._keys = keys >> 1
-        self.p = forecasts.levels[self._keys & (2 ** (_GROUP_SHIFT - 1) - 1)]
-        self.events_before = self.event_weight_before = _sums_before(self.y)
-        self.weight = None
+        self.y, self.p = forecasts.y[rank], forecasts.p[rank]
+        self.weight, self.variance, self.totals = None, self.p * (1 - self.p), self.sizes
         if forecasts.weight is not None:
             # Scaled within each group, so that small weights are not lost in cumulative sums.
-            weight = forecasts.weight[rows]
-            self.weight = relative_weights(weight, run_sums(weight, self.bounds).repeat(self.sizes))
-            self.event_weight_before = _sums_before(self.weight * self.y)
-            self._weight_before = _sums_before(self.weight)
-            self.variances = forecasts.variances[rows] * self.weight**2
-        else:
-            self.variances = self.p * (1 - self.p)
-        self.totals = np.diff(self.weight_before(self.bounds))
+            weight = forecasts.weight[rank]
+            self.weight = relative_weights(weight, run_sums(weight, self.bounds)[self.group])
+            self.variance = forecasts.variance[rank] * self.weight**2
+            self.totals = run_sums(self.weight, self.bounds)
+        self.ties = self.runs(self.p)
 
-    def weight_before(self, positions: np.ndarray) -> np.ndarray:
-        return positions if self.weight is None else self._weight_before[positions]
-
-    def weighted_sums(self, values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-        return run_sums(values if self.weight is None else values * self.weight, bounds)
-
-    def group_at(self, positions: np.ndarray) -> np.ndarray:
-        """The group of the rows at these positions."""
-        return self._keys[positions] >> (_GROUP_SHIFT - 1)
+    def weighted(self, values: np.ndarray) -> np.ndarray:
+        return values if self.weight is None else values * self.weight
 
     def runs(self, values: np.ndarray) -> np.ndarray:
         """The bounds of the runs over which neither the group nor ``values`` changes."""
@@ -88,20 +68,14 @@ class SortedGroups:
         return np.flatnonzero(changed)
 
     def quantile_runs(self, n_bins: int) -> np.ndarray:
-        """The bounds of every group's quantile bins."""
+        """The bounds of every group's quantile bins, which never separate equal forecasts."""
         bounds = np.unique(self.bounds)
         if (len(bounds) - 1) * n_bins > _MAX_QUANTILE_BINS:
             raise ValueError(
                 f"Groups times n_bins can be at most {_MAX_QUANTILE_BINS:,}. Use fewer of either."
             )
         edges = quantile_positions(bounds, n_bins, self.weight)
-        return np.union1d(self.bounds, self._keys.searchsorted(self._keys[edges], side="right"))
-
-
-def _sums_before(values: np.ndarray) -> np.ndarray:
-    sums = np.zeros(len(values) + 1, dtype=np.int64 if values.dtype == bool else float)
-    np.cumsum(values, out=sums[1:])
-    return sums
+        return np.union1d(bounds, self.ties[self.ties.searchsorted(edges, side="right")])
 
 
 def run_sums(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from stemflow_ext._inputs.checks import as_vector, check_count
 from stemflow_ext.metrics._edges import MAX_BINS, SMALLEST_LOG_EDGE, log_edges, uniform_edges
 
-from .columns import Columns, GroupBins, bin_columns, score_columns
+from .columns import Columns, GroupBins, score_columns
 from .membership import Membership, read_groups
 from .sorted_rows import Forecasts, SortedGroups
 
@@ -35,8 +35,9 @@ def score_groups(
     scores["supported"] &= rows.sizes >= check_count(min_samples, "support_min_samples", 0)
     if common_edges is None:
         return labelled(labels, scores), pd.DataFrame()
-    group, bins = bin_columns(rows, binnings | {"common": GroupBins(rows, common_edges)})
-    return labelled(labels, scores), labelled(labels.take(group), bins)
+    binnings["common"] = GroupBins(rows, common_edges)
+    bins = pd.concat(each.table(name) for name, each in binnings.items()).sort_index(kind="stable")
+    return labelled(labels, scores), labelled(labels.take(bins.index), bins.reset_index(drop=True))
 
 
 def calibration_by_group(
@@ -125,9 +126,8 @@ def calibration_scores(
     (1.0, 2)
     """
     rows = _one_group(y, p, sample_weight)
-    n_bins = check_count(n_bins, "n_bins", 1, MAX_BINS)
-    scores, binnings = score_columns(rows, n_bins)
-    bins = pd.DataFrame(bin_columns(rows, binnings)[1])
+    scores, binnings = score_columns(rows, check_count(n_bins, "n_bins", 1, MAX_BINS))
+    bins = pd.concat((each.table(name) for name, each in binnings.items()), ignore_index=True)
     return {name: values.item() for name, values in scores.items()}, bins
 
 
@@ -164,12 +164,12 @@ def calibration_bins(
     if strategy not in choices:
         raise ValueError(f"strategy must be one of {list(choices)}, not {strategy!r}.")
     rows = _one_group(y, p, sample_weight)
-    return pd.DataFrame(bin_columns(rows, {strategy: GroupBins(rows, choices[strategy])})[1])
+    return GroupBins(rows, choices[strategy]).table(strategy).reset_index(drop=True)
 
 
 def _one_group(y: ArrayLike, p: ArrayLike, sample_weight: ArrayLike | None) -> SortedGroups:
     forecasts = Forecasts(y, p, sample_weight)
-    rows = np.arange(len(forecasts.valid))
+    rows = np.arange(len(forecasts.rank))
     return SortedGroups(forecasts, np.zeros_like(rows), rows, 1)
 
 
@@ -180,7 +180,7 @@ def _inner_edges(edges: ArrayLike) -> np.ndarray:
     return edges[1:-1]
 
 
-def labelled(labels: pd.DataFrame, columns: Columns) -> pd.DataFrame:
+def labelled(labels: pd.DataFrame, columns: Columns | pd.DataFrame) -> pd.DataFrame:
     """The columns, led by the labels."""
     if clashes := [name for name in labels.columns if name in columns]:
         raise ValueError(f"The result has its own column {clashes[0]!r}; rename that label.")

@@ -9,15 +9,6 @@ from numpy.typing import ArrayLike
 from stemflow_ext._inputs.checks import check_aligned, check_between
 
 
-def wilson_bounds(k: np.ndarray, n: np.ndarray, confidence: float = 0.95) -> tuple[Any, Any]:
-    """The rates that lie z of their own standard errors from ``k / n``."""
-    z = NormalDist().inv_cdf(0.5 + confidence / 2)
-    centre = k + z * z / 2
-    reach = z * np.sqrt(k * (n - k) / n + z * z / 4)
-    low, high = (centre - reach) / (n + z * z), (centre + reach) / (n + z * z)
-    return np.where(k == 0, 0.0, low), np.where(k == n, 1.0, high)
-
-
 def wilson_interval(
     successes: ArrayLike, trials: ArrayLike, *, confidence: float = 0.95
 ) -> tuple[Any, Any]:
@@ -40,5 +31,9 @@ def wilson_interval(
         raise ValueError("trials must be positive and finite.")
     if not ((k >= 0) & (k <= n)).all():
         raise ValueError("successes must lie between 0 and the number of trials.")
-    low, high = wilson_bounds(k, n, check_between(confidence, "confidence", 0, 1))
+    # The limits are the rates that lie z of their own standard errors from k / n.
+    z = NormalDist().inv_cdf(0.5 + check_between(confidence, "confidence", 0, 1) / 2)
+    centre, reach = k + z * z / 2, z * np.sqrt(k * (n - k) / n + z * z / 4)
+    low = np.where(k == 0, 0.0, (centre - reach) / (n + z * z))
+    high = np.where(k == n, 1.0, (centre + reach) / (n + z * z))
     return (low, high) if low.ndim else (float(low), float(high))
