@@ -8,6 +8,7 @@ import pandas as pd
 
 from stemflow_ext._inputs.checks import check_aligned
 from stemflow_ext._inputs.frames import as_pandas
+from stemflow_ext.metrics._dependence.measures import example_rows
 
 
 class Membership(NamedTuple):
@@ -47,9 +48,7 @@ def from_labels(labels: pd.DataFrame) -> Membership:
     labels = labels.reset_index(drop=True)
     by_label = labels.groupby(list(labels.columns), dropna=False, observed=True)
     groups, rows = by_label.ngroup().to_numpy(), np.arange(len(labels))
-    example = np.empty(groups.max() + 1, dtype=np.intp)
-    example[groups] = rows
-    return Membership(labels.iloc[example].reset_index(drop=True), groups, rows)
+    return Membership(labels.iloc[example_rows(groups)].reset_index(drop=True), groups, rows)
 
 
 def _from_positions(labels: pd.DataFrame, positions: Iterable[Any], y: Any) -> Membership:

@@ -1,7 +1,6 @@
 """One report on the calibration of a set of forecasts, overall and by group."""
 
-from dataclasses import dataclass, field, fields, replace
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -30,7 +29,6 @@ _GROUP_COLUMNS = (
 )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class CalibrationReport:
     """What `calibration_report` found. Print it, or end a notebook's cell with it.
 
@@ -60,7 +58,7 @@ class CalibrationReport:
     table, bins, strategy : DataFrame, int, str
         The reliability table, and the number and kind of its bins.
     assumption : str
-        A sentence on what was taken as independent.
+        What was taken as independent, and whether the weights were taken to undo a sampling.
     groups : DataFrame
         A row per group, with its labels, main figures and ``verdict``. Empty without ``by``.
     group_reports : dict
@@ -70,37 +68,45 @@ class CalibrationReport:
         on average over new groups. NaN for fewer than six groups, or for overlapping ones.
     """
 
-    rows: int
-    independent_units: int
-    impossible: int
-    mean_forecast: float
-    base_rate: float
-    bias: float
-    standard_error: float
-    intercept: Estimate
-    slope: Estimate
-    observed_over_expected: Estimate
-    brier: float
-    miscalibration: float
-    discrimination: float
-    uncertainty: float
-    skill: float
-    log_loss: float
-    ece: float
-    chance_ece: float
-    chance_ece_low: float
-    chance_ece_high: float
-    ece_pvalue: float
-    pvalue: float
-    fault: str | None
-    bins: int
-    strategy: str
-    table: pd.DataFrame
-    confidence: float
-    assumption: str = ""
-    groups: pd.DataFrame = field(default_factory=pd.DataFrame)
-    group_reports: dict[str, "CalibrationReport"] = field(default_factory=dict)
-    new_groups_pvalue: float = np.nan
+    def __init__(
+        self,
+        sample: Sample,
+        n_bins: int,
+        strategy: str,
+        confidence: float,
+        level: float,
+        draws: int,
+    ) -> None:
+        y, p, weight = sample.y, sample.p, sample.unequal_weight
+        self.rows, self.independent_units = len(y), sample.n_units
+        self.impossible = count_impossible(sample)
+        self.mean_forecast = float(np.average(p, weights=weight))
+        self.base_rate = float(np.average(y, weights=weight))
+        self.bias = self.mean_forecast - self.base_rate
+        variance = sample.variance.sum()
+        if sample.blocks is not None:
+            variance = np.max(sample.covariances(np.zeros(len(y), dtype=np.intp)))
+        self.standard_error = float(variance**0.5 / sample.weight.sum())
+        estimates = logistic_calibration(sample, confidence)
+        self.intercept, self.slope, self.observed_over_expected = estimates
+
+        parts = brier_decomposition(y, p, sample_weight=weight)
+        self.brier, self.miscalibration = parts.brier, parts.miscalibration
+        self.discrimination, self.uncertainty = parts.discrimination, parts.uncertainty
+        self.skill = 1 - parts.brier / parts.uncertainty if y.any() != y.all() else np.nan
+        self.log_loss = log_loss(y, p, sample_weight=weight)
+
+        test = ece_test(sample, n_bins, strategy, confidence, draws, 0)
+        self.ece, self.chance_ece = test.ece, test.expected
+        self.chance_ece_low, self.chance_ece_high = test.low, test.high
+        self.ece_pvalue, self.pvalue = test.ece_pvalue, calibration_pvalue(sample, N_DRAWS, 0)
+        self.bins, self.strategy, self.confidence = n_bins, test.strategy, confidence
+        self.table = reliability_table(y, p, n_bins, strategy=test.strategy, sample_weight=weight)
+        self.fault = name_fault(self.table) if self.pvalue < level else None
+
+        # `calibration_report` fills these in for the report on all rows.
+        self.assumption, self.new_groups_pvalue, self.groups = "", np.nan, pd.DataFrame()
+        self.group_reports: dict[str, CalibrationReport] = {}
 
     @property
     def verdict(self) -> str:
@@ -108,7 +114,7 @@ class CalibrationReport:
 
     def to_dict(self) -> dict[str, Any]:
         """The report as data for JSON, with None for NaN and each group's report in ``groups``."""
-        names = [each.name for each in fields(self) if not each.name.startswith("group")]
+        names = [name for name in vars(self) if not name.startswith("group")]
         data = {name: _plain(getattr(self, name)) for name in [*names, "verdict"]}
         groups = {name: report.to_dict() for name, report in self.group_reports.items()}
         return data | ({"groups": groups} if groups else {})
@@ -160,9 +166,10 @@ def calibration_report(
     """
     dependence = read_blocks(blocks, y, [p], MIN_BLOCKS)
     sample = read_sample(y, p, dependence, sample_weight, frequency_weights)
-    report = _summarise(sample, n_bins, strategy, confidence, 1 - confidence, N_DRAWS)
-    assumption = dependence.describe() if dependence else "Rows were taken as independent."
-    report = replace(report, assumption=assumption)
+    report = CalibrationReport(sample, n_bins, strategy, confidence, 1 - confidence, N_DRAWS)
+    report.assumption = dependence.describe()
+    if not np.array_equal(sample.null_p, sample.p):
+        report.assumption += " The weights depend on the outcome, so were taken to undo a sampling."
     if by is None:
         return report
 
@@ -179,60 +186,17 @@ def calibration_report(
     members = np.split(rows[order], np.bincount(groups).cumsum()[:-1])
     # Bonferroni's correction, at half the level because all rows have also been tested together.
     level = (1 - confidence) / 2 / len(members)
-    judge = partial(_summarise, n_bins=n_bins, strategy=report.strategy, confidence=confidence)
-    reports = [
-        judge(sample.take(mine), level=level, ece_draws=_GROUP_ECE_DRAWS) for mine in members
-    ]
+    settings = n_bins, report.strategy, confidence, level, _GROUP_ECE_DRAWS
+    reports = [CalibrationReport(sample.take(mine), *settings) for mine in members]
     names = [", ".join(map(str, row)) for row in labels.itertuples(index=False)]
     if len(set(names)) < len(names):
         raise ValueError("Two groups have labels that print the same. Use labels of one type.")
-    table = _group_table(labels, reports, sample.blocks is not None, level)
-    report = replace(report, groups=table, group_reports=dict(zip(names, reports, strict=True)))
+    report.groups = _group_table(labels, reports, sample.blocks is not None, level)
+    report.group_reports = dict(zip(names, reports, strict=True))
     if len(members) >= FEWEST_TESTABLE_BLOCKS and np.bincount(rows).max() == 1:
         clustered = replace(sample.take(rows), blocks=groups)
-        report = replace(report, new_groups_pvalue=calibration_pvalue(clustered, N_DRAWS, 0))
+        report.new_groups_pvalue = calibration_pvalue(clustered, N_DRAWS, 0)
     return report
-
-
-def _summarise(
-    sample: Sample, n_bins: int, strategy: str, confidence: float, level: float, ece_draws: int
-) -> CalibrationReport:
-    y, p, weight = sample.y, sample.p, sample.unequal_weight
-    test = ece_test(sample, n_bins, strategy, confidence, ece_draws, 0)
-    pvalue = calibration_pvalue(sample, N_DRAWS, 0)
-    parts = brier_decomposition(y, p, sample_weight=weight)
-    table = reliability_table(y, p, n_bins, strategy=test.strategy, sample_weight=weight)
-    intercept, slope, ratio = logistic_calibration(sample, confidence)
-    mean_forecast, base_rate = (float(np.average(each, weights=weight)) for each in (p, y))
-    variance = sample.variance.sum()
-    if sample.blocks is not None:
-        variance = np.max(sample.covariances(np.zeros(len(y), dtype=np.intp)))
-    return CalibrationReport(
-        rows=len(y),
-        independent_units=sample.n_units,
-        impossible=count_impossible(sample),
-        mean_forecast=mean_forecast,
-        base_rate=base_rate,
-        bias=mean_forecast - base_rate,
-        standard_error=float(variance**0.5 / sample.weight.sum()),
-        intercept=intercept,
-        slope=slope,
-        observed_over_expected=ratio,
-        **vars(parts),
-        skill=1 - parts.brier / parts.uncertainty if y.any() != y.all() else np.nan,
-        log_loss=log_loss(y, p, sample_weight=weight),
-        ece=test.ece,
-        chance_ece=test.expected,
-        chance_ece_low=test.low,
-        chance_ece_high=test.high,
-        ece_pvalue=test.ece_pvalue,
-        pvalue=pvalue,
-        fault=name_fault(table) if pvalue < level else None,
-        bins=n_bins,
-        strategy=test.strategy,
-        table=table,
-        confidence=confidence,
-    )
 
 
 def _group_table(

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from stemflow_ext.metrics._bins import bin_rates
+
 _NAMED_GROUPS = 4
 # The verdict warns of low power with fewer independent units than this, or if sampling variation
 # alone gives a larger ECE than this or than a third of the rarer outcome's rate.
@@ -13,9 +15,8 @@ _FEW_UNITS, _LARGE_ECE = 30, 0.05
 
 def name_fault(table: pd.DataFrame) -> str:
     """The pattern that accounts for most of a reliability table's error, if one does."""
-    weight = table.get("weight", table["count"]).to_numpy()
-    weight, forecast = weight / weight.sum(), table["mean_predicted"].to_numpy()
-    gap = weight * (forecast - table["observed_rate"].to_numpy())
+    forecast, observed, weight = bin_rates(table)
+    gap = weight * (forecast - observed)
     bias, overconfidence = gap.sum(), gap @ np.sign(forecast - weight @ forecast)
     error, fault = max(
         (bias, "too high"),

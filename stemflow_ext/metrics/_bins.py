@@ -1,6 +1,6 @@
 """The reliability table, and the calibration errors that summarise it."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,28 +16,6 @@ if TYPE_CHECKING:
 RATE_FLOOR = 1e-6
 
 
-class BinMeans(NamedTuple):
-    """What each non-empty bin holds."""
-
-    number: np.ndarray
-    weight: np.ndarray
-    predicted: np.ndarray
-    observed: np.ndarray
-
-
-def bin_means(
-    bins: np.ndarray, y: np.ndarray, p: np.ndarray, weight: np.ndarray | None = None
-) -> BinMeans:
-    """Average the forecasts and outcomes within each bin."""
-    total = np.bincount(bins, weight)
-    number = np.flatnonzero(total)
-    predicted, observed = (
-        np.bincount(bins, values if weight is None else values * weight)[number] / total[number]
-        for values in (p, y)
-    )
-    return BinMeans(number, total[number], predicted, observed)
-
-
 def ece_terms(gaps: np.ndarray, total: float | np.ndarray) -> np.ndarray:
     """Each bin's term in the ECE, from its summed ``p - y`` and the weight of all bins."""
     return np.abs(gaps) / total
@@ -48,6 +26,12 @@ def relative_ece_terms(
 ) -> np.ndarray:
     """Each bin's term in the log of the relative ECE."""
     return fraction * np.abs(np.log(np.maximum(predicted, floor) / np.maximum(observed, floor)))
+
+
+def bin_rates(table: "pd.DataFrame") -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A reliability table's predicted and observed rates, and each bin's fraction of the weight."""
+    sizes = table.get("weight", table["count"]).to_numpy()
+    return table["mean_predicted"].to_numpy(), table["observed_rate"].to_numpy(), sizes / sum(sizes)
 
 
 def reliability_table(
@@ -83,15 +67,14 @@ def reliability_table(
 
     y, p, weight = check_forecasts(y, p, sample_weight)
     bins = assign_bins(p, bin_edges(p, n_bins, strategy, weight))
-    means = bin_means(bins, y, p, weight)
-    columns = {
-        "bin": means.number,
-        "count": means.weight if weight is None else np.bincount(bins)[means.number],
-        "mean_predicted": means.predicted,
-        "observed_rate": means.observed,
-    }
+    counts, totals = np.bincount(bins), np.bincount(bins, weight)
+    filled = np.flatnonzero(counts)
+    columns = {"bin": filled, "count": counts[filled]}
+    for name, values in (("mean_predicted", p), ("observed_rate", y)):
+        sums = np.bincount(bins, values if weight is None else values * weight)
+        columns[name] = sums[filled] / totals[filled]
     if weight is not None:
-        columns["weight"] = means.weight
+        columns["weight"] = totals[filled]
     return pd.DataFrame(columns, copy=False)
 
 
@@ -171,7 +154,6 @@ def relative_calibration_error(
     >>> round(relative_calibration_error([1, 0, 0, 0], [0.5] * 4), 6)  # 0.5 against 0.25
     2.0
     """
-    y, p, weight = check_forecasts(y, p, sample_weight)
-    means = bin_means(assign_bins(p, bin_edges(p, n_bins, strategy, weight)), y, p, weight)
-    fraction, floor = means.weight / means.weight.sum(), check_between(floor, "floor", 0, 1)
-    return float(np.exp(relative_ece_terms(means.predicted, means.observed, fraction, floor).sum()))
+    table = reliability_table(y, p, n_bins, strategy=strategy, sample_weight=sample_weight)
+    terms = relative_ece_terms(*bin_rates(table), check_between(floor, "floor", 0, 1))
+    return float(np.exp(terms.sum()))

@@ -75,7 +75,8 @@ def calibration_test(
         making at least 8 blocks that are nearly independent of one another. ``"auto"`` takes the
         rows to be in order of time, and makes blocks if the residuals are autocorrelated.
     sample_weight : array-like, optional
-        How much each row matters.
+        How much each row matters. Weights that clearly depend on the outcome, at equal forecasts,
+        are taken to undo a sampling of one outcome. `calibration_report` says when they were.
     frequency_weights : bool
         Whether each ``sample_weight`` is a number of identical, independent rows. Otherwise only
         the ratios of the weights count.

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from stemflow_ext._inputs.checks import check_aligned, check_between, check_weights
 
 from ._dependence.find import read_blocks
-from ._sample import Sample, weighted_sample
-from ._scores import LOSSES, read_forecasts, top_label
+from ._sample import Sample, read_sample
+from ._scores import log_losses, read_forecasts, squared_errors, top_label
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def compare_forecasts(
     """
     from scipy.special import stdtr, stdtrit
 
-    if score not in LOSSES:
+    if score not in ("brier", "log_loss"):
         raise ValueError(f"score must be 'brier' or 'log_loss', not {score!r}.")
     check_between(confidence, "confidence", 0, 1)
     (outcomes, a, _), (others, b, _) = (read_forecasts(y, p, None, labels) for p in (p_a, p_b))
@@ -83,14 +83,13 @@ def compare_forecasts(
         hit, forecasts = hit == 1, [top_probability]
     dependence = read_blocks(blocks, y if np.ndim(blocks) else hit, forecasts, fewest=2)
     p = (forecasts[0] + forecasts[-1]) / 2
-    if weight is not None and not (counted := weight > 0).all():
-        outcomes, hit, p, a, b, weight = (x[counted] for x in (outcomes, hit, p, a, b, weight))
-        dependence = dependence and dependence.take(counted)
-    sample = weighted_sample(hit, p, weight, frequency_weights, dependence)
+    sample = read_sample(hit, p, dependence, weight, frequency_weights)
     if sample.n_units < 2:
         raise ValueError("A comparison needs at least 2 rows with weight, in at least 2 blocks.")
 
-    loss = LOSSES[score]
+    if weight is not None:
+        outcomes, a, b = (each[weight > 0] for each in (outcomes, a, b))
+    loss = squared_errors if score == "brier" else log_losses
     differences = loss(outcomes, a) - loss(outcomes, b)
     difference = float(differences @ sample.weight / sample.weight.sum())
     variance, dof = _jackknife(differences - difference, sample)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from stemflow_ext._inputs.checks import as_vector, check_forecasts
 from stemflow_ext._inputs.weights import effective_counts
 
-from ._dependence.blocks import MIN_BLOCKS, Dependence
+from ._dependence.blocks import MIN_BLOCKS
 from ._dependence.find import read_blocks
 from ._dependence.measures import renumber, residuals
 
@@ -119,12 +119,13 @@ class Sample:
 def read_sample(
     y: ArrayLike, p: ArrayLike, blocks: Any, sample_weight: ArrayLike | None, frequency: bool
 ) -> Sample:
-    """Check the arguments common to the test, the bands and the report."""
+    """Check the arguments common to the test, the bands, the report and the comparison."""
     outcomes, forecasts, weight = check_forecasts(y, p, sample_weight)
     dependence = read_blocks(blocks, y, [p], MIN_BLOCKS)
-    if dependence is not None and weight is not None:
+    if weight is not None:
         dependence = dependence.take(as_vector(sample_weight, "sample_weight") > 0)
-    return weighted_sample(outcomes, forecasts, weight, frequency, dependence)
+    numbers = None if dependence.kind == "none" else renumber(dependence.blocks)
+    return weighted_sample(outcomes, forecasts, weight, frequency, numbers)
 
 
 def weighted_sample(
@@ -132,10 +133,10 @@ def weighted_sample(
     p: np.ndarray,
     weight: np.ndarray | None,
     frequency_weights: bool = False,
-    dependence: Dependence | None = None,
+    blocks: np.ndarray | None = None,
 ) -> Sample:
     """The one rule for weights: only their ratios count, unless they are stated to be counts."""
-    ones, blocks = np.ones(len(y)), None if dependence is None else dependence.blocks
+    ones = np.ones(len(y))
     if weight is None or frequency_weights:
         count = effective_counts(weight, y, frequency_weights=frequency_weights)
         return Sample(y, p, count, count, p, ones, blocks)

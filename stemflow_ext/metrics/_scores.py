@@ -1,7 +1,5 @@
 """Proper scoring rules. Each is the mean of a loss per row."""
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -17,20 +15,13 @@ def squared_errors(y: np.ndarray, p: np.ndarray) -> np.ndarray:
         gaps = p.copy()
         gaps[np.arange(len(y)), y] -= 1
         return np.einsum("ij,ij->i", gaps, gaps)
-    gap = p - y
-    return np.square(gap, out=gap)
+    return (p - y) ** 2
 
 
 def log_losses(y: np.ndarray, p: np.ndarray, eps: float = MACHINE_EPS) -> np.ndarray:
     """Each row's log loss, for boolean outcomes or, with a column per class, their columns."""
     given_to_outcome = p[np.arange(len(y)), y] if p.ndim == 2 else np.abs(p - ~y)
     return -np.log(given_to_outcome.clip(eps, 1 - eps, out=given_to_outcome))
-
-
-LOSSES: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
-    "brier": squared_errors,
-    "log_loss": log_losses,
-}
 
 
 def read_forecasts(

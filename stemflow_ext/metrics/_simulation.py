@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from ._bins import bin_means
 from ._sample import Sample
 
 # Forecasts within 0.01 of each other are simulated by one binomial draw. That keeps the mean exact
@@ -44,11 +43,12 @@ def _draw_rows(
         cell = cell * _WEIGHT_CLASSES + lightness.astype(np.intp)
         per_bin *= _WEIGHT_CLASSES
     weight = sample.count * scale
-    cells = bin_means(cell, sample.y, p, weight * scale)
-    sizes = np.rint(np.bincount(cell, weight)[cells.number] ** 2 / cells.weight).astype(int)
-    steps = np.sqrt(cells.weight / sizes)
+    sums, squares, events = (np.bincount(cell, weight * each) for each in (1, scale, scale * p))
     gaps = np.zeros((bins.max() + 1, n_draws))
-    for number, size, rate, step in zip(cells.number, sizes, cells.predicted, steps, strict=True):
+    for number in np.flatnonzero(squares):
+        # A cell stands as its effective number of equally heavy rows.
+        size, rate = round(sums[number] ** 2 / squares[number]), events[number] / squares[number]
+        step = np.sqrt(squares[number] / size)
         gaps[number // per_bin] += step * (size * rate - rng.binomial(size, rate, n_draws))
     return gaps.T
 

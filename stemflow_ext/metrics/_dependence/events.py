@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from .blocks import MIN_BLOCKS, Dependence
-from .measures import block_means, correlation_within, has_one_outcome_each, renumber
+from .measures import block_means, example_rows, has_one_outcome_each, pair_sum, renumber
 
 Columns = dict[str, np.ndarray]
 
@@ -42,13 +42,6 @@ def find_events(y: np.ndarray, p: np.ndarray, ranks: Columns, numbers: Columns) 
     return found
 
 
-def example_rows(blocks: np.ndarray) -> np.ndarray:
-    """The position of one row in each block."""
-    rows = np.empty(blocks.max() + 1, dtype=np.intp)
-    rows[blocks] = np.arange(len(blocks))
-    return rows
-
-
 def _with_one_outcome(
     y: np.ndarray, ranks: Columns, numbers: Columns
 ) -> Iterator[tuple[str, np.ndarray]]:
@@ -82,6 +75,7 @@ def _names_events(y: np.ndarray, p: np.ndarray, blocks: np.ndarray, level: float
         return False
     outcome = y.astype(np.intp)
     centred = p - block_means(outcome, p)[outcome]
-    icc = correlation_within(blocks, centred, np.full(len(y), centred.std()))
+    most = centred.var() * (sizes @ (sizes - 1)) / 2  # If each label's forecasts were all equal.
+    icc = pair_sum(np.bincount(blocks, centred), centred) / most if most else 0.0
     even = len(sizes) >= _MANY_EVENTS and sizes.std() < _SIZE_VARIATION * (sizes.mean() - 1)
     return even or icc > (_LEAST_ICC if len(sizes) >= MIN_BLOCKS else _LEAST_ICC_IF_FEW)

@@ -11,12 +11,12 @@ from stemflow_ext._inputs.checks import check_aligned, check_forecasts
 
 from .autocorrelation import find_intervals
 from .blocks import Dependence, block_numbers
-from .events import example_rows, find_events
+from .events import find_events
 from .measures import (
     Residuals,
     block_means,
+    example_rows,
     has_one_outcome_each,
-    is_monotone,
     pvalue_within,
     renumber,
     residuals,
@@ -107,17 +107,17 @@ def find_dependence(
     return found
 
 
-def read_blocks(blocks: Any, y: Any, forecasts: list[Any], fewest: int) -> Dependence | None:
-    """Parse a ``blocks`` argument. None means independent rows."""
-    if isinstance(blocks, str) and blocks == "auto":
-        columns = np.array([np.ravel(p) for p in forecasts], dtype=float)
-        ordered = not any(map(is_monotone, columns))
-        blocks = find_dependence(np.ravel(y), columns.mean(axis=0), ordered=ordered)
+def read_blocks(blocks: Any, y: Any, forecasts: list[Any], fewest: int) -> Dependence:
+    """Parse a ``blocks`` argument."""
+    if blocks is None:
+        return Dependence("none", np.arange(len(y)))
     if isinstance(blocks, Dependence):
         check_aligned(y=y, blocks=blocks.blocks)
-        return None if blocks.kind == "none" else replace(blocks, blocks=renumber(blocks.blocks))
-    if blocks is None:
-        return None
+        return blocks
+    if isinstance(blocks, str) and blocks == "auto":
+        columns = np.array([np.ravel(p) for p in forecasts], dtype=float)
+        ordered = not any(_one_direction(np.diff(column)) for column in columns)
+        return find_dependence(np.ravel(y), columns.mean(axis=0), ordered=ordered)
     if np.ndim(blocks):
         check_aligned(y=y, p=forecasts[0], blocks=blocks)
     given = Dependence("clusters", block_numbers(blocks, len(y)))
@@ -161,7 +161,12 @@ def _is_sorted(y: np.ndarray, p: np.ndarray, columns: list[np.ndarray]) -> bool:
     """Whether the rows are sorted by forecast or outcome, overall or within a column's values."""
     for labels in (np.zeros(len(y)), *columns):
         inside = labels[1:] == labels[:-1]
-        for steps in (np.diff(y.view(np.int8))[inside], np.diff(p)[inside]):
-            if inside.mean() > 0.75 and (steps > 0).any() != (steps < 0).any():
-                return True
+        steps = np.diff(y.view(np.int8))[inside], np.diff(p)[inside]
+        if inside.mean() > 0.75 and any(map(_one_direction, steps)):
+            return True
     return False
+
+
+def _one_direction(steps: np.ndarray) -> bool:
+    """Whether a series has steps up or steps down, but not both."""
+    return bool((steps > 0).any() != (steps < 0).any())

@@ -41,12 +41,6 @@ def pair_sum(sums: np.ndarray, values: np.ndarray) -> float:
     return float(sums @ sums - values @ values) / 2
 
 
-def correlation_within(blocks: np.ndarray, values: np.ndarray, spread: np.ndarray) -> float:
-    """The mean correlation of two rows in one block, for centred values of known deviation."""
-    found, most = (pair_sum(np.bincount(blocks, each), each) for each in (values, spread))
-    return found / most if most > 1e-9 * (spread @ spread) else 0.0
-
-
 def pvalue_within(rows: Residuals, blocks: np.ndarray) -> float:
     """Test for positive correlation between rows in one block."""
     sums, v = rows.summed(blocks), rows.variance
@@ -79,9 +73,11 @@ def has_one_outcome_each(y: np.ndarray, blocks: np.ndarray) -> bool:
     return not (events * (np.bincount(blocks) - events)).any()
 
 
-def is_monotone(values: np.ndarray) -> bool:
-    """Whether the values are sorted, in either direction, and not all equal."""
-    return bool((values[1:] > values[:-1]).any() != (values[1:] < values[:-1]).any())
+def example_rows(blocks: np.ndarray) -> np.ndarray:
+    """The position of one row in each block."""
+    rows = np.empty(blocks.max() + 1, dtype=np.intp)
+    rows[blocks] = np.arange(len(blocks))
+    return rows
 
 
 def block_means(blocks: np.ndarray, values: np.ndarray) -> np.ndarray:
