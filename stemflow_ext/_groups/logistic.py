@@ -48,10 +48,8 @@ def _slope(rows: Sample, x: np.ndarray, base: float, confidence: float) -> Estim
     if ones.min() >= zeros.max() or zeros.min() >= ones.max():
         return Estimate()  # The forecasts are constant, or they separate the outcomes.
     design, start = np.stack([np.ones(len(x)), x - x.mean()]), np.array([base, 0.0])
-    # The ridge is too small to move the estimate, but keeps the Hessian invertible.
-    negligible = 1e-14 * rows.weight.sum()
-    loss = LogisticLoss(design, rows.y, rows.weight, start, negligible)
-    theta, _, _ = loss.minimise(start, negligible)
+    loss = LogisticLoss(design, rows.y, rows.weight, centre=0, ridge=0)
+    theta, _, _ = loss.minimise(start, tolerance=0)
     return _wald(rows, design, expit(theta @ design), theta[1], confidence)
 
 

@@ -4,9 +4,8 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
-from stemflow_ext.metrics._newton import LogisticLoss
+from stemflow_ext.metrics._newton import LARGEST_EXPONENT, LogisticLoss
 
 Clip = tuple[float, float]  # the least distance from 0, and from 1
 
@@ -31,7 +30,7 @@ class BetaFit(NamedTuple):
 
 def beta_map(p: np.ndarray, theta: np.ndarray, eps: float | Clip = 1e-10) -> np.ndarray:
     """``sigmoid(a log p - b log(1 - p) + c)`` for a vector of forecasts."""
-    return expit(theta @ beta_features(p, eps))
+    return 1 / (1 + np.exp(np.minimum(-theta @ beta_features(p, eps), LARGEST_EXPONENT)))
 
 
 def beta_penalty(theta: np.ndarray, ridge: float) -> float:

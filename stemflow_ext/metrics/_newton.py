@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-_LARGEST_EXPONENT = 700  # exp overflows at 710
+LARGEST_EXPONENT = 700  # exp overflows at 710
 _PRECISION = 1e-12  # The objective's rounding error, relative to its size.
 _MOST_STEPS = 200  # Bounds the time. Even outcomes that can be separated need only about 40.
 _ROWS_IN_CACHE = 8192  # Pieces that stay in the processor's cache are twice as fast.
@@ -33,7 +33,7 @@ class LogisticLoss:
             rows = slice(start, start + _ROWS_IN_CACHE)
             signed, weight = self.signed[:, rows], self.weight[rows]
             log_odds_against = -theta @ signed
-            capped = np.minimum(log_odds_against, _LARGEST_EXPONENT)
+            capped = np.minimum(log_odds_against, LARGEST_EXPONENT)
             odds_against = np.exp(capped)
             hit = 1 / (1 + odds_against)  # the probability that the fit gives to what happened
             miss = odds_against * hit * weight
@@ -53,7 +53,9 @@ class LogisticLoss:
         objective, gradient, hessian = self.evaluate(theta)
         for _ in range(_MOST_STEPS):
             if bounded_step is None:
-                step = np.linalg.solve(hessian, -gradient[..., None])[..., 0]
+                # A slightly larger diagonal keeps rounding errors from making it singular.
+                damped = hessian * (1 + _PRECISION * np.eye(len(self.signed)))
+                step = np.linalg.solve(damped, -gradient[..., None])[..., 0]
             else:
                 step = bounded_step(theta, gradient, hessian)
             negligible = tolerance + _PRECISION * objective

@@ -1,6 +1,5 @@
 """Finding repeated events and autocorrelation, and telling both from miscalibrated groups."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -130,8 +129,8 @@ def read_blocks(blocks: Any, y: Any, forecasts: list[Any], fewest: int) -> Depen
 
 
 def _columns(table: Any) -> dict[Any, Any]:
-    if table is None or isinstance(table, Mapping):
-        return dict(table or {})
+    if table is None:
+        return {}
     from stemflow_ext._inputs.frames import as_pandas
 
     return dict(as_pandas(table).items())

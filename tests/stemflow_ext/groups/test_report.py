@@ -87,6 +87,11 @@ def test_rows_and_groups_of_zero_weight_are_left_out():
     )
 
 
+def test_it_says_when_weights_were_taken_to_undo_a_sampling():
+    assert "sampling" in calibration_report(Y, P, sample_weight=np.where(Y, 1, 10)).assumption
+    assert "sampling" not in calibration_report(Y, P, sample_weight=COUNT).assumption
+
+
 def test_overlapping_groups_are_judged_but_are_not_blocks():
     report = calibration_report(Y, P, by={f"over {k}": k < SITE for k in range(6)})
     assert report.groups["rows"].tolist() == [(k < SITE).sum() for k in range(6)]
