@@ -5,6 +5,7 @@ three quarters of a one-row call on preparation. These are the C functions that 
 """
 
 import ctypes
+import json
 import threading
 import weakref
 
@@ -33,9 +34,7 @@ def predict(booster: Booster, X: np.ndarray, missing: float) -> np.ndarray:
     shape, n_dims = ctypes.POINTER(ctypes.c_uint64)(), ctypes.c_uint64()
     values = ctypes.POINTER(ctypes.c_float)()
     array = _ARRAY % (X.ctypes.data, *X.shape)
-    options = _OPTIONS % (b"%r" % float(missing)).replace(b"nan", b"NaN").replace(
-        b"inf", b"Infinity"
-    )
+    options = _OPTIONS % json.dumps(float(missing)).encode()
     results = map(ctypes.byref, (shape, n_dims, values))
     _check(_LIBRARY.XGBoosterPredictFromDense(booster.handle, array, options, _proxy(), *results))
     predictions = np.empty(shape[: n_dims.value], dtype=np.float32)

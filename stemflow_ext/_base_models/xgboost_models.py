@@ -6,6 +6,7 @@ reproduce exactly goes through XGBoost's own `fit`.
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from copy import deepcopy
 from functools import cache
 from numbers import Integral, Real
 from typing import Any, Self
@@ -149,18 +150,9 @@ class _Native(xgboost.XGBModel):
     def __sklearn_is_fitted__(self) -> bool:
         return self._trees is not None or super().__sklearn_is_fitted__()
 
-    def __copy__(self) -> Self:
-        duplicate = object.__new__(type(self))
-        duplicate.__dict__.update(self.__dict__)
-        if hasattr(self, "kwargs"):
-            duplicate.kwargs = dict(self.kwargs)
-        return duplicate
-
     def __sklearn_clone__(self) -> Self:
-        # Plain settings need no deep copy, and a search clones its model for every fit.
-        if self.fits_arrays and not self.__sklearn_is_fitted__():
-            return self.__copy__()
-        return super().__sklearn_clone__()
+        # XGBoost's `get_params` is slow, and a search clones its model for every fit.
+        return super().__sklearn_clone__() if self.__sklearn_is_fitted__() else deepcopy(self)
 
     def __getstate__(self) -> dict[str, Any]:
         # A pickled Booster opens only in the same XGBoost; this format opens in later ones.

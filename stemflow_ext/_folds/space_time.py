@@ -68,11 +68,9 @@ def space_time_blocks(
 
 def _joined_across_new_year(time: np.ndarray, period: float) -> np.ndarray:
     """Make days around New Year consecutive, or they would seem to span the whole year."""
-    if np.ptp(time) <= period / 2:
-        return time
     days = np.sort(time)
     gaps = np.diff(days)
-    if gaps.max() <= period / 2:
+    if gaps.max(initial=0) <= period / 2:
         return time
     return np.where(time <= days[gaps.argmax()], time + period, time)
 
@@ -203,41 +201,33 @@ class SpatioTemporalKFold(BaseCrossValidator):
                 f"n_splits={self.n_splits}. Use fewer folds, or more blocks on each axis."
             )
         events = _events(y)
-        fold_of_block, sufficient, trials = self._search(block, events)
-        if not sufficient and self.rare_policy == "raise":
-            raise InsufficientSplitError(
-                f"None of {trials} attempts gave every fold {self.min_pos} one(s) and "
-                f"{self.min_neg} zero(s). Use fewer folds, or rare_policy='allow'."
-            )
-        fold = fold_of_block[block]
-        folds = [
-            (np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(self.n_splits)
-        ]
+        for attempt in range(self.max_trials):
+            folds = self._deal(block, attempt)
+            # A training side holds another fold's validation side, so it needs no check.
+            if sufficient := events is None or all(self._enough(events[at]) for _, at in folds):
+                break
+        else:
+            if self.rare_policy == "raise":
+                raise InsufficientSplitError(
+                    f"None of {self.max_trials} attempts gave every fold {self.min_pos} one(s) and "
+                    f"{self.min_neg} zero(s). Use fewer folds, or rare_policy='allow'."
+                )
+            folds = self._deal(block, 0)
         self.fold_support_ = [fold_support(*sides, events) for sides in folds]
-        self.support_sufficient_, self.trials_ = sufficient, trials
+        self.support_sufficient_, self.trials_ = sufficient, attempt + 1
         self.status_ = "supported" if sufficient else "rare_fold_fallback"
         return iter(folds)
 
-    def _search(self, block: np.ndarray, events: np.ndarray | None) -> tuple[np.ndarray, bool, int]:
-        """Each block's fold, whether that has the support wanted, and the attempts made."""
-        sizes = np.bincount(block)
-        if events is None:
-            return self._assign(len(sizes), 0), True, 1
-        ones = np.bincount(block, events)
-        for attempt in range(self.max_trials):
-            fold = self._assign(len(sizes), attempt)
-            # A training side holds another fold's validation side, so it needs no check.
-            if (
-                np.bincount(fold, ones).min() >= self.min_pos
-                and np.bincount(fold, sizes - ones).min() >= self.min_neg
-            ):
-                return fold, True, attempt + 1
-        return self._assign(len(sizes), 0), False, self.max_trials
-
-    def _assign(self, n_blocks: int, attempt: int) -> np.ndarray:
+    def _deal(self, block: np.ndarray, attempt: int) -> list[Fold]:
+        """The folds of one shuffle of the blocks."""
         seed = self.random_state if isinstance(self.random_state, Integral) else self._drawn_seed
-        place = np.random.default_rng(int(seed) + attempt).permutation(n_blocks).argsort()
-        return place * self.n_splits // n_blocks
+        place = np.random.default_rng(int(seed) + attempt).permutation(block.max() + 1).argsort()
+        fold = (place * self.n_splits // len(place))[block]
+        held = (fold == k for k in range(self.n_splits))
+        return [(np.flatnonzero(~rows), np.flatnonzero(rows)) for rows in held]
+
+    def _enough(self, events: np.ndarray) -> bool:
+        return events.sum() >= self.min_pos and (~events).sum() >= self.min_neg
 
     def _check_settings(self) -> None:
         for name, minimum in (("n_splits", 2), ("max_trials", 1), ("min_pos", 0), ("min_neg", 0)):
@@ -267,10 +257,6 @@ def row_blocks(cv: SpatioTemporalKFold, X: Any, y: Any) -> np.ndarray:
 
 def _events(y: Any) -> np.ndarray | None:
     """Where y is 1, or None unless it is all 0 and 1."""
-    if y is None:
+    if y is None or np.size(y) != len(y) or pd.isna(values := np.ravel(y)).any():
         return None
-    y = np.asarray(y)
-    if y.size != len(y) or pd.isna(y).any():
-        return None
-    events = y.ravel() == 1
-    return events if (events | (y.ravel() == 0)).all() else None
+    return values == 1 if ((values == 0) | (values == 1)).all() else None

@@ -23,6 +23,7 @@ from stemflow_ext._base_models.some_classes import SomeClassesModel
 from stemflow_ext._folds.cv_argument import Folds, make_folds
 from stemflow_ext._inputs.frames import as_float32, is_numeric
 from stemflow_ext._inputs.labels import both_classes, encode_labels, has_one_class
+from stemflow_ext._local.calibrator import LocalCalibrator
 from stemflow_ext._saving import Saveable
 from stemflow_ext._wrappers.nesting import FoldUser, check_class_weights, splitter_columns, withhold
 from stemflow_ext._wrappers.training_rows import Rows, as_table, training_rows
@@ -43,8 +44,8 @@ class Wrapper(FoldUser, Saveable):
         """The fitted inner models."""
         raise NotImplementedError
 
-    def _combine(self, predictions: list[np.ndarray], X: Any) -> np.ndarray:
-        """The wrapper's prediction for the rows of X, from that of each inner model."""
+    def _combine(self, outputs: list[np.ndarray], X: Any) -> np.ndarray:
+        """The wrapper's prediction for the rows of X, from the output of each inner model."""
         raise NotImplementedError
 
     def fit(
@@ -79,17 +80,17 @@ class Wrapper(FoldUser, Saveable):
         folds = make_folds(self.cv, *rows[:4], classifier=self._classifier, inner=is_inner_fit())
         self.cv_ = folds.cv
         self._fit(estimator, rows._replace(X=_select(rows.X, self._inputs)), folds, rows.X)
-        self._array_columns = self.features_ if self._reads_arrays() else None
+        is_local = isinstance(getattr(self, "calibrator_", None), LocalCalibrator)  # It reads X.
+        if not is_local and (models := self._learners()) and all(map(array_columns, models)):
+            self._array_columns = self.features_
         return self
 
     def get_metadata_routing(self) -> MetadataRouter:
         """The wrapper uses weights and groups itself, and routes metadata to the model and `cv`."""
-        return (
-            MetadataRouter(owner=type(self).__name__)
-            .add_self_request(self)
-            .add(estimator=self.estimator, method_mapping=_fit_calls("fit"))
-            .add(splitter=self.cv, method_mapping=_fit_calls("split"))
-        )
+        fits, splits = (MethodMapping().add(caller="fit", callee=to) for to in ("fit", "split"))
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        router.add(estimator=self.estimator, method_mapping=fits)
+        return router.add(splitter=self.cv, method_mapping=splits)
 
     def _route(self, rows: Rows, options: dict[str, Any]) -> Rows:
         """Rows with the wrapper's own weights and groups, and the inner model's as `options`."""
@@ -124,10 +125,8 @@ class Wrapper(FoldUser, Saveable):
     def feature_importances_(self) -> np.ndarray:
         """The inner models' mean importance for each column of X; 0 for excluded columns."""
         importances = np.zeros(self.n_features_in_)
-        models = [model for model in self._models() if not isinstance(model, ConstantClassifier)]
-        if models:
-            mean = np.mean([model.feature_importances_ for model in models], axis=0)
-            importances[self._inputs] = mean
+        if models := self._learners():
+            importances[self._inputs] = np.mean([m.feature_importances_ for m in models], axis=0)
         return importances
 
     def _choose_columns(self, X: Any) -> Any:
@@ -140,7 +139,7 @@ class Wrapper(FoldUser, Saveable):
         required, excluded = self.required_metadata_columns, self._exclusions()
         if required and not isinstance(X, pd.DataFrame):
             raise TypeError(f"X must be a DataFrame: the folds need its columns {required}.")
-        known = [*names, *(X.index.names if required else ())]
+        known = [*names, *(X.index.names if isinstance(X, pd.DataFrame) else ())]
         if missing := [name for name in required if name not in known]:
             raise ValueError(
                 f"X lacks {missing}, which the folds need. Name its coordinate columns with "
@@ -153,23 +152,13 @@ class Wrapper(FoldUser, Saveable):
         if not self.features_:
             raise ValueError(f"No predictor is left once {excluded} are excluded.")
 
-        nested = splitter_columns(self.estimator)
-        if getattr(self.estimator, "_calibrates_locally", False):
-            nested = excluded
-        forwarded = [name for name in excluded if name in nested]
-        self._inputs = [
-            i for i, name in enumerate(names) if name not in excluded or name in forwarded
-        ]
-        if not isinstance(self.estimator, Wrapper):
-            return withhold(fast_xgboost(self.estimator), forwarded)
-        estimator = clone(self.estimator)
-        inner = estimator
-        while isinstance(inner, Wrapper):
-            # Converting an XGBoost model is slower than cloning it, so it is done once, here.
-            inner.exclude_features, inner.estimator = [], fast_xgboost(inner.estimator)
-            inner = inner.estimator
-        estimator.exclude_features = forwarded
-        return estimator
+        # An inner wrapper excludes columns itself, and its folds or its calibrator may read any.
+        is_wrapper = isinstance(self.estimator, Wrapper)
+        forwarded = excluded if is_wrapper else splitter_columns(self.estimator)
+        dropped = [name for name in excluded if name not in forwarded]
+        self._inputs = [i for i, name in enumerate(names) if name not in dropped]
+        withheld = [name for name in excluded if name in forwarded]
+        return withhold(fast_xgboost(self.estimator), withheld)
 
     def _fit_inner(self, estimator: Any, rows: Rows) -> Any:
         """A fitted clone of the estimator, or a stand-in if the rows lack a class."""
@@ -181,15 +170,18 @@ class Wrapper(FoldUser, Saveable):
             return ConstantClassifier().fit(None, rows.y, rows.weights)
         return fit_model(clone(estimator), rows.X, rows.y, **rows.options)
 
-    def _predict_inner(self, model: Any, X: Any) -> np.ndarray:
-        """One inner model's prediction."""
+    def _gives_scores(self, model: Any) -> bool:
+        return self._classifier and not hasattr(model, "predict_proba")
+
+    def _output(self, model: Any, X: Any) -> np.ndarray:
+        """One inner model's predictions, or its scores if it has no probabilities."""
+        if self._gives_scores(model):
+            return np.asarray(model.decision_function(X), dtype=float)
         return predict_values(model, X, self._classifier)
 
-    def _reads_arrays(self) -> bool:
-        if self._calibrates_locally:
-            return False
-        models = [model for model in self._models() if not isinstance(model, ConstantClassifier)]
-        return bool(models) and all(array_columns(model) is not None for model in models)
+    def _learners(self) -> list:
+        """The fitted inner models that are not constants."""
+        return [model for model in self._models() if not isinstance(model, ConstantClassifier)]
 
     def _predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "status_")
@@ -197,7 +189,7 @@ class Wrapper(FoldUser, Saveable):
         inputs = _select(X, columns)
         if self._array_columns is not None and is_numeric(inputs):
             return self.predict_array(as_float32(inputs))
-        return self._combine([self._predict_inner(model, inputs) for model in self._models()], X)
+        return self._combine([self._output(model, inputs) for model in self._models()], X)
 
     def _find_inputs(self, X: Any) -> tuple[Any, list[int]]:
         """X, and where the inner models' columns lie in it: by name where both sides have names."""
@@ -258,10 +250,6 @@ class RegressorWrapper(RegressorMixin, Wrapper):
     def predict(self, X: Any) -> np.ndarray:
         """The predicted mean of each row."""
         return self._predict(X)
-
-
-def _fit_calls(method: str) -> MethodMapping:
-    return MethodMapping().add(caller="fit", callee=method)
 
 
 def _select(X: Any, positions: list[int]) -> Any:

@@ -51,11 +51,11 @@ class _CrossValidatedCalibrated(Wrapper):
         models, outputs = map(list, zip(*fitted[-len(folds.pairs) :], strict=True))
         if scored := [k for k, model in enumerate(models) if self._gives_scores(model)]:
             at = np.concatenate([folds.pairs[k][1] for k in scored])
-            self.score_line_ = fit_score_line(
-                np.concatenate([outputs[k] for k in scored]),
-                rows.y[at],
-                None if rows.weights is None else rows.weights[at],
-            )
+            scores = np.concatenate([outputs[k] for k in scored])
+            if self._many_classes and scores.shape[1:] != self.classes_.shape:
+                raise ValueError("decision_function must give one score per class, as with 'ovr'.")
+            weights = None if rows.weights is None else rows.weights[at]
+            self.score_line_ = fit_score_line(scores, rows.y[at], weights)
         predictions = np.concatenate(list(map(self._as_prediction, models, outputs)))
         # A stixel model predicts NaN for the rows that it does not cover.
         covered = ~np.isnan(predictions[:, 0] if self._many_classes else predictions)
@@ -103,23 +103,8 @@ class _CrossValidatedCalibrated(Wrapper):
             )
         return self.calibrator
 
-    def _gives_scores(self, model: Any) -> bool:
-        return self._classifier and not hasattr(model, "predict_proba")
-
-    def _predict_inner(self, model: Any, X: Any) -> np.ndarray:
-        return self._as_prediction(model, self._output(model, X))
-
     def _as_prediction(self, model: Any, output: np.ndarray) -> np.ndarray:
         return as_probabilities(output, self.score_line_) if self._gives_scores(model) else output
-
-    def _output(self, model: Any, X: Any) -> np.ndarray:
-        """A model's predictions, or its scores if it has no probabilities."""
-        if not self._gives_scores(model):
-            return super()._predict_inner(model, X)
-        scores = np.asarray(model.decision_function(X), dtype=float)
-        if self._many_classes and scores.shape[1:] != self.classes_.shape:
-            raise ValueError("decision_function must give one score for each class, as with 'ovr'.")
-        return scores
 
     def _fit_without_folds(self, rows: Rows) -> None:
         if not self._classifier:
@@ -137,7 +122,8 @@ class _CrossValidatedCalibrated(Wrapper):
     def _models(self) -> list:
         return self.fold_models_
 
-    def _combine(self, predictions: list[np.ndarray], X: Any) -> np.ndarray:
+    def _combine(self, outputs: list[np.ndarray], X: Any) -> np.ndarray:
+        predictions = list(map(self._as_prediction, self.fold_models_, outputs))
         if self.calibrator_ is None:
             return predictions[0]
         if self._many_classes:

@@ -11,7 +11,6 @@ from sklearn.pipeline import Pipeline
 
 from stemflow_ext._base_models.calls import fit_model
 from stemflow_ext._inputs.weights import favours_rare_class
-from stemflow_ext._local.calibrator import LocalCalibrator
 from stemflow_ext._maps.beta import BetaCalibrator
 
 
@@ -22,13 +21,6 @@ class FoldUser(MetaEstimatorMixin, BaseEstimator):
     cv: Any
     exclude_features: Any
     _calibrates_probabilities = False
-
-    @property
-    def _calibrates_locally(self) -> bool:
-        """Whether a `LocalCalibrator` here, or in a wrapper directly inside, reads columns of X."""
-        return isinstance(getattr(self, "calibrator", None), LocalCalibrator) or (
-            isinstance(self.estimator, FoldUser) and self.estimator._calibrates_locally
-        )
 
     @property
     def required_metadata_columns(self) -> list:

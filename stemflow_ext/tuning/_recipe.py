@@ -3,11 +3,12 @@
 from functools import partial
 from typing import Any, Literal
 
+from stemflow_ext._base_models.calls import fast_xgboost
 from stemflow_ext._folds.space_time import SpatioTemporalKFold
 from stemflow_ext._inputs.checks import check_count
 from stemflow_ext._maps.beta import BetaCalibrator
 from stemflow_ext._wrappers.calibrated import CrossValidatedCalibratedClassifier
-from stemflow_ext.tuning._self_tuning import SelfTuningClassifier, check_search
+from stemflow_ext.tuning._self_tuning import SelfTuningClassifier
 
 # Keeps the tuning folds from repeating the shuffle of the calibration folds.
 _INNER_SEED_OFFSET = 17
@@ -68,14 +69,10 @@ def local_beta_xgboost(
     >>> recipe.cv.n_splits, recipe.estimator.cv.n_splits
     (4, 2)
     """
-    check_count(n_splits, "n_splits", 2)
+    # The splitter and the search check the other settings, under the same names.
     check_count(tuning_n_splits, "tuning_n_splits", 2)
     check_count(n_estimators, "n_estimators", 1)
     check_count(tuning_n_estimators, "tuning_n_estimators", 1)
-    check_count(n_trials, "n_trials", 1)
-    check_search(search)
-    if random_state is not None:
-        check_count(random_state, "random_state", 0)
     try:
         from xgboost import XGBClassifier
     except ImportError as error:
@@ -92,6 +89,7 @@ def local_beta_xgboost(
         Temporal_blocks_count=Temporal_blocks_count,
         max_trials=max_trials,
     )
+    cv = folds(n_splits=n_splits, random_state=random_state)
     estimator: Any = XGBClassifier(
         n_estimators=n_estimators,
         max_depth=6,
@@ -105,6 +103,7 @@ def local_beta_xgboost(
         n_jobs=1,
         random_state=random_state,
     )
+    estimator = fast_xgboost(estimator)  # Once here, and not again in every fold.
     if tuning:
         inner_seed = None if random_state is None else random_state + _INNER_SEED_OFFSET
         estimator = SelfTuningClassifier(
@@ -122,8 +121,4 @@ def local_beta_xgboost(
             search_estimator_params={"n_estimators": tuning_n_estimators},
             verbose=tuning_verbose,
         )
-    return CrossValidatedCalibratedClassifier(
-        estimator,
-        calibrator=BetaCalibrator(ridge=ridge, eps=1e-10),
-        cv=folds(n_splits=n_splits, random_state=random_state),
-    )
+    return CrossValidatedCalibratedClassifier(estimator, BetaCalibrator(ridge, eps=1e-10), cv)

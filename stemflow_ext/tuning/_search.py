@@ -60,7 +60,7 @@ def optuna_search(
         for name, values in space.items()
         if name in current and not hasattr(values, "rvs")
         for position, value in enumerate(values)
-        if _same(value, current[name])
+        if np.array_equal(value, current[name])
     }
     if len(start) == len(space):
         study.enqueue_trial(start)
@@ -83,11 +83,6 @@ def _suggest(trial: Any, name: str, values: Any) -> Any:
         return list(values)[trial.suggest_categorical(name, range(len(values)))]
     value = values.ppf(trial.suggest_float(name, 1e-6, 1 - 1e-6))
     return int(value) if hasattr(values, "pmf") else float(value)
-
-
-def _same(first: Any, second: Any) -> bool:
-    equal = first == second
-    return isinstance(equal, bool | np.bool_) and bool(equal)
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Estimators that choose their own hyperparameters by cross-validation."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,14 +12,10 @@ from stemflow_ext._folds.cv_argument import Folds
 from stemflow_ext._inputs.checks import check_count
 from stemflow_ext._inputs.frames import as_float32
 from stemflow_ext._wrappers.base import ClassifierWrapper, RegressorWrapper, Wrapper
+from stemflow_ext._wrappers.nesting import withhold
 from stemflow_ext._wrappers.training_rows import Rows
 from stemflow_ext.metrics._scores import log_losses
 from stemflow_ext.tuning._search import Loss, optuna_search, random_search, space_parts
-
-
-def check_search(search: Any) -> None:
-    if search not in ("random", "optuna"):
-        raise ValueError(f"search must be 'random' or 'optuna', not {search!r}.")
 
 
 @dataclass(eq=False, repr=False)
@@ -40,15 +35,12 @@ class _SelfTuning(Wrapper):
         self.best_params_: dict[str, Any] = {}
         self.trials_ = []
         if folds.supported:
-            loss = self._loss(
-                _with_settings(estimator, self.search_estimator_params or {}), rows, folds
-            )
-            search = (
-                partial(optuna_search, current=estimator.get_params(), verbose=self.verbose)
-                if self.search == "optuna"
-                else random_search
-            )
-            self.trials_ = search(loss, parts, self.n_trials, self._seed())
+            searched = _with_settings(estimator, self.search_estimator_params or {})
+            task = self._loss(searched, rows, folds), parts, self.n_trials, self._seed()
+            if self.search == "optuna":
+                self.trials_ = optuna_search(*task, estimator.get_params(), self.verbose)
+            else:
+                self.trials_ = random_search(*task)
             best = min(self.trials_, key=lambda trial: trial["loss"])
             if not np.isfinite(best["loss"]):
                 raise ValueError(
@@ -61,7 +53,8 @@ class _SelfTuning(Wrapper):
 
     def _checked_space(self) -> list:
         check_count(self.n_trials, "n_trials", 1)
-        check_search(self.search)
+        if self.search not in ("random", "optuna"):
+            raise ValueError(f"search must be 'random' or 'optuna', not {self.search!r}.")
         parts = space_parts(self.param_distributions)
         if self.search == "optuna" and len(parts) > 1:
             raise ValueError("search='optuna' takes one dict of param_distributions, not several.")
@@ -112,14 +105,16 @@ class _SelfTuning(Wrapper):
     def _models(self) -> list:
         return [self.estimator_]
 
-    def _combine(self, predictions: list[np.ndarray], X: Any) -> np.ndarray:
-        return np.asarray(predictions[0], dtype=float)
+    def _combine(self, outputs: list[np.ndarray], X: Any) -> np.ndarray:
+        return np.asarray(outputs[0], dtype=float)
 
 
 def _with_settings(estimator: Any, params: dict[str, Any]) -> Any:
     # A choice may itself be an estimator, whose own settings may be searched too.
     copies = {name: clone(value, safe=False) for name, value in params.items()}
-    return clone(estimator).set_params(**copies) if params else estimator
+    changed = clone(estimator).set_params(**copies) if params else estimator
+    # A search over an inner wrapper's exclusions must not undo those of the outer one.
+    return withhold(changed, estimator._exclusions() if isinstance(estimator, Wrapper) else ())
 
 
 class SelfTuningClassifier(ClassifierWrapper, _SelfTuning):

@@ -78,6 +78,12 @@ def test_coordinates_in_the_index_serve_the_folds_alone():
     assert vote.named_estimators_["calibrated"].status_ == "calibrated"
 
 
+def test_a_search_over_inner_exclusions_keeps_the_outer_ones():
+    space = {"exclude_features": [["DOY"]]}
+    tuner = SelfTuningClassifier(Calibrated(TREE), space, exclude_features=["longitude"])
+    assert tuner.fit(X, y).estimator_.features_ == ["latitude", "forest"]
+
+
 def test_too_few_groups_are_an_error_only_for_the_whole_table():
     sites, tuner = np.arange(300) % 3, SelfTuningClassifier(TREE, {}, cv=GroupKFold(4))
     with pytest.raises(ValueError, match="number of groups"):
