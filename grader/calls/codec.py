@@ -84,8 +84,10 @@ def decode(data: Any, other: Callable[[Any], Any]) -> Any:
         case {"levels": levels, "names": names}:
             return pd.MultiIndex.from_arrays(visit(levels), names=visit(names))
         case {"frame": columns, "index": index, "columns": labels}:
-            frame = pd.DataFrame(dict(enumerate(visit(columns))), index=visit(index))
-            return frame.set_axis(visit(labels), axis="columns")
+            rows = visit(index)
+            # pandas would repeat a forged single value in every row, without a limit on memory.
+            whole = (np.reshape(column, len(rows)) for column in visit(columns))
+            return pd.DataFrame(dict(enumerate(whole)), rows).set_axis(visit(labels), axis=1)
         case {"series": values, "index": index, "name": name}:
             return pd.Series(visit(values), visit(index), name=visit(name))
         case {"dict": pairs}:

@@ -41,7 +41,8 @@ def _repairs_of(function: FunctionType) -> list[Correction]:
         return []
     repairs = []
     for slip, line, replacements in islice(_candidates(tree), MOST_REPAIRS):
-        corrected = copy.deepcopy(tree, memo=replacements)  # It takes these for finished copies.
+        # `deepcopy` uses whatever its memo holds for a piece, instead of copying that piece.
+        corrected = copy.deepcopy(tree, memo=replacements)
         defined: dict[str, Any] = {}
         exec(ast.unparse(corrected), function.__globals__, defined)
         repairs.append(Correction(slip, source.splitlines()[line - 1].strip(), defined[tree.name]))

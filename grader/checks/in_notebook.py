@@ -175,7 +175,8 @@ def _cells_above(lab: str, part: str) -> tuple[list[Cell], Cell | None]:
 def _ask_in_time(respond: Ask, request: Call) -> Reply:
     """Stop a call after as much CPU time as `autograde` allows by default."""
     answered, timed_out = threading.Event(), threading.Event()
-    deadline = time.process_time() + Limits.call_seconds
+    limits = Limits()
+    deadline = time.process_time() + limits.call_seconds
 
     def watch() -> None:
         while not answered.wait(0.2):
@@ -190,7 +191,7 @@ def _ask_in_time(respond: Ask, request: Call) -> Reply:
         answered.set()
     where = next((failure.where for failure in reply.failures), "")
     if timed_out.is_set():
-        raise Limits().stop("cpu", Limits.call_seconds, where)
+        raise limits.stop("cpu", limits.call_seconds, where)
     if any(failure.error == "KeyboardInterrupt" for failure in reply.failures):
         raise KeyboardInterrupt(where)
     return reply

@@ -102,16 +102,14 @@ class GradeRow:
 
 @dataclass
 class SubmittedRow:
-    """A student's notebook. `id` is empty if it has no row."""
+    """A student's notebook, with grades by cell id and comments by cell name. `id` may be empty."""
 
     id: str = ""
     flagged: bool = False
     penalty: float | None = None
     seconds_late: float = 0.0
-    grades: dict[str, GradeRow] = field(
-        default_factory=lambda: defaultdict(GradeRow)
-    )  # By cell id.
-    comments: dict[str, str] = field(default_factory=dict)  # By the name of the cell.
+    grades: dict[str, GradeRow] = field(default_factory=lambda: defaultdict(GradeRow))
+    comments: dict[str, str] = field(default_factory=dict)
 
     @property
     def score(self) -> float:

@@ -82,3 +82,12 @@ def test_a_forged_reply_is_plain_data_or_a_mistake(forged):
         assert isinstance(exam.call(), type(forged) | np.ndarray)
     except Mistake as mistake:
         assert mistake.name == "unreadable result"
+
+
+def test_a_forged_frame_is_no_larger_than_its_reply():
+    """pandas would fill a thousand rows from each single value."""
+    labels = {"levels": [list(range(1000))], "names": [None]}
+    forged = {"frame": [0.0] * 1000, "index": labels, "columns": labels}
+    exam = Exam(np.random.default_rng(0), None, "f", lambda _: Reply(forged), {})
+    with pytest.raises(Mistake, match="unreadable result"):
+        exam.call()
