@@ -3,13 +3,14 @@ import os
 import re
 import runpy
 import shutil
+import socket
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from subprocess import PIPE
+from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -66,30 +67,55 @@ def reference_data():
 
 
 @pytest.fixture(scope="session")
-def run_installed(tmp_path_factory):
+def fork_server():
+    """The environment variables that lead `startup/forked.py` to a server. Empty outside Linux."""
+    if sys.platform != "linux":
+        yield {}
+        return
+    # pytest's own temporary folders can have names that are too long for a socket.
+    with TemporaryDirectory() as folder:
+        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
+            listener.bind(address := f"{folder}/socket")
+            listener.listen()
+            command = [sys.executable, STARTUP / "fork_server.py", str(listener.fileno())]
+            server = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()])
+        with server:
+            yield {"FORK_SERVER": address}
+
+
+@pytest.fixture(scope="module")
+def forked_kernels(fork_server):
+    """Start ipykernel in a fork of the server whenever this module's tests ask for a kernel."""
+    with pytest.MonkeyPatch.context() as patch:
+        if fork_server:
+            patch.setenv("FORK_SERVER", fork_server["FORK_SERVER"])
+            patch.setenv("JUPYTER_PATH", str(STARTUP))
+        yield
+
+
+@pytest.fixture(scope="session")
+def run_installed(fork_server):
     """Run an installed command, such as `nbgrader`, or the path of a Python script.
 
     It runs in a fork of a process that has imported the large dependencies, which saves seconds.
     It gets a new interpreter with `fresh=True`, or with more environment variables in `env`.
     """
-    script = [sys.executable, STARTUP / "fork_server.py"]
 
     def run(program, *arguments, cwd=None, env=None, fresh=False):
         command = [str(Path(sys.executable).parent / program), *map(str, arguments)]
-        variables = os.environ | (env or {})
+        variables = os.environ | fork_server | (env or {})
         variables.pop("PYTEST_CURRENT_TEST", None)  # With it, ipykernel's streams behave otherwise.
-        if fresh or env or sys.platform != "linux":
-            command.insert(0, sys.executable)
-            return subprocess.run(command, cwd=cwd, env=variables, capture_output=True, text=True)
-        folder = tmp_path_factory.mktemp("printed")
-        streams = {name: folder / name for name in ("stdout", "stderr")}
-        request = {"command": command, "cwd": Path(cwd or ".").absolute(), "env": variables}
-        print(json.dumps(request | streams, default=str), file=server.stdin, flush=True)
-        status = int(server.stdout.readline())
-        return subprocess.CompletedProcess(command, status, *map(Path.read_text, streams.values()))
+        launcher = [] if fresh or env or not fork_server else ["-S", "-m", "forked"]
+        return subprocess.run(
+            [sys.executable, *launcher, *command],
+            cwd=cwd,
+            env=variables,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
 
-    with subprocess.Popen(script, stdin=PIPE, stdout=PIPE, text=True) as server:
-        yield run
+    return run
 
 
 @pytest.fixture(scope="session")
@@ -199,6 +225,17 @@ def course(new_course):
     return new_course()
 
 
+CHROMIUM_FEATURES_OFF = [
+    # Each of these starts another process for every page, which doubles the cost of opening one.
+    *["SpareRendererForSitePerProcess", "WebUIOmniboxAimPopup", "WebUIOmniboxPopup"],
+    # Our list replaces Playwright's, whose entries these are. They keep Chromium off the network.
+    *["AimEnabled", "MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints"],
+    *["HttpsFirstBalancedModeAutoEnable", "HttpsUpgrades", "LensOverlay", "PreconnectToSearch"],
+    # And these make navigation and closing predictable.
+    *["AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "PaintHolding"],
+]
+
+
 @pytest.fixture(scope="module")  # Playwright's event loop must not outlive its tests.
 def browser():
     program = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -210,5 +247,7 @@ def browser():
     quiet = ["background-networking", "component-update", "sync", "quic"]
     with sync_playwright() as playwright:
         arguments = ["--no-first-run", *(f"--disable-{feature}" for feature in quiet)]
+        arguments += ["--disable-gpu", "--disable-software-rasterizer"]
+        arguments += [f"--disable-features={','.join(CHROMIUM_FEATURES_OFF)}"]
         with closing(playwright.chromium.launch(executable_path=program, args=arguments)) as opened:
             yield opened

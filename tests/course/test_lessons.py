@@ -99,7 +99,7 @@ def unsupported_numbers(lesson):
     ]
 
 
-def test_lesson_and_its_solutions_run_and_give_the_stored_outputs(lesson):
+def test_lesson_and_its_solutions_run_and_give_the_stored_outputs(lesson, forked_kernels):
     cure = "Run `python -m course.teaching.refresh`, then reread the prose."
     assert lesson.metadata.code_digest == code_digest(lesson), cure
     for stored, fresh in zip(lesson.cells, run_lesson(lesson).cells, strict=True):

@@ -1,19 +1,23 @@
-"""Import the large dependencies once, then run each requested Python script in a fork.
+"""Import the large dependencies once, then run each program that `forked.py` asks for in a fork.
 
-A request is a line of JSON on stdin, and the answer is a line with the script's exit status. None
-of our own packages is imported in advance, and a script exits as it would in a new interpreter.
+None of our own packages is imported in advance. A program ends as it would in a new interpreter,
+waiting for its threads and running its exit handlers, except that its modules are not torn down.
 """
 
+import atexit
+import fcntl
 import gc
 import importlib
-import json
+import marshal
 import os
 import runpy
+import select
+import signal
+import socket
 import sys
 
-import numpy as np
-
 DEPENDENCIES = [
+    "ipykernel.kernelapp",
     "matplotlib.pyplot",
     "nbgrader.apps.nbgraderapp",
     "pandas",
@@ -24,27 +28,66 @@ DEPENDENCIES = [
 ]
 
 
-def run(command, cwd, env, stdout, stderr):
-    for descriptor, path in enumerate([os.devnull, stdout, stderr]):
-        with open(path, "ab" if descriptor else "rb") as file:
-            os.dup2(file.fileno(), descriptor)
-    os.chdir(cwd)
-    os.environ.clear()
-    os.environ.update(env)
-    np.random.seed()  # Otherwise every fork would draw the same numbers.
-    sys.argv, sys.path[0] = command, os.path.dirname(command[0])
-    runpy.run_path(command[0], run_name="__main__")
+class Fork:
+    """One run of a program, on behalf of the `forked.py` at the other end of `client`."""
+
+    def __init__(self, client):
+        self.client, self.pid, self.status = client, os.getpid(), 1
+        request, streams, _, _ = socket.recv_fds(client, 2**18, 3)
+        self.arguments, folder, variables = marshal.loads(request)
+        client.send(b"%d" % self.pid)
+        # If the client is killed, its socket closes, and SIGIO then ends this process.
+        fcntl.fcntl(client, fcntl.F_SETOWN, self.pid)
+        fcntl.fcntl(client, fcntl.F_SETFL, os.O_ASYNC)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        for descriptor, stream in enumerate(streams):
+            os.dup2(stream, descriptor)
+            os.close(stream)
+        os.chdir(folder)
+        os.environ.clear()
+        os.environ.update(variables)
+        sys.modules["numpy"].random.seed()  # Otherwise every fork would draw the same numbers.
+        if "ipykernel_launcher" in self.arguments:  # Its own choice would come too late.
+            sys.modules["matplotlib"].use("module://matplotlib_inline.backend_inline")
+
+    def run(self):
+        try:
+            if self.arguments[0] == "-m":
+                sys.argv, sys.path[0] = self.arguments[1:], os.getcwd()
+                runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+            else:
+                sys.argv, sys.path[0] = self.arguments, os.path.dirname(self.arguments[0])
+                runpy.run_path(sys.argv[0], run_name="__main__")
+            sys.exit()
+        except SystemExit as end:
+            self.status = end.code if isinstance(end.code, int) else int(end.code is not None)
+            raise
+
+    def leave(self):
+        """Tearing down the modules would copy every page that is shared with the server."""
+        sys.__stdout__.flush()
+        sys.__stderr__.flush()
+        if os.getpid() == self.pid:  # The program may have made forks of its own.
+            self.client.send(b"%d" % self.status)
+        os._exit(self.status)
 
 
-def serve():
+def serve(listener):
+    """Serve until stdin closes."""
+    fork = None
+    atexit.register(lambda: fork and fork.leave())  # The first to be registered runs last.
     for name in DEPENDENCIES:
         importlib.import_module(name)
     gc.freeze()  # A collection in a fork would otherwise copy every page.
-    for line in sys.stdin:
-        if not (pid := os.fork()):
-            return run(**json.loads(line))
-        print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), flush=True)
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while sys.stdin not in select.select([sys.stdin, listener], [], [])[0]:
+        client, _ = listener.accept()
+        if not os.fork():
+            listener.close()
+            fork = Fork(client)
+            fork.run()
+        client.close()
 
 
 if __name__ == "__main__":
-    serve()
+    serve(socket.socket(fileno=int(sys.argv[1])))
