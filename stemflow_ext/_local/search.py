@@ -77,7 +77,7 @@ class _Validation:
             scores.append(_Score(gradient, score.curvature, variance))
         return scores
 
-    def mixing_weight(self, initial: np.ndarray) -> float:
+    def mixing_weight(self, initial: np.ndarray, grouped: bool) -> float:
         """The corrected forecast's weight. It shrinks to 0 as the gain loses significance."""
         best = min(_MIXING_WEIGHTS, key=lambda w: self.loss(self.mix(initial, w)))
         mixed = self.mix(initial, best)
@@ -85,7 +85,8 @@ class _Validation:
         # The variance comes from the corrected residuals, or miscalibration would inflate it.
         gradient = self._score(initial, change).gradient
         t_squared = self._score(mixed, change)._replace(gradient=gradient).t_squared
-        return best * (1 - (_CRITICAL / max(t_squared, _CRITICAL)) ** 2)
+        # Without groups, unknown clusters may span the folds and inflate t, so it shrinks more.
+        return best * (1 - (_CRITICAL / max(t_squared, _CRITICAL)) ** (2 if grouped else 1))
 
     def _score(self, p: np.ndarray, change: np.ndarray) -> _Score:
         """The log likelihood's derivatives in the direction of a change in the log odds of `p`."""
@@ -118,7 +119,7 @@ def search(rows: LocalRows, scales: list[Scale], splits: Splits) -> Findings:
             if last - loss < _REPEAT_ABOVE * initial_loss:
                 break
         gains.append((before - loss) / initial_loss)
-    weights = [check.mixing_weight(initial) for check in checks]
+    weights = [check.mixing_weight(initial, used[0].name == "groups") for check in checks]
     if not (known := min(weights[: len(required)])):
         return Findings([], [0.0] * len(scales), (0.0, 0.0), 0.0)
     loss = max(check.loss(check.mix(initial, known)) for check in required)

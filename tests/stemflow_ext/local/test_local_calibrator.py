@@ -140,6 +140,29 @@ def test_correlated_rows_are_not_taken_for_a_pattern(make, new):
     assert max(change(fit(make(seed)), new) for seed in range(4)) < 0.005
 
 
+def neighbourhoods(n, seed, count):
+    """Each is two degrees wide, and has a large effect of its own. There is no wider pattern."""
+    rng, at = np.random.default_rng(seed), np.arange(n) % count
+    longitude, latitude = rng.uniform(0, 30, (2, count))[:, at] + rng.uniform(-1, 1, (2, n))
+    effect = rng.normal(0, 1.5, count)[at]
+    rows = table(n, seed + 99, lambda _: effect, longitude=longitude, latitude=latitude)
+    return rows.drop(columns="DOY")
+
+
+def test_without_groups_new_neighbourhoods_lose_under_one_percent_on_average():
+    """With the weaker shrinkage that groups get, the mean is 1.9% and the worst 6.7%."""
+    new = neighbourhoods(3000, 50, count=3000)
+    changes = [change(fit(neighbourhoods(500, seed, count=50)), new) for seed in range(20)]
+    assert np.mean(changes) < 0.01
+    assert max(changes) < 0.04
+
+
+def test_with_groups_the_mixing_weight_shrinks_less():
+    """It is 0.90 here, and would be 0.77 with the shrinkage of a fit without groups."""
+    rows = table(1000, 0, waves)
+    assert fit(rows, groups=range(1000)).trust_[0] > 0.85
+
+
 @pytest.mark.parametrize("columns", [COLUMNS, COLUMNS[:2]])
 def test_revisited_sites_get_their_own_corrections_once_rows_are_stated_to_be_independent(columns):
     rows = sites(4000, 0, layout=7)
