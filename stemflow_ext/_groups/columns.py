@@ -1,7 +1,6 @@
 """The columns of the score and bin tables, for all groups at once."""
 
 import numpy as np
-import pandas as pd
 
 from stemflow_ext.metrics._bins import RATE_FLOOR, ece_terms, relative_ece_terms
 from stemflow_ext.metrics._edges import assign_bins, uniform_edges
@@ -52,15 +51,15 @@ class GroupBins:
         terms = relative_ece_terms(self.predicted, self.observed, self.weight, floor)
         return np.exp(self.total(terms))
 
-    def table(self, strategy: str) -> pd.DataFrame:
-        """A row per bin, with its group as the index."""
+    def columns(self, strategy: str) -> Columns:
+        """The columns of the table of bins."""
         rows, bounds = self._rows, self._bounds
         with np.errstate(divide="ignore"):
             log_absence = run_sums(np.log1p(-rows.p), bounds)
         low, high = wilson_interval(self.observed * self.effective_n, self.effective_n)
         term = relative_ece_terms(self.predicted, self.observed, self.weight)
-        columns = {
-            "strategy": strategy,
+        return {
+            "strategy": np.full(len(term), strategy, dtype=object),
             "bin": self.number,
             "n": np.diff(bounds),
             "detections": run_sums(rows.y, bounds).astype(int),
@@ -71,9 +70,17 @@ class GroupBins:
             "probability_no_detections_independent": np.exp(log_absence),
             "observed_wilson_low": low,
             "observed_wilson_high": high,
-            "weighted_abs_log_ratio": np.nan if strategy == "common" else term,
+            "weighted_abs_log_ratio": term * np.nan if strategy == "common" else term,
         }
-        return pd.DataFrame(columns, index=self.group)
+
+
+def bin_columns(binnings: dict[str, GroupBins]) -> tuple[np.ndarray, Columns]:
+    """Each bin's group and columns, in order of group, strategy and bin."""
+    parts = [bins.columns(strategy) for strategy, bins in binnings.items()]
+    group = np.concatenate([bins.group for bins in binnings.values()])
+    order = group.argsort(kind="stable")
+    columns = {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
+    return group[order], columns
 
 
 def score_columns(rows: SortedGroups, n_bins: int) -> tuple[Columns, dict[str, GroupBins]]:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from stemflow_ext._inputs.checks import as_vector, check_count
 from stemflow_ext.metrics._edges import MAX_BINS, SMALLEST_LOG_EDGE, log_edges, uniform_edges
 
-from .columns import Columns, GroupBins, score_columns
+from .columns import Columns, GroupBins, bin_columns, score_columns
 from .membership import Membership, read_groups
 from .sorted_rows import Forecasts, SortedGroups
 
@@ -35,9 +35,8 @@ def score_groups(
     scores["supported"] &= rows.sizes >= check_count(min_samples, "support_min_samples", 0)
     if common_edges is None:
         return labelled(labels, scores), pd.DataFrame()
-    binnings["common"] = GroupBins(rows, common_edges)
-    bins = pd.concat(each.table(name) for name, each in binnings.items()).sort_index(kind="stable")
-    return labelled(labels, scores), labelled(labels.take(bins.index), bins.reset_index(drop=True))
+    group, bins = bin_columns(binnings | {"common": GroupBins(rows, common_edges)})
+    return labelled(labels, scores), labelled(labels.take(group), bins)
 
 
 def calibration_by_group(
@@ -127,7 +126,7 @@ def calibration_scores(
     """
     rows = _one_group(y, p, sample_weight)
     scores, binnings = score_columns(rows, check_count(n_bins, "n_bins", 1, MAX_BINS))
-    bins = pd.concat((each.table(name) for name, each in binnings.items()), ignore_index=True)
+    bins = pd.DataFrame(bin_columns(binnings)[1])
     return {name: values.item() for name, values in scores.items()}, bins
 
 
@@ -164,7 +163,7 @@ def calibration_bins(
     if strategy not in choices:
         raise ValueError(f"strategy must be one of {list(choices)}, not {strategy!r}.")
     rows = _one_group(y, p, sample_weight)
-    return GroupBins(rows, choices[strategy]).table(strategy).reset_index(drop=True)
+    return pd.DataFrame(GroupBins(rows, choices[strategy]).columns(strategy))
 
 
 def _one_group(y: ArrayLike, p: ArrayLike, sample_weight: ArrayLike | None) -> SortedGroups:
@@ -180,7 +179,7 @@ def _inner_edges(edges: ArrayLike) -> np.ndarray:
     return edges[1:-1]
 
 
-def labelled(labels: pd.DataFrame, columns: Columns | pd.DataFrame) -> pd.DataFrame:
+def labelled(labels: pd.DataFrame, columns: Columns) -> pd.DataFrame:
     """The columns, led by the labels."""
     if clashes := [name for name in labels.columns if name in columns]:
         raise ValueError(f"The result has its own column {clashes[0]!r}; rename that label.")

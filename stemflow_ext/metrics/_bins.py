@@ -1,6 +1,6 @@
 """The reliability table, and the calibration errors that summarise it."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,10 +28,26 @@ def relative_ece_terms(
     return fraction * np.abs(np.log(np.maximum(predicted, floor) / np.maximum(observed, floor)))
 
 
-def bin_rates(table: "pd.DataFrame") -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _bin_columns(
+    y: ArrayLike, p: ArrayLike, n_bins: int, strategy: str, sample_weight: ArrayLike | None
+) -> dict[str, np.ndarray]:
+    """The columns of the reliability table. A data frame would cost more than computing them."""
+    y, p, weight = check_forecasts(y, p, sample_weight)
+    bins = assign_bins(p, bin_edges(p, n_bins, strategy, weight))
+    totals = np.bincount(bins, weight)
+    filled = np.flatnonzero(totals)
+    columns = {"bin": filled, "count": (totals if weight is None else np.bincount(bins))[filled]}
+    for name, values in (("mean_predicted", p), ("observed_rate", y)):
+        sums = np.bincount(bins, values if weight is None else values * weight)
+        columns[name] = sums[filled] / totals[filled]
+    return columns if weight is None else columns | {"weight": totals[filled]}
+
+
+def bin_rates(table: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A reliability table's predicted and observed rates, and each bin's fraction of the weight."""
-    sizes = table.get("weight", table["count"]).to_numpy()
-    return table["mean_predicted"].to_numpy(), table["observed_rate"].to_numpy(), sizes / sum(sizes)
+    sizes = np.asarray(table.get("weight", table["count"]))
+    predicted, observed = np.asarray(table["mean_predicted"]), np.asarray(table["observed_rate"])
+    return predicted, observed, sizes / sizes.sum()
 
 
 def reliability_table(
@@ -65,17 +81,7 @@ def reliability_table(
     """
     import pandas as pd
 
-    y, p, weight = check_forecasts(y, p, sample_weight)
-    bins = assign_bins(p, bin_edges(p, n_bins, strategy, weight))
-    counts, totals = np.bincount(bins), np.bincount(bins, weight)
-    filled = np.flatnonzero(counts)
-    columns = {"bin": filled, "count": counts[filled]}
-    for name, values in (("mean_predicted", p), ("observed_rate", y)):
-        sums = np.bincount(bins, values if weight is None else values * weight)
-        columns[name] = sums[filled] / totals[filled]
-    if weight is not None:
-        columns["weight"] = totals[filled]
-    return pd.DataFrame(columns, copy=False)
+    return pd.DataFrame(_bin_columns(y, p, n_bins, strategy, sample_weight), copy=False)
 
 
 def expected_calibration_error(
@@ -154,6 +160,6 @@ def relative_calibration_error(
     >>> round(relative_calibration_error([1, 0, 0, 0], [0.5] * 4), 6)  # 0.5 against 0.25
     2.0
     """
-    table = reliability_table(y, p, n_bins, strategy=strategy, sample_weight=sample_weight)
-    terms = relative_ece_terms(*bin_rates(table), check_between(floor, "floor", 0, 1))
+    rates = bin_rates(_bin_columns(y, p, n_bins, strategy, sample_weight))
+    terms = relative_ece_terms(*rates, check_between(floor, "floor", 0, 1))
     return float(np.exp(terms.sum()))
