@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stemflow_ext.metrics._newton import LARGEST_EXPONENT, LogisticLoss
+from stemflow_ext.metrics._newton import LARGEST_EXPONENT, LogisticLoss, pieces
 
 Clip = tuple[float, float]  # the least distance from 0, and from 1
 
@@ -30,7 +30,11 @@ class BetaFit(NamedTuple):
 
 def beta_map(p: np.ndarray, theta: np.ndarray, eps: float | Clip = 1e-10) -> np.ndarray:
     """``sigmoid(a log p - b log(1 - p) + c)`` for a vector of forecasts."""
-    return 1 / (1 + np.exp(np.minimum(-theta @ beta_features(p, eps), LARGEST_EXPONENT)))
+    mapped = np.empty(len(p))
+    for rows in pieces(len(p)):
+        log_odds_against = np.minimum(-theta @ beta_features(p[rows], eps), LARGEST_EXPONENT)
+        mapped[rows] = 1 / (1 + np.exp(log_odds_against))
+    return mapped
 
 
 def beta_penalty(theta: np.ndarray, ridge: float) -> float:

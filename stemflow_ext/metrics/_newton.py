@@ -8,7 +8,12 @@ import numpy as np
 LARGEST_EXPONENT = 700  # exp overflows at 710
 _PRECISION = 1e-12  # The objective's rounding error, relative to its size.
 _MOST_STEPS = 200  # Bounds the time. Even outcomes that can be separated need only about 40.
-_ROWS_IN_CACHE = 8192  # Pieces that stay in the processor's cache are twice as fast.
+_ROWS_IN_CACHE = 8192
+
+
+def pieces(n_rows: int) -> list[slice]:
+    """Slices of rows that fit in the processor's cache, where arithmetic is twice as fast."""
+    return [slice(start, start + _ROWS_IN_CACHE) for start in range(0, n_rows, _ROWS_IN_CACHE)]
 
 
 class LogisticLoss:
@@ -29,8 +34,7 @@ class LogisticLoss:
         gradient = self.ridge * (theta - self.centre)
         objective = (gradient * (theta - self.centre)).sum(axis=-1) / 2
         hessian = self.ridge[..., None] * np.eye(len(self.signed))
-        for start in range(0, len(self.weight), _ROWS_IN_CACHE):
-            rows = slice(start, start + _ROWS_IN_CACHE)
+        for rows in pieces(len(self.weight)):
             signed, weight = self.signed[:, rows], self.weight[rows]
             log_odds_against = -theta @ signed
             capped = np.minimum(log_odds_against, LARGEST_EXPONENT)
