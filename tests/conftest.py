@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import re
@@ -7,7 +8,7 @@ import socket
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -47,6 +48,10 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: "stemflow_ext/" in item.location[0])
 
 
+def pytest_collection_finish():
+    gc.freeze()  # The garbage collector then passes over everything that has been imported.
+
+
 def pytest_sessionfinish(session):
     """With ALLOWED_SKIPS set, as in CI, a skip whose reason does not match it fails the run."""
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
@@ -68,7 +73,7 @@ def reference_data():
 
 @pytest.fixture(scope="session")
 def fork_server():
-    """The environment variables that lead `startup/forked.py` to a server. Empty outside Linux."""
+    """The environment variables that lead commands and kernels to a server. Empty outside Linux."""
     if sys.platform != "linux":
         yield {}
         return
@@ -80,16 +85,15 @@ def fork_server():
             command = [sys.executable, STARTUP / "fork_server.py", str(listener.fileno())]
             server = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()])
         with server:
-            yield {"FORK_SERVER": address}
+            yield {"FORK_SERVER": address, "JUPYTER_PATH": str(STARTUP)}
 
 
 @pytest.fixture(scope="module")
 def forked_kernels(fork_server):
     """Start ipykernel in a fork of the server whenever this module's tests ask for a kernel."""
     with pytest.MonkeyPatch.context() as patch:
-        if fork_server:
-            patch.setenv("FORK_SERVER", fork_server["FORK_SERVER"])
-            patch.setenv("JUPYTER_PATH", str(STARTUP))
+        for name, value in fork_server.items():
+            patch.setenv(name, value)
         yield
 
 
@@ -98,14 +102,15 @@ def run_installed(fork_server):
     """Run an installed command, such as `nbgrader`, or the path of a Python script.
 
     It runs in a fork of a process that has imported the large dependencies, which saves seconds.
-    It gets a new interpreter with `fresh=True`, or with more environment variables in `env`.
+    So do its kernels. With `fresh=True`, or more environment variables in `env`, neither does.
     """
 
     def run(program, *arguments, cwd=None, env=None, fresh=False):
         command = [str(Path(sys.executable).parent / program), *map(str, arguments)]
-        variables = os.environ | fork_server | (env or {})
+        server = {} if fresh or env else fork_server
+        variables = os.environ | server | (env or {})
         variables.pop("PYTEST_CURRENT_TEST", None)  # With it, ipykernel's streams behave otherwise.
-        launcher = [] if fresh or env or not fork_server else ["-S", "-m", "forked"]
+        launcher = ["-S", "-m", "forked"] if server else []
         return subprocess.run(
             [sys.executable, *launcher, *command],
             cwd=cwd,
@@ -208,14 +213,20 @@ class Course:
 @pytest.fixture(scope="session")
 def new_course(tmp_path_factory, calcourse, nbgrader, can_confine):
     """Gives a fresh copy of what `calcourse init` makes, each time it is called."""
-    original = tmp_path_factory.mktemp("original") / "course"
-    made = calcourse("init", original)
-    assert made.returncode == 0, made.stderr
-    (original / "grading" / "seed").write_text("2027\n")
+    base = tmp_path_factory.getbasetemp()
+    # The folders of parallel workers lie in one that belongs to this run, and they share a course.
+    original = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "original"
+    if not original.exists():
+        folder = tmp_path_factory.mktemp("init")
+        made = calcourse("init", folder / "course")
+        assert made.returncode == 0, made.stderr
+        (folder / "course" / "grading" / "seed").write_text("2027\n")
+        with suppress(OSError):  # Another worker may have finished first.
+            folder.rename(original)
 
     def copy():
         root = tmp_path_factory.mktemp("copy") / "course"
-        return Course(shutil.copytree(original, root), can_confine, nbgrader)
+        return Course(shutil.copytree(original / "course", root), can_confine, nbgrader)
 
     return copy
 

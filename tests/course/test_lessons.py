@@ -3,6 +3,7 @@
 import re
 import tomllib
 from decimal import Decimal
+from functools import cache
 
 import nbformat
 import pytest
@@ -29,9 +30,15 @@ NOT_A_RESULT = re.compile(
 LARGEST_COUNTING_NUMBER = 12
 
 
+@cache
+def read(path):
+    """The tests share each notebook, so none may change it."""
+    return nbformat.read(path, as_version=4)
+
+
 @pytest.fixture(params=sorted(LESSONS.glob("[0-9]*.ipynb")), ids=lambda path: path.stem)
 def lesson(request):
-    return nbformat.read(request.param, as_version=4)
+    return read(request.param)
 
 
 def sources(lesson, cell_type):
@@ -142,7 +149,7 @@ def test_every_exercise_has_a_check_that_its_solution_passes(lesson):
 def test_links_to_other_lessons_hold_and_give_their_titles(lesson):
     prose = "\n".join(sources(lesson, "markdown"))
     for words, name in re.findall(r"\[([^]]*)\]\((\d[^)]*)\)", prose):
-        title = nbformat.read(LESSONS / name, as_version=4).cells[0].source.splitlines()[0]
+        title = read(LESSONS / name).cells[0].source.splitlines()[0]
         assert title == f"# {words}" or " ".join(words.lower().split()) == f"lesson {int(name[:2])}"
 
 

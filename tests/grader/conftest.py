@@ -1,4 +1,6 @@
+import copy
 import json
+import shutil
 
 import pytest
 
@@ -59,8 +61,15 @@ def new_homework(new_course):
     return lambda: Homework(new_course())
 
 
-@pytest.fixture
-def homework(new_homework):
+@pytest.fixture(scope="session")
+def released_homework(new_homework):
     homework = new_homework()
     homework.release()
-    return homework
+    return homework.course
+
+
+@pytest.fixture
+def homework(released_homework, tmp_path_factory):
+    course = copy.copy(released_homework)
+    course.root = shutil.copytree(course.root, tmp_path_factory.mktemp("homework") / "course")
+    return Homework(course)

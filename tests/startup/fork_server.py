@@ -8,6 +8,7 @@ import atexit
 import fcntl
 import gc
 import importlib
+import inspect
 import marshal
 import os
 import runpy
@@ -17,12 +18,16 @@ import socket
 import sys
 
 DEPENDENCIES = [
+    "alembic.config",
+    "ipykernel.debugger",
     "ipykernel.kernelapp",
+    "ipywidgets",
     "matplotlib.pyplot",
     "nbgrader.apps.nbgraderapp",
     "pandas",
     "sklearn.calibration",
     "sklearn.ensemble",
+    "skops.io",
     "sqlalchemy.dialects.sqlite",
     "typer",
 ]
@@ -72,12 +77,28 @@ class Fork:
         os._exit(self.status)
 
 
+def warm_up():
+    """Import the dependencies, and fill the caches that each fork would otherwise fill again."""
+    for name in DEPENDENCIES:
+        importlib.import_module(name)
+    import nbformat
+    import pandas
+    import sklearn.ensemble
+    import sqlalchemy.orm
+
+    sqlalchemy.orm.configure_mappers()
+    for minor in (4, 5):
+        nbformat.validate(nbformat.v4.new_notebook(nbformat_minor=minor))
+    sklearn.ensemble.RandomForestClassifier(2).fit(pandas.DataFrame({"x": [0.0, 1.0]}), [0, 1])
+    # A kernel's first traceback would look up the real path of every module.
+    inspect.getmodule(compile("", "no such file", "exec"))
+
+
 def serve(listener):
     """Serve until stdin closes."""
     fork = None
     atexit.register(lambda: fork and fork.leave())  # The first to be registered runs last.
-    for name in DEPENDENCIES:
-        importlib.import_module(name)
+    warm_up()
     gc.freeze()  # A collection in a fork would otherwise copy every page.
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while sys.stdin not in select.select([sys.stdin, listener], [], [])[0]:

@@ -46,11 +46,14 @@ print(json.dumps(logs))
 
 
 def test_release_feedback_and_everything_else_in_a_folder_with_an_odd_name(
-    released, calcourse, can_confine
+    released, calcourse, run_installed, can_confine, tmp_path_factory
 ):
     course = (released / "course").rename(released / "Stats [Fall 2027] why? 100%25 *")
-    script = [sys.executable, "-c", f"confine = {can_confine}\n{A_TERM_IN_FORMGRADER}"]
-    logs = json.loads(subprocess.check_output(script, cwd=course))
+    script = tmp_path_factory.mktemp("script") / "term.py"
+    script.write_text(f"confine = {can_confine}\n{A_TERM_IN_FORMGRADER}")
+    term = run_installed(script, cwd=course)
+    assert term.returncode == 0, term.stderr
+    logs = json.loads(term.stdout)
     assert logs["listed"]["median"] == 3
     for step, reason in {"old page": "older than the marks", "stale mark": "not marked"}.items():
         assert re.search(f"Not released to exchanged: .*{reason}", logs[step][0])

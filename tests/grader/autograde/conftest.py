@@ -222,7 +222,7 @@ def first_release(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def new_term(first_release, tmp_path_factory):
+def new_term(first_release, tmp_path_factory, forked_kernels):
     """Gives fresh courses. Their runs share one warm process, which takes a second to start."""
     started = []
 

@@ -135,7 +135,7 @@ def damage(rng, cells, questions, cell):
 
 
 @pytest.fixture(scope="module")
-def marks(new_homework, forked_kernels):
+def marks(new_homework):
     homework, rng = new_homework(), random.Random(2027)
     course, questions = homework.course, {}
     for lab in (f"hw{number}" for number in range(ASSIGNMENTS)):

@@ -1,7 +1,6 @@
 """nbgrader's own settings work, or marking stops; a change of settings marks again."""
 
 import json
-import os
 
 HOOKS = """
 def log(when):
@@ -73,11 +72,10 @@ def test_other_settings_or_upgraded_code_mark_again(new_homework, tmp_path):
     homework.cells[0]["source"] = "import math, factors"
     homework.release()
     homework.hand_in("student", answer="def double(x): return factors.K * x")
+    course.configure(f"import sys; sys.path.insert(1, {str(package.parent)!r})")
 
     def is_marked_again(*options):
-        path = os.pathsep.join([str(package.parent), os.environ["PYTHONPATH"]])
-        printed = course.autograde(*options, lab="hw", env={"PYTHONPATH": path})
-        return "unchanged" not in printed
+        return "unchanged" not in course.autograde(*options, lab="hw")
 
     assert is_marked_again()
     assert not is_marked_again()

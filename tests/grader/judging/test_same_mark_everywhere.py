@@ -10,6 +10,8 @@ from grader.checks import lab_module
 from grader.samples import Edit
 from tests.grader.verdicts import read_verdicts
 
+pytestmark = pytest.mark.usefixtures("forked_kernels")
+
 CHECKS = """
 from grader import Lab
 
