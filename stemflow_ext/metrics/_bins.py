@@ -36,7 +36,8 @@ def _bin_columns(
     bins = assign_bins(p, bin_edges(p, n_bins, strategy, weight))
     totals = np.bincount(bins, weight)
     filled = np.flatnonzero(totals)
-    columns = {"bin": filled, "count": (totals if weight is None else np.bincount(bins))[filled]}
+    counts = totals if weight is None else np.bincount(bins)
+    columns: dict[str, np.ndarray] = {"bin": filled, "count": counts[filled]}
     for name, values in (("mean_predicted", p), ("observed_rate", y)):
         sums = np.bincount(bins, values if weight is None else values * weight)
         columns[name] = sums[filled] / totals[filled]
