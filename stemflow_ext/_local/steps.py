@@ -7,6 +7,8 @@ import pandas as pd
 from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
+from stemflow_ext._inputs.slices import row_slices
+
 from .cells import NO_CELL, Scale, cell_keys
 from .positions import Positions
 
@@ -124,7 +126,7 @@ def apply_steps(steps: list[FittedScale], positions: Positions, centred: np.ndar
         table = np.c_[step["shift"] - slope * step["centre"], slope, size * step["centre"], size]
         # Unknown cells are at position -1, and so read the last row, which is zero.
         table = np.vstack([table, np.zeros(4)]) / len(step["scale"]["draws"])
-        for rows in (slice(start, start + _BATCH) for start in range(0, len(terms), _BATCH)):
+        for rows in row_slices(len(terms), _BATCH):
             keys = cell_keys(step["scale"], Positions(*(v[..., rows] for v in positions))).T
             terms[rows] += table.take(known.get_indexer(keys.ravel()).reshape(keys.shape), 0).sum(0)
     shift, slope, pivot, size = terms.T

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stemflow_ext.metrics._newton import LARGEST_EXPONENT, LogisticLoss, pieces
+from stemflow_ext._inputs.slices import row_slices
+from stemflow_ext.metrics._newton import LARGEST_EXPONENT, ROWS_PER_PIECE, LogisticLoss
 
 Clip = tuple[float, float]  # the least distance from 0, and from 1
 
@@ -31,7 +32,7 @@ class BetaFit(NamedTuple):
 def beta_map(p: np.ndarray, theta: np.ndarray, eps: float | Clip = 1e-10) -> np.ndarray:
     """``sigmoid(a log p - b log(1 - p) + c)`` for a vector of forecasts."""
     mapped = np.empty(len(p))
-    for rows in pieces(len(p)):
+    for rows in row_slices(len(p), ROWS_PER_PIECE):
         log_odds_against = np.minimum(-theta @ beta_features(p[rows], eps), LARGEST_EXPONENT)
         mapped[rows] = 1 / (1 + np.exp(log_odds_against))
     return mapped

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from stemflow_ext._inputs.checks import check_rows
 from stemflow_ext._inputs.classes import check_class_probabilities, class_columns, column_names
 from stemflow_ext._inputs.labels import both_classes
+from stemflow_ext._inputs.slices import row_slices
 from stemflow_ext._inputs.weights import effective_counts
 from stemflow_ext._maps.base import CalibrationMap
 
@@ -28,8 +29,8 @@ class Cases(NamedTuple):
     def pieces(self) -> list["Cases"]:
         """The same in pieces that fit in the processor's cache, for sums that are taken often."""
         size = max(_VALUES_IN_CACHE // len(self.values), _FEWEST_FORECASTS_IN_A_PIECE)
-        starts = range(0, len(self.counts), size)
-        return [Cases(*(each[..., at : at + size].copy() for each in self)) for at in starts]
+        slices = row_slices(len(self.counts), size)
+        return [Cases(*(each[..., rows].copy() for each in self)) for rows in slices]
 
 
 class SoftmaxMap(CalibrationMap):

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stemflow_ext._inputs.checks import check_between, check_forecasts
+from stemflow_ext._inputs.slices import row_slices
 
 from ._edges import ROWS_IN_CACHE, assign_bins, bin_edges
 from ._scores import read_classes
@@ -107,8 +108,7 @@ def expected_calibration_error(
     edges = bin_edges(p, n_bins, strategy, weight)
     gaps, step = np.zeros(len(edges) + 1), max(ROWS_IN_CACHE, len(edges))
     # In pieces that stay in the processor's cache, which is twice as fast on long inputs.
-    for start in range(0, len(p), step):
-        rows = slice(start, start + step)
+    for rows in row_slices(len(p), step):
         errors = p[rows] - y[rows] if weight is None else (p[rows] - y[rows]) * weight[rows]
         gaps += np.bincount(assign_bins(p[rows], edges), errors, len(gaps))
     return float(ece_terms(gaps, len(p) if weight is None else weight.sum()).sum())

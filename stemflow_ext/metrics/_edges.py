@@ -8,6 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from stemflow_ext._inputs.checks import check_count
+from stemflow_ext._inputs.slices import row_slices
 
 MAX_BINS = 1_000_000
 SMALLEST_LOG_EDGE = 1e-6
@@ -80,7 +81,6 @@ def assign_bins(p: np.ndarray, edges: np.ndarray) -> np.ndarray:
         return np.searchsorted(edges, p)
     # Comparing with every edge beats a binary search, whose branches cannot be predicted.
     bins = np.empty(len(p), dtype=np.intp)
-    for start in range(0, len(p), ROWS_IN_CACHE):
-        rows = slice(start, start + ROWS_IN_CACHE)
+    for rows in row_slices(len(p), ROWS_IN_CACHE):
         bins[rows] = (p[rows] > edges[:, None]).view(np.uint8).sum(axis=0, dtype=np.uint8)
     return bins

@@ -5,15 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from stemflow_ext._inputs.slices import row_slices
+
 LARGEST_EXPONENT = 700  # exp overflows at 710
 _PRECISION = 1e-12  # The objective's rounding error, relative to its size.
 _MOST_STEPS = 200  # Bounds the time. Even outcomes that can be separated need only about 40.
-_ROWS_IN_CACHE = 8192
-
-
-def pieces(n_rows: int) -> list[slice]:
-    """Slices of rows that fit in the processor's cache, where arithmetic is twice as fast."""
-    return [slice(start, start + _ROWS_IN_CACHE) for start in range(0, n_rows, _ROWS_IN_CACHE)]
+ROWS_PER_PIECE = 8192  # Pieces that stay in the processor's cache are twice as fast.
 
 
 class LogisticLoss:
@@ -34,7 +31,7 @@ class LogisticLoss:
         gradient = self.ridge * (theta - self.centre)
         objective = (gradient * (theta - self.centre)).sum(axis=-1) / 2
         hessian = self.ridge[..., None] * np.eye(len(self.signed))
-        for rows in pieces(len(self.weight)):
+        for rows in row_slices(len(self.weight), ROWS_PER_PIECE):
             signed, weight = self.signed[:, rows], self.weight[rows]
             log_odds_against = -theta @ signed
             capped = np.minimum(log_odds_against, LARGEST_EXPONENT)
