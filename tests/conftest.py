@@ -1,3 +1,4 @@
+import copy
 import gc
 import json
 import os
@@ -153,6 +154,11 @@ class Course:
         self.root, self._nbgrader = root, nbgrader
         self.options = [] if confine else ["--Grader.confine=False"]
 
+    def copy_into(self, folder):
+        course = copy.copy(self)
+        course.root = shutil.copytree(self.root, folder / "course")
+        return course
+
     def nbgrader(self, *arguments, **options):
         return self._nbgrader(self.root, *arguments, **options)
 
@@ -223,12 +229,8 @@ def new_course(tmp_path_factory, calcourse, nbgrader, can_confine):
         (folder / "course" / "grading" / "seed").write_text("2027\n")
         with suppress(OSError):  # Another worker may have finished first.
             folder.rename(original)
-
-    def copy():
-        root = tmp_path_factory.mktemp("copy") / "course"
-        return Course(shutil.copytree(original / "course", root), can_confine, nbgrader)
-
-    return copy
+    course = Course(original / "course", can_confine, nbgrader)
+    return lambda: course.copy_into(tmp_path_factory.mktemp("copy"))
 
 
 @pytest.fixture

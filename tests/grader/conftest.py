@@ -1,6 +1,4 @@
-import copy
 import json
-import shutil
 
 import pytest
 
@@ -70,6 +68,4 @@ def released_homework(new_homework):
 
 @pytest.fixture
 def homework(released_homework, tmp_path_factory):
-    course = copy.copy(released_homework)
-    course.root = shutil.copytree(course.root, tmp_path_factory.mktemp("homework") / "course")
-    return Homework(course)
+    return Homework(released_homework.copy_into(tmp_path_factory.mktemp("homework")))
